@@ -1,82 +1,20 @@
-"""Whole programs, run against a server before and after the migration."""
+"""Flows that are judged by their report alone. Those that are also run are in tools/."""
 
-import contextlib
-import io
-import runpy
-import sys
-import textwrap
+from pathlib import Path
 
 import pytest
-from legacy_programs import ASK, HEAD, LEFT, LOOP, RESULT, REWRITTEN, without_line
+from migrate.project import Project
 
-from toolschema.testing import ScriptedServer, call
-
-
-def execute(project, monkeypatch):
-    with (
-        ScriptedServer(call("add", a=1), "Two.") as server,
-        contextlib.redirect_stdout(io.StringIO()) as output,
-    ):
-        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-        monkeypatch.setenv("OPENAI_API_KEY", "x")
-        runpy.run_path(str(project.root / "app.py"))
-    assert server.remaining == 0
-    is_legacy = any(
-        "functions" in r or "function" in [m["role"] for m in r["messages"]]
-        for r in server.requests
-    )
-    return output.getvalue(), is_legacy
-
-
-def assert_migrates(project, monkeypatch, *flags):
-    printed, was_legacy = execute(project, monkeypatch)
-    outcome = project.migrate(*flags, ".")
-    assert (was_legacy, outcome.status, outcome.report["left"]) == (True, 0, [])
-    assert execute(project, monkeypatch) == (printed, False)
-    after = project.read()
-    assert (project.migrate().status, project.read()) == (0, after)
-
-
-@pytest.mark.parametrize("name", REWRITTEN)
-def test_rewritten_whole(project, monkeypatch, name):
-    project.write({"app.py": HEAD + textwrap.dedent(REWRITTEN[name])})
-    assert_migrates(project, monkeypatch)
-    assert b"toolschema" not in project.read()["app.py"]
-
-
-@pytest.mark.parametrize("name", LEFT)
-def test_left_whole_or_bridged(project, monkeypatch, name):
-    project.write({"app.py": HEAD + textwrap.dedent(LEFT[name])})
-    before = project.read()
-    outcome = project.migrate()
-    assert (outcome.status, outcome.left, project.read()) == (1, {name.split()[0]}, before)
-    assert_migrates(project, monkeypatch, "--bridge")
-
-
-MODULES = {
-    "pyproject.toml": "",
-    "app.py": HEAD
-    + "from parts.llm import ask\nfrom parts import results\n"
-    + LOOP.replace(ASK, "ask(create, log, F)").replace(RESULT, "results.answer(m.function_call)"),
-    "parts/__init__.py": "",
-    "parts/llm.py": "def ask(create, log, functions=None):\n    return create(model='m', messages=log, functions=functions).choices[0].message\n",
-    "parts/results.py": "def answer(call):\n    return {'role': 'function', 'name': call.name, 'content': call.arguments}\n",
-}
-
-
-def test_across_modules(project, monkeypatch):
-    def forget_modules():
-        for name in [name for name in sys.modules if name.startswith("parts")]:
-            del sys.modules[name]
-
-    project.write(MODULES)
-    monkeypatch.syspath_prepend(project.root)
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    assert execute(project, monkeypatch) == ("Two.\n", True)
-    assert project.migrate().status == 0
-    forget_modules()
-    assert execute(project, monkeypatch) == ("Two.\n", False)
-    forget_modules()
+PROGRAMS = Path(__file__).parent / "tools" / "programs"
+LOOP = (PROGRAMS / "turns" / "as_received.before.py").read_text()
+NO_TURN = (PROGRAMS / "turns" / "missing.before.py").read_text()
+MODULES = Project(PROGRAMS / "tracing" / "across_modules.before").read()
+LIBRARY = """
+    import openai
+    def library_function(history):
+        response = openai.OpenAI().chat.completions.create(model="m", messages=history, functions=F)
+        return response.choices[0].message
+"""
 
 
 def test_keys_that_are_constants_of_another_file(project):
@@ -91,14 +29,14 @@ def test_keys_that_are_constants_of_another_file(project):
 
 def test_a_definition_with_no_name(project):
     lookup = "import tools\nblank = {'name': None, 'parameters': {}}\ngetattr(tools, input())"
-    project.write({"app.py": HEAD + LOOP + lookup, "tools.py": ""})
+    project.write({"app.py": LOOP + lookup, "tools.py": ""})
     assert project.migrate().status == 0
 
 
 def test_a_role_from_a_file_with_no_legacy_word(project):
-    loop = without_line(LOOP, "log.append(m)").replace('"function"', "Kind.FUNCTION.value")
+    loop = NO_TURN.replace('"function"', "Kind.FUNCTION.value")
     kinds = 'import enum\nclass Kind(enum.Enum):\n    FUNCTION = "function"'
-    project.write({"app.py": HEAD + "from kinds import Kind" + loop, "kinds.py": kinds})
+    project.write({"app.py": "from kinds import Kind\n" + loop, "kinds.py": kinds})
     assert project.migrate().report["changed"] == ["app.py"]
     assert b'"role": "tool", "tool_call_id"' in project.read()["app.py"]
 
@@ -122,7 +60,7 @@ def test_an_azure_version_from_another_file(project, setup, settings):
 
 @pytest.mark.parametrize("args", [["parts"], ["app.py"], ["--exclude", "results.py", "."]])
 def test_part_of_a_flow_is_not_rewritten(project, args):
-    project.write(MODULES)
+    project.write({**MODULES, "pyproject.toml": ""})
     before = project.read()
     assert (project.migrate(*args).left, project.read()) == ({"outside-path"}, before)
 
@@ -130,14 +68,14 @@ def test_part_of_a_flow_is_not_rewritten(project, args):
 @pytest.mark.parametrize(
     ("files", "code"),
     [
-        ({"app.py": HEAD + LOOP, "requirements.txt": "openai==1.0.1"}, "old-api"),
+        ({"app.py": LOOP, "requirements.txt": "openai==1.0.1"}, "old-api"),
         (
-            {"app.py": HEAD + "openai.AzureOpenAI(api_version='2023-07-01-preview')" + LOOP},
+            {"app.py": LOOP + "openai.AzureOpenAI(api_version='2023-07-01-preview')"},
             "old-api",
         ),
-        ({"app.py": HEAD + f"def library_function():\n    return {ASK}"}, "outside-reader"),
+        ({"app.py": LIBRARY}, "outside-reader"),
         (
-            {"app.py": HEAD + LOOP, "other.py": "from app import m\nm.function_call ("},
+            {"app.py": LOOP, "other.py": "from app import message\nmessage.function_call ("},
             "outside-reader",
         ),
         (
@@ -178,15 +116,10 @@ def test_a_raw_body_is_not_bridged(project):
 
 
 def test_notes(project):
-    source = (
-        without_line(LOOP, "log.append(m)")
-        .replace('"m"', '"gpt-4-0613"')
-        .replace("json.loads", "eval")
-        + "print(m)"
-    )
+    source = NO_TURN.replace('"m"', '"gpt-4-0613"').replace("json.loads", "eval") + "print(message)"
     project.write(
         {
-            "app.py": HEAD + source,
+            "app.py": source,
             "tests/test_app.py": "fake = Mock(function_call=None)",
             "ui.js": "m.function_call",
         }

@@ -1,0 +1,9 @@
+import openai
+
+TOOLS = [{"type": "function", "function": {"name": "add"}}]
+
+create = openai.OpenAI().chat.completions.create
+history = [{"role": "user", "content": "Hi"}]
+
+while (message := create(model="m", messages=history, tools=TOOLS).choices[0].message).tool_calls:
+    history.append({"role": message.tool_calls[0].type, "name": "add", "content": "2"})

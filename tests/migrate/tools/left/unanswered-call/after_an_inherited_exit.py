@@ -1,0 +1,38 @@
+import json
+
+import openai
+
+FUNCTIONS = [{"name": "add"}]
+
+client = openai.OpenAI()
+history = [{"role": "user", "content": "Hi"}]
+
+
+def add(a):
+    raise TypeError(f"Cannot add {a}.")
+
+
+def step():
+    response = client.chat.completions.create(model="m", messages=history, functions=FUNCTIONS)
+    message = response.choices[0].message
+    history.append(message)
+    if message.function_call:
+        output = add(**json.loads(message.function_call.arguments))
+        history.append({"role": "function", "name": "add", "content": output})
+
+
+class Quiet:
+    def __enter__(self):
+        pass
+
+    def __exit__(self, *error):
+        return True
+
+
+class Quieter(Quiet):
+    pass
+
+
+for _ in range(2):
+    with Quieter():
+        step()

@@ -1,0 +1,27 @@
+import contextlib
+import json
+
+import openai
+
+FUNCTIONS = [{"name": "add"}]
+
+client = openai.OpenAI()
+history = [{"role": "user", "content": "Hi"}]
+
+
+def add(a):
+    raise TypeError(f"Cannot add {a}.")
+
+
+def step():
+    response = client.chat.completions.create(model="m", messages=history, functions=FUNCTIONS)
+    message = response.choices[0].message
+    history.append(message)
+    if message.function_call:
+        output = add(**json.loads(message.function_call.arguments))
+        history.append({"role": "function", "name": "add", "content": output})
+
+
+for _ in range(2):
+    with contextlib.suppress(TypeError):
+        step()

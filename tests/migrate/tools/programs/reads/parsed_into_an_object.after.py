@@ -1,0 +1,32 @@
+import json
+import typing
+
+import openai
+
+FUNCTIONS = [{"name": "add"}]
+
+client = openai.OpenAI()
+history = [{"role": "user", "content": "Hi"}]
+
+
+def add(a):
+    return str(a + 1)
+
+
+class Action(typing.NamedTuple):
+    name: str
+
+
+def parse(message):
+    return Action(message.tool_calls[0].function.name) if message.tool_calls else None
+
+
+while True:
+    response = client.chat.completions.create(model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False)
+    message = response.choices[0].message
+    history.append(message)
+    if parse(message) is None:
+        break
+    output = add(**json.loads(message.tool_calls[0].function.arguments))
+    history.append({"role": "tool", "tool_call_id": message.tool_calls[0].id, "content": output})
+print(message.content)

@@ -1,0 +1,21 @@
+import openai
+
+FUNCTIONS = [{"name": "add"}]
+
+client = openai.OpenAI()
+history = [{"role": "user", "content": "Hi"}]
+
+
+def note(role, content):
+    history.append({"role": role, "name": "add", "content": content, **({"tool_call_id": message.tool_calls[0].id, "content": content or ""} if role == "tool" else {})})
+
+
+note("user", "Hi")
+while True:
+    response = client.chat.completions.create(model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False)
+    message = response.choices[0].message
+    history.append(message)
+    if not message.tool_calls:
+        break
+    note("tool", None)
+print(message.content)

@@ -1,0 +1,32 @@
+import json
+
+import openai
+
+FUNCTIONS = [{"name": "add"}]
+
+client = openai.OpenAI()
+history = [{"role": "user", "content": "Hi"}]
+
+
+def add(a):
+    return str(a + 1)
+
+
+while True:
+    name = arguments = text = ""
+    call_id = None
+    for chunk in client.chat.completions.create(
+        model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False, stream=True
+    ):
+        delta = chunk.choices[0].delta
+        if piece := (delta.tool_calls[0].function if delta.tool_calls else None):
+            call_id = delta.tool_calls[0].id or call_id
+            name += piece.name or ""
+            arguments += piece.arguments or ""
+        text += delta.content or ""
+    if not name:
+        break
+    output = add(**json.loads(arguments))
+    history.append({"role": "assistant", "content": None, "tool_calls": [{"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}]})
+    history.append({"role": "tool", "tool_call_id": call_id, "content": output})
+print(text)

@@ -1,0 +1,2 @@
+def answer(call):
+    return {"role": "function", "name": call.name, "content": call.arguments}

@@ -1,0 +1,25 @@
+import json
+
+import openai
+
+FUNCTIONS = [{"name": "add"}]
+
+client = openai.OpenAI()
+history = [{"role": "user", "content": "Hi"}]
+
+
+def add(a):
+    return str(a + 1)
+
+
+def ask():
+    response = client.chat.completions.create(model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False)
+    return response.choices[0].message.tool_calls[0].function if response.choices[0].message.tool_calls else None
+
+
+wish = ask()
+if wish:
+    output = add(**json.loads(wish.arguments))
+    history.append({"role": "assistant", "content": None, "tool_calls": [{"id": f"call_{len(history)}", "type": "function", "function": {"name": wish.name, "arguments": wish.arguments}}]})
+    history.append({"role": "tool", "tool_call_id": history[-1]["tool_calls"][0]["id"], "content": output})
+    print(ask() is None)
