@@ -1,14 +1,22 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+COUNT ?= 2000
+SEED ?= 0
 
-.PHONY: demo test lint test-live bench
+.PHONY: demo test test-generated show-generated lint test-live bench
 
 demo: $(VENV)/installed
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/installed
 	$(BIN)/python -m pytest -q
+
+test-generated: $(VENV)/installed
+	PYTHONPATH=tests $(BIN)/python -m migrate.sweep --seed $(SEED) --count $(COUNT)
+
+show-generated: $(VENV)/installed
+	@PYTHONPATH=tests $(BIN)/python -m migrate.sweep --seed $(SEED) --show
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .
