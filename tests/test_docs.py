@@ -3,7 +3,7 @@ import re
 import pytest
 from support import ROOT, python
 
-from codemods import remedies
+from codemods import MIGRATIONS, Options
 from toolschema.testing import ScriptedServer, call
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -39,9 +39,8 @@ def test_the_readme_shows_a_real_diff():
 
 def test_every_code_has_a_section_with_a_diff():
     page = (ROOT / "docs/migrating.md").read_text(encoding="utf-8")
-    assert re.findall(r"### (\S+)\n(?:(?!###)[\s\S])*?```diff", page) == list(
-        remedies(bridged=False)
-    )
+    codes = [code for migration in MIGRATIONS for code in migration.remedies(Options())]
+    assert re.findall(r"### (\S+)\n(?:(?!###)[\s\S])*?```diff", page) == codes
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

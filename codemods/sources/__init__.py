@@ -1,1 +1,1 @@
-"""Finding, reading and safely writing files and notebooks."""
+"""Finding, decoding and safely writing files and notebooks, and reading a project's pins."""

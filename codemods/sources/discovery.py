@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -9,34 +10,36 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from ..records import MigrationError
+from .errors import MigrationError, Unreadable
+from .ignores import Rule, is_ignored, read_rules, tracked_anyway
 
-_PYTHON_SUFFIXES = (".py", ".pyw", ".ipynb")
+_PYTHON_SUFFIXES = (".py", ".pyw", ".wsgi", ".ipynb")
+_ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
 _ROOT_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile")
 _SKIPPED = frozenset({
     ".git", ".hg", ".svn", ".tox", ".nox", ".venv", ".eggs", ".ipynb_checkpoints", ".mypy_cache",
     ".pytest_cache", ".ruff_cache", "__pycache__", "node_modules", "site-packages",
 })  # fmt: skip
 
-_Ignores = list[tuple[int, GitIgnoreSpec]]  # with the length of the folder that each is for
-
 
 @dataclass
 class Tree:
-    """One project: everything in it is read, and only `writable` may change."""
+    """One project: everything in it is read, and only the `chosen` files may change."""
 
     root: Path
     files: list[Path] = field(default_factory=list)
-    writable: set[Path] = field(default_factory=set)
+    chosen: set[Path] = field(default_factory=set)
     scripts: set[Path] = field(default_factory=set)
     """Files asked for by name, which count as Python whatever they are called."""
+    closed: dict[Path, Unreadable] = field(default_factory=dict)
+    """Folders that cannot be listed."""
 
 
 def find_trees(paths: Sequence[Path], excludes: Sequence[str]) -> list[Tree]:
     for path in paths:
         if not path.exists():
             raise MigrationError(f"{path} does not exist.")
-        if path.is_file() and not (is_python(path) or _is_script(path)):
+        if path.is_file() and not (is_python(path) or _is_script(path) or _parses(path)):
             raise MigrationError(
                 f"{path} is not a Python file or a notebook. Pass one, or a folder."
             )
@@ -70,6 +73,14 @@ def _is_script(path: Path) -> bool:
     return first.startswith(b"#!") and (b"python" in first or b"uv run" in first)
 
 
+def _parses(path: Path) -> bool:
+    """A hook may name any file that it knows to be Python, such as a `.tac` or a `wscript`."""
+    try:
+        return bool(ast.parse(path.read_bytes()).body) and path.suffix.lower() != ".json"
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+
+
 def _root_of(target: Path) -> Path:
     folder = target if target.is_dir() else target.parent
     marked = None
@@ -93,65 +104,45 @@ def _root_of(target: Path) -> Path:
 
 
 def _tree(root: Path, targets: list[Path], excluded: GitIgnoreSpec) -> Tree:
-    found = dict.fromkeys(_walk(root, _read_ignores(root / ".git/info/exclude", root)))
-    reached = {
-        parent for folder in {path.parent for path in found} for parent in (folder, *folder.parents)
-    }
+    tree = Tree(root, scripts={target for target in targets if target.is_file()})
+    found = dict.fromkeys(_walk(root, [], tree))
+    found |= dict.fromkeys(p for p in tracked_anyway(root) if _SKIPPED.isdisjoint(p.parts))
+    reached = {above for folder in {p.parent for p in found} for above in (folder, *folder.parents)}
     for target in targets:
         if target not in found and target not in reached:  # ignored, but asked for by name
-            found.update(dict.fromkeys(_walk(target, []) if target.is_dir() else [target]))
+            found |= dict.fromkeys(_walk(target, [], tree) if target.is_dir() else [target])
+    tree.files = list(found)
 
     named = set(targets)
     bases = {root, Path.cwd().resolve(), *(target for target in targets if target.is_dir())}
-    folders = {f for f in {path.parent for path in found} if not named.isdisjoint((f, *f.parents))}
-    tree = Tree(root, list(found), scripts={t for t in targets if t.is_file()})
-    for path in found:
+    everything = [*found, *tree.closed]
+    folders = {f for f in {p.parent for p in everything} if not named.isdisjoint((f, *f.parents))}
+    for path in everything:
         if path in named or path.parent in folders:
             inside = [base for base in bases if path.is_relative_to(base)] if excluded else []
-            if not any(excluded.match_file(path.relative_to(base)) for base in inside):
-                tree.writable.add(path)
+            names = [f"{path.relative_to(base)}{'/' * (path in tree.closed)}" for base in inside]
+            if not any(map(excluded.match_file, names)):
+                tree.chosen.add(path)
     return tree
 
 
-def _walk(folder: Path, ignores: _Ignores) -> Iterator[Path]:
+def _walk(folder: Path, rules: list[Rule], tree: Tree) -> Iterator[Path]:
     """Yield real files only: a link's target is either in the tree already, or not ours."""
-    ignores = ignores + _read_ignores(folder / ".gitignore", folder)
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
-    except OSError:
+    except OSError as error:
+        tree.closed[folder] = Unreadable(f"this folder cannot be read ({error.strerror})")
         return
+    if os.path.exists(folder / ".git"):  # a repository takes no rules from one around it
+        rules = read_rules(folder / ".git/info/exclude", folder)
+    rules = rules + read_rules(folder / ".gitignore", folder)
     for entry in entries:
         if entry.is_dir(follow_symlinks=False):
             path = folder / entry.name
-            is_environment = any(
-                os.path.exists(path / name) for name in ("pyvenv.cfg", "conda-meta")
-            )
+            is_environment = any(os.path.exists(path / name) for name in _ENVIRONMENT_MARKERS)
             if not (
-                entry.name in _SKIPPED or is_environment or _ignored(entry.path + "/", ignores)
+                entry.name in _SKIPPED or is_environment or is_ignored(entry.path, True, rules)
             ):
-                yield from _walk(path, ignores)
-        elif entry.is_file(follow_symlinks=False) and not _ignored(entry.path, ignores):
+                yield from _walk(path, rules, tree)
+        elif entry.is_file(follow_symlinks=False) and not is_ignored(entry.path, False, rules):
             yield folder / entry.name
-
-
-def _read_ignores(file: Path, folder: Path) -> _Ignores:
-    try:
-        lines = file.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-    except OSError:
-        return []
-    return [(len(os.path.join(folder, "")), GitIgnoreSpec.from_lines(filter(_is_pattern, lines)))]
-
-
-def _is_pattern(line: str) -> bool:
-    try:
-        GitIgnoreSpec.from_lines([line])
-    except ValueError:  # git skips these too
-        return False
-    return True
-
-
-def _ignored(path: str, ignores: _Ignores) -> bool:
-    for start, spec in reversed(ignores):  # the nearest rule decides
-        if (verdict := spec.check_file(path[start:]).include) is not None:
-            return verdict
-    return False

@@ -11,15 +11,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from .errors import Unreadable
+
 NEWLINE = re.compile(r"\r\n?|\n")
-
-
-class Unreadable(Exception):
-    """A file that cannot be analysed, and why."""
-
-    def __init__(self, reason: str, line: int = 1, column: int = 1) -> None:
-        super().__init__(reason)
-        self.line, self.column = line, column
 
 
 class Splice(NamedTuple):
@@ -35,10 +29,6 @@ def spliced(text: str, splices: Sequence[Splice]) -> str:
         pieces += [text[position:start], new]
         position = end
     return "".join([*pieces, text[position:]])
-
-
-def line_starts(text: str) -> list[int]:
-    return [0, *(match.end() for match in NEWLINE.finditer(text))]
 
 
 class Document:
@@ -65,7 +55,7 @@ class Document:
 
     @cached_property
     def starts(self) -> list[int]:
-        return line_starts(self.text)
+        return [0, *(match.end() for match in NEWLINE.finditer(self.text))]
 
     def locate(self, offset: int) -> tuple[int, int, str]:
         """Return the line and column in the file, and words that help to find the place."""

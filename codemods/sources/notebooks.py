@@ -8,17 +8,22 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from .documents import Document, Splice, Unreadable, spliced
+from .documents import Document, Splice, spliced
+from .errors import Unreadable
 
 _GAP = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_INDENTED = re.compile(r"(?:[ \t]*\r?\n)*[ \t]+[^\s#]")
+INDENT_OPENER = "if 1:\n"
+"""IPython runs a cell that is indented as a whole. This goes before one, so that it parses."""
 
 
 class _Cell(NamedTuple):
     number: int
     offset: int  # in the joined text
     text: str
+    opener: str
     start: int  # of its `source` value in the JSON
     end: int
 
@@ -51,17 +56,20 @@ class Notebook(Document):
             for number, (cell, start, _) in enumerate(cells, 1):
                 if cell["cell_type"] == "code":
                     text = "".join(cell["source"])
-                    self._cells.append(_Cell(number, offset, text, *_span_of(raw, start, "source")))
+                    opener = INDENT_OPENER if _INDENTED.match(text) else ""
+                    offset += len(opener)
+                    source = _span_of(raw, start, "source")
+                    self._cells.append(_Cell(number, offset, text, opener, *source))
                     offset += len(text) + 1
         except (ValueError, LookupError, TypeError, StopIteration) as error:
             raise Unreadable(
                 f"it is not a version 4 notebook in UTF-8 JSON ({error!r:.100})"
             ) from error
-        return "".join(cell.text + "\n" for cell in self._cells)
+        return "".join(cell.opener + cell.text + "\n" for cell in self._cells)
 
     @property
     def cells(self) -> list[tuple[int, int]]:
-        return [(cell.offset, cell.offset + len(cell.text)) for cell in self._cells]
+        return [(c.offset - len(c.opener), c.offset + len(c.text)) for c in self._cells]
 
     def _cell_at(self, offset: int) -> _Cell:
         return self._cells[bisect_right(self._cells, offset, key=lambda cell: cell.offset) - 1]

@@ -12,7 +12,8 @@ from typing import NamedTuple, TypeVar
 
 import libcst as cst
 
-from .documents import Document, Unreadable
+from .documents import Document
+from .errors import Unreadable
 from .notebooks import Notebook
 
 T = TypeVar("T")
@@ -33,7 +34,11 @@ threading.Thread(target=libcst.parse_module, args=[sys.stdin.buffer.read().decod
 """
 
 _MAGIC_LINE = re.compile(
-    r"(?m)^[ \t]*(?:[\w.]+ *= *)?([%!](?![= ])(?:.*\\\n)*[^\r\n]*|! +[a-z][^\r\n]*|[\w.]+\?\??$)"
+    r"""(?mx) ^[ \t]* (?:[\w., ]+=\ *)? (
+        [%!](?![=\ ]) (?:.*\\\n)* [^\r\n]*      # %magic, !command
+        | !\ +[a-z./][^\r\n]*                  # ! command
+        | \?[^\r\n]* | [\w.*]+\?\??(?=\ *\r?$)  # ?help, help?
+    )"""
 )
 _PYTHON_CELL = re.compile(r"\s*%%(time|timeit|capture|prun)\b")
 _NOT_NEWLINE = re.compile(r"[^\r\n]")
@@ -46,12 +51,10 @@ class Parsed(NamedTuple):
     """The text that was parsed: the document's, with whatever is not Python blanked out."""
 
     @property
-    def skipped(self) -> int:
-        """How many cells are blanked out whole."""
+    def blanked(self) -> int:
+        """How many characters are blanked out."""
         text = self.document.text
-        return sum(
-            bool(text[a:b].strip()) and not self.code[a:b].strip() for a, b in self.document.cells
-        )
+        return 0 if self.code is text else sum(map(str.__ne__, text, self.code))
 
 
 def with_deep_stack(work: Callable[[], T]) -> T:
@@ -80,9 +83,12 @@ def with_deep_stack(work: Callable[[], T]) -> T:
     return results[0]
 
 
-def open_document(path: Path, data: bytes) -> Document:
-    """Decode a file, and make sure that parsing it is safe. Any thread may call this."""
-    document = (Notebook if path.suffix.lower() == ".ipynb" else Document)(path, data)
+def decode(path: Path, data: bytes) -> Document:
+    return (Notebook if path.suffix.lower() == ".ipynb" else Document)(path, data)
+
+
+def screened(document: Document) -> Document:
+    """Make sure that parsing a file is safe. Any thread may call this."""
     if len(document.text) > MAX_CHARACTERS:
         raise Unreadable(f"it has more than {MAX_CHARACTERS:,} characters of code")
     if len(document.text) > _SURELY_SAFE:
@@ -133,7 +139,7 @@ def _parse(code: str) -> cst.Module:
 
 
 def _as_python(cell: str, may_skip: bool) -> str:
-    """Blank out magics, or in a notebook a whole cell that cannot run. Offsets are kept."""
+    """Turn magics into `_`, or in a notebook blank a cell that is not Python. Offsets are kept."""
     if not may_skip:
         return _without_magics(cell)
     is_foreign = cell.lstrip().startswith("%%") and not _PYTHON_CELL.match(cell)
@@ -148,6 +154,6 @@ def _as_python(cell: str, may_skip: bool) -> str:
 
 def _without_magics(text: str) -> str:
     def blank(match: re.Match[str]) -> str:
-        return match[0].removesuffix(match[1]) + "0" + _NOT_NEWLINE.sub(" ", match[1][1:])
+        return match[0].removesuffix(match[1]) + "_" + _NOT_NEWLINE.sub(" ", match[1][1:])
 
     return _MAGIC_LINE.sub(blank, text)

@@ -1,56 +1,35 @@
-"""A project's files. Only those that may matter are ever parsed."""
+"""A project's files as bytes. Only those that a migration asks for are ever parsed."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from .changes import Change
 from .discovery import Tree, is_python
-from .documents import Unreadable
-from .parsing import Parsed, open_document, parse
+from .documents import Document
+from .errors import Unreadable
+from .parsing import Parsed, decode, parse, screened
 
-_TEXT_SUFFIXES = (
-    ".json", ".jsonl", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".env", ".txt", ".sql", ".sh",
-    ".http", ".js", ".jsx", ".mjs", ".ts", ".tsx", ".vue", ".html", ".j2", ".jinja", ".lock",
-)  # fmt: skip
-_MAX_TEXT_BYTES = 5_000_000
-_LEGACY_KEY = re.compile(rb"""functions(?:\s*=(?!=)|\\?["'])""")
-_SIGNS_OF_CHAT = (
-    b"openai",
-    b"OpenAI",
-    b"litellm",
-    b"langchain",
-    b"ChatCompletion",
-    b"chat/completions",
-    b".completions",
-)
-_FUNCTION_ROLE = re.compile(rb"""["']function\\?["']""")
-
-
-def _may_be_legacy(data: bytes) -> bool:
-    if b"function_call" in data or _LEGACY_KEY.search(data):
-        return True
-    if b"role" in data and _FUNCTION_ROLE.search(data):
-        return True
-    return b"tools" in data and b"ompletion" in data and b"messages" in data
-
-
-def is_test(path: Path, root: Path) -> bool:
-    in_tests = not {"test", "tests"}.isdisjoint(path.relative_to(root).parts[:-1])
-    return in_tests or re.fullmatch(r"test_.*|.*_tests?|tests?|conftest", path.stem) is not None
+_MAX_OTHER_BYTES = 5_000_000
+_IMPORTED_NAMES = re.compile(rb"import[ \t]*(?:\([^)]{0,5000}|.{0,500})")
+_NAME = re.compile(rb"[\w\x80-\xff]+")
 
 
 class Project:
     def __init__(self, tree: Tree, jobs: int, progress: Callable[[Path], object]) -> None:
-        self.root, self.writable = tree.root, tree.writable
-        self.python = {p: None for p in tree.files if is_python(p) or p in tree.scripts}
-        self.parsed: dict[Path, Parsed] = {}
-        self.unreadable: dict[Path, Unreadable] = {}
-        self._files, self._jobs, self._progress = tree.files, jobs, progress
+        self.root, self.chosen = tree.root, tree.chosen
+        self.unreadable = dict(tree.closed)
+        self.python = [p for p in tree.files if p in tree.scripts or is_python(p)]
         self._data = {path: self._read(path) for path in self.python}
+        self.others = [path for path in tree.files if path not in self._data]
+        self._jobs, self._progress = jobs, progress
+        self._names: dict[Path, frozenset[bytes]] = {}
+        self._originals: dict[Path, bytes] = {}
 
     def _read(self, path: Path) -> bytes:
         try:
@@ -60,70 +39,65 @@ class Project:
             return b""
 
     def searchable(self, path: Path) -> bytes:
-        data = self._data[path]
-        return data.replace(b"\0", b"") if data.startswith((b"\xff\xfe", b"\xfe\xff")) else data
+        """Return any file's bytes, in a form in which ASCII words can be found."""
+        data = self._data.get(path, b"")
+        with suppress(OSError):
+            if path not in self._data and path.stat().st_size <= _MAX_OTHER_BYTES:
+                data = path.read_bytes()
+        is_utf16 = data.startswith((b"\xff\xfe", b"\xfe\xff"))  # as PowerShell's `>` writes
+        return data[2:].replace(b"\0", b"") if is_utf16 else data
 
-    @cached_property
-    def suspects(self) -> list[Path]:
-        """The files that have a legacy word in them."""
-        return [path for path in self.python if _may_be_legacy(self.searchable(path))]
+    def is_test(self, path: Path) -> bool:
+        in_tests = not {"test", "tests"}.isdisjoint(path.relative_to(self.root).parts[:-1])
+        return in_tests or bool(re.fullmatch(r"test_.*|.*_tests?|tests?|conftest", path.stem))
 
-    def may_make_requests(self) -> bool:
-        """Without a sign of a chat request somewhere, legacy words mean something else."""
-        if any(
-            b"messages" in data and _LEGACY_KEY.search(data)
-            for data in map(self.searchable, self.suspects)
-        ):
-            return True
-        return any(
-            word in data for data in map(self.searchable, self.python) for word in _SIGNS_OF_CHAT
-        )
+    def document(self, path: Path) -> Document | None:
+        try:
+            return decode(path, self._data[path])
+        except Unreadable as problem:
+            self.unreadable[path] = problem
+            return None
 
-    def users_of(self, module: Path, names: Iterable[str]) -> Iterator[Path]:
-        """Yield the files that may import one of `names`, directly or through the package."""
-        wanted = re.compile(b"|".join(re.escape(name.encode()) + rb"\b" for name in names))
-        for word in (module.stem, module.parent.name):
-            for path in self._importers.get(word.encode(errors="replace"), ()):
-                if wanted.search(self._data[path]):
-                    yield path
+    def parsed(self, documents: Iterable[Document]) -> Iterator[Parsed]:
+        """Yield the files that can be parsed. The others are added to `unreadable`."""
+        with ThreadPoolExecutor(self._jobs) as pool:
+            for path, safe in [(each.path, pool.submit(screened, each)) for each in documents]:
+                self._progress(path)
+                try:
+                    yield parse(safe.result())
+                except Unreadable as problem:
+                    self.unreadable[path] = problem
 
-    def imports_from(self, importer: Path, module: Path) -> bool:
-        word = module.parent.name if module.stem == "__init__" else module.stem
-        return importer in self._importers.get(word.encode(errors="replace"), ())
+    def importers(self, name: str) -> list[Path]:
+        """Return the files that have a name in an import statement."""
+        return self._importers.get(name.encode(errors="replace"), [])
+
+    def mentions(self, path: Path, names: Iterable[str]) -> bool:
+        if path not in self._names:
+            self._names[path] = frozenset(_NAME.findall(self._data[path]))
+        return not self._names[path].isdisjoint(name.encode() for name in names)
+
+    def imports(self, importer: Path, module: Path) -> bool:
+        name = module.parent.name if module.stem == "__init__" else module.stem
+        return importer in self.importers(name)
 
     @cached_property
     def _importers(self) -> dict[bytes, list[Path]]:
-        """For each word, the files that have it in an import statement."""
         index: dict[bytes, list[Path]] = {}
-        after = re.compile(rb"import *(?:\([^)]{0,5000}|.*)")
         for path, data in self._data.items():
             lines = [
-                data[max(data.rfind(b"\n", 0, m.start()), m.start() - 200, 0) : m.end()]
-                for m in after.finditer(data)
+                data[max(data.rfind(b"\n", 0, found.start()), found.start() - 200, 0) : found.end()]
+                for found in _IMPORTED_NAMES.finditer(data)
             ]
-            for word in set(re.findall(rb"[\w\x80-\xff]+", b" ".join(lines))):
-                index.setdefault(word, []).append(path)
+            for name in set(_NAME.findall(b" ".join(lines))):
+                index.setdefault(name, []).append(path)
         return index
 
-    def load(self, paths: Iterable[Path]) -> bool:
-        """Parse the files that have not been tried, and return whether there were any."""
-        new = [p for p in dict.fromkeys(paths) if p not in self.parsed and p not in self.unreadable]
-        with ThreadPoolExecutor(self._jobs) as pool:
-            opened = [pool.submit(open_document, path, self._data[path]) for path in new]
-            for path, document in zip(new, opened, strict=True):
-                self._progress(path)
-                try:
-                    self.parsed[path] = parse(document.result())
-                except Unreadable as problem:
-                    self.unreadable[path] = problem
-        return bool(new)
+    def update(self, files: dict[Path, bytes]) -> None:
+        """Take one migration's output as the next one's input. Nothing is written."""
+        self._originals = {path: self._data[path] for path in files} | self._originals
+        self._data |= files
+        self._names.clear()
 
-    def other_files(self) -> Iterator[tuple[Path, bytes]]:
-        """Yield the data, configuration and front-end files."""
-        for path in self._files:
-            if path.suffix.lower() in _TEXT_SUFFIXES or path.name.startswith((".env", "Pipfile")):
-                try:
-                    if path.stat().st_size <= _MAX_TEXT_BYTES:
-                        yield path, path.read_bytes()
-                except OSError:
-                    continue
+    def changes(self) -> list[Change]:
+        return [Change(path, old, self._data[path]) for path, old in self._originals.items()]

@@ -4,64 +4,107 @@ from __future__ import annotations
 
 import os
 import shutil
+import signal
+import stat
 import tempfile
-from collections.abc import Sequence
-from contextlib import suppress
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ..records import Change, MigrationError
+from .changes import Change
+from .errors import MigrationError
+
+_SIGNALS = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
+
+
+def protection(path: Path) -> str | None:
+    """Return the reason why a file must not be replaced, if there is one."""
+    status = path.stat()
+    if not (status.st_mode & stat.S_IWUSR and os.access(path, os.W_OK)):
+        return "read-only"
+    return (
+        "hard-linked, and its other names would keep the old code" if status.st_nlink > 1 else None
+    )
 
 
 def write_all(changes: Sequence[Change]) -> None:
-    """Stage the new files and copies of the old ones, then rename. Undo on any interruption."""
-    temporary: list[Path] = []
-    replaced: list[tuple[Path, Path]] = []
-    try:
-        staged = []
-        for path, before, after in changes:
-            if path.read_bytes() != before:
+    """Stage the new files, then rename them into place. Undo on any error or signal."""
+    staged: dict[Change, Path] = {}
+    originals: dict[Change, Path] = {}
+    with _deferred_signals() as received:
+        try:
+            for change in changes:
+                _stage(change, staged)
+            for change, new in staged.items():
+                old = originals[change] = new.with_suffix(".old")
+                _keep(change.path, old)
+                _check(change, change.path)
+                os.replace(new, change.path)
+                if received:
+                    raise KeyboardInterrupt
+            for change, old in originals.items():  # a save may have come just before the rename
+                _check(change, old)
+        except BaseException as error:
+            stranded = [change for change, old in originals.items() if not _restore(change, old)]
+            if kept := ", ".join(str(originals.pop(change)) for change in stranded):
                 raise MigrationError(
-                    f"{path} changed during the run. Nothing was written; run again."
-                )
-            staged.append((path, _stage(path, after, temporary), _stage(path, before, temporary)))
-        for path, new, old in staged:
-            replaced.append((path, old))
-            os.replace(new, path)
-    except BaseException as error:
-        stranded = [old for path, old in replaced if not _restore(path, old)]
-        temporary = [file for file in temporary if file not in stranded]
-        if stranded:
-            kept = ", ".join(map(str, stranded))
-            raise MigrationError(
-                f"Writing failed, and so did undoing it. The originals are in {kept}."
-            ) from error
-        if isinstance(error, OSError):
-            raise MigrationError(f"Writing failed, so no file was changed: {error}") from error
-        raise
+                    f"Writing failed, and so did undoing it. The originals are in {kept}."
+                ) from error
+            if isinstance(error, OSError):
+                raise MigrationError(f"Writing failed, so no file was changed: {error}") from error
+            raise
+        finally:
+            for file in (*staged.values(), *originals.values()):
+                with suppress(OSError):
+                    file.unlink()
+
+
+@contextmanager
+def _deferred_signals() -> Iterator[list[int]]:
+    """Collect signals, so that none can cut a rename, or the undoing of one, short."""
+    received: list[int] = []
+    numbers = _SIGNALS if threading.current_thread() is threading.main_thread() else []
+    handlers = {n: signal.signal(n, lambda number, _: received.append(number)) for n in numbers}
+    try:
+        yield received
     finally:
-        for file in temporary:
-            with suppress(OSError):
-                file.unlink()
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
 
-def _stage(path: Path, data: bytes, temporary: list[Path]) -> Path:
+def _stage(change: Change, staged: dict[Change, Path]) -> None:
+    path = change.path
     handle, name = tempfile.mkstemp(prefix=f".{path.name[:100]}.", suffix=".tmp", dir=path.parent)
-    temporary.append(Path(name))
+    staged[change] = Path(name)
     with open(handle, "wb") as file:
-        file.write(data)
+        file.write(change.after)
         file.flush()
         os.fsync(handle)
     if hasattr(os, "chown"):
         with suppress(OSError):
             os.chown(name, path.stat().st_uid, path.stat().st_gid)
     shutil.copymode(path, name)
-    return Path(name)
 
 
-def _restore(path: Path, old: Path) -> bool:
+def _keep(path: Path, old: Path) -> None:
     try:
-        if path.read_bytes() != old.read_bytes():
-            os.replace(old, path)
+        os.link(path, old)  # unlike a copy, it also gets whatever is saved from now on
+    except OSError:
+        shutil.copy2(path, old)
+
+
+def _check(change: Change, file: Path) -> None:
+    if file.read_bytes() != change.before:
+        raise MigrationError(
+            f"{change.path} changed during the run. Nothing was written; run again."
+        )
+
+
+def _restore(change: Change, old: Path) -> bool:
+    try:
+        if change.path.read_bytes() == change.after:  # anything else is the user's own
+            os.replace(old, change.path)
     except OSError:
         return False
     return True

@@ -151,7 +151,9 @@ def test_the_report(project):
     project.write(
         {"app.py": "import openai\nsave(openai.ChatCompletion.create(messages=[], functions=F))"}
     )
-    assert project.command(".").stdout.startswith("app.py:2:6: outside-reader: ")
+    heading, finding, *_ = project.command(".").stdout.splitlines()
+    assert heading == "Left: the flow that starts at app.py:2:6"
+    assert finding.startswith("app.py:2:6: outside-reader: ")
     assert "depends on toolschema-openai" in project.command("--bridge", ".").stdout
     assert project.command("missing").exit_code == 2
 

@@ -44,16 +44,16 @@ def test_a_role_from_a_file_with_no_legacy_word(project):
 @pytest.mark.parametrize(
     ("setup", "settings"),
     [
-        ("openai.AzureOpenAI(api_version=settings.V)", "V = '2023-07-01-preview'"),
+        ("client = openai.AzureOpenAI(api_version=settings.V)", "V = '2023-07-01-preview'"),
         (
-            "openai.AzureOpenAI(api_version=settings.V)",
+            "client = openai.AzureOpenAI(api_version=settings.V)",
             "V = getenv(\n'API_VERSION',\n'2023-05-15')",
         ),
-        ("", "import openai\nopenai.api_version = '2023-05-15'"),
+        ("client = openai", "import openai\nopenai.api_version = '2023-05-15'"),
     ],
 )
 def test_an_azure_version_from_another_file(project, setup, settings):
-    ask = "openai.ChatCompletion.create(messages=[], functions=F)"
+    ask = "client.chat.completions.create(messages=[], functions=F)"
     project.write({"app.py": f"import openai, settings\n{setup}\n{ask}", "settings.py": settings})
     assert project.migrate().left == {"old-api"}
 
@@ -70,7 +70,7 @@ def test_part_of_a_flow_is_not_rewritten(project, args):
     [
         ({"app.py": LOOP, "requirements.txt": "openai==1.0.1"}, "old-api"),
         (
-            {"app.py": LOOP + "openai.AzureOpenAI(api_version='2023-07-01-preview')"},
+            {"app.py": LOOP.replace("OpenAI()", "AzureOpenAI(api_version='2023-07-01-preview')")},
             "old-api",
         ),
         ({"app.py": LIBRARY}, "outside-reader"),

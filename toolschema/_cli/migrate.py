@@ -7,19 +7,12 @@ import json
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from .migration_report import as_json, as_text, escaped
 from .targets import Failure
-
-if TYPE_CHECKING:
-    from codemods import Finding, Report
-
-_INSTALL = (
-    "This project now depends on toolschema-openai. Add it to its requirements, and install it "
-    "from a checkout, a wheel or a git URL: pip install path/to/checkout"
-)
 
 
 @click.command()
@@ -57,7 +50,7 @@ def migrate(
     try:
         report = engine.plan(
             paths,
-            bridge=bridge,
+            engine.Options(bridge=bridge),
             excludes=exclude,
             jobs=jobs or os.cpu_count() or 1,
             progress=_progress,
@@ -84,14 +77,10 @@ def migrate(
         else b""
     )
     if form == "json":
-        click.echo(
-            json.dumps(
-                _as_json(report, engine.remedies(bridge), writes, patch if diff else None), indent=2
-            )
-        )
+        click.echo(json.dumps(as_json(report, writes, patch if diff else None), indent=2))
     else:
         _print_patch(patch)
-        _print_report(report, engine.remedies(bridge), writes, to_stderr=diff)
+        click.echo(as_text(report, writes), err=diff)
     raise SystemExit(1 if report.left or (report.changes and not writes) else 0)
 
 
@@ -112,15 +101,10 @@ def _engine() -> Any:
 def _progress(path: Path | None) -> None:
     if sys.stderr.isatty():
         click.echo(
-            "\r" + (f"reading {path.name}" if path else "").ljust(60)[:60] + "\r",
+            "\r" + (f"reading {escaped(path.name)}" if path else "").ljust(60)[:60] + "\r",
             nl=False,
             err=True,
         )
-
-
-def _shown(path: Path) -> str:
-    here = Path.cwd().resolve()
-    return (path.relative_to(here) if path.is_relative_to(here) else path).as_posix()
 
 
 def _patch_name(path: Path, given: tuple[Path, ...]) -> str:
@@ -137,48 +121,5 @@ def _print_patch(patch: bytes) -> None:
     if not sys.stdout.isatty():
         click.echo(patch, nl=False)
         return
-    for line in patch.decode(errors="replace").splitlines():
-        click.secho(line, fg={"+": "green", "-": "red", "@": "cyan"}.get(line[:1]))
-
-
-def _print_report(report: Report, remedies: dict[str, str], written: bool, to_stderr: bool) -> None:
-    lines = []
-    for findings, label, colour in ((report.notes, "note ", "yellow"), (report.left, "", "red")):
-        explained = set()
-        for path, line, column, code, reason in findings:
-            lines.append(
-                f"{_shown(path)}:{line}:{column}: {click.style(label + code, fg=colour)}: {reason}"
-            )
-            if not (label and code in explained):
-                lines.append(f"    {remedies[code]}")
-            explained.add(code)
-    lines += [
-        f"{'changed' if written else 'would change'} {_shown(change.path)}"
-        for change in report.changes
-    ]
-    flows = ", ".join(f"{count} {fate}" for fate, count in report.flows.items() if count)
-    summary = (
-        f"{len(report.changes)} of {report.files} files {'changed' if written else 'would change'}."
-    )
-    summary += f" Flows: {flows}." if flows else "" if report.left else " No legacy use found."
-    summary += f" {len(report.left)} to do by hand." if report.left else ""
-    lines += [_INSTALL] if report.flows["bridged"] and report.changes else []
-    click.echo("\n".join([*lines, click.style(summary, bold=True)]), err=to_stderr)
-
-
-def _as_json(
-    report: Report, remedies: dict[str, str], written: bool, patch: bytes | None
-) -> dict[str, Any]:
-    def record(finding: Finding) -> dict[str, Any]:
-        return {**finding._asdict(), "path": _shown(finding.path), "remedy": remedies[finding.code]}
-
-    return {
-        "written": written,
-        "files": report.files,
-        "changed": [_shown(change.path) for change in report.changes],
-        "flows": report.flows,
-        "left": list(map(record, report.left)),
-        "notes": list(map(record, report.notes)),
-        **({"dependency": _INSTALL} if report.flows["bridged"] else {}),
-        **({} if patch is None else {"diff": patch.decode(errors="replace")}),
-    }
+    for line in patch.decode(errors="replace").replace("\r\n", "\n").split("\n")[:-1]:
+        click.secho(escaped(line), fg={"+": "green", "-": "red", "@": "cyan"}.get(line[:1]))

@@ -1,7 +1,7 @@
 """Literal programs, each run before and after the migration under every script.
 
 programs/RULE/NAME.before.py is rewritten to NAME.after.py, which `pytest --update-programs` writes.
-left/CODE/NAME.py is left with that code, and then bridged. A folder stands for several files.
+left/CODE/NAME.py is left with that code first, and then bridged. A folder stands for several files.
 """
 
 import shutil
@@ -12,21 +12,11 @@ from migrate import oracle
 from migrate.project import Project
 
 HERE = Path(__file__).parent
-KNOWN_FAILURES = {
-    "tracing/shared_decorator": "The decorator's None is sent as a result's content.",
-}
 
 
 def cases(pattern):
-    return [case(path) for path in sorted(HERE.glob(pattern)) if path.name != "__pycache__"]
-
-
-def case(path):
-    name = f"{path.parent.name}/{path.name.partition('.')[0]}"
-    reason = KNOWN_FAILURES.get(name, "")
-    return pytest.param(
-        path, id=name, marks=pytest.mark.xfail(bool(reason), reason=reason, strict=True)
-    )
+    paths = (path for path in sorted(HERE.glob(pattern)) if path.name != "__pycache__")
+    return [pytest.param(p, id=f"{p.parent.name}/{p.name.partition('.')[0]}") for p in paths]
 
 
 def load(path):
@@ -70,7 +60,7 @@ def test_rewritten(project, pytestconfig, before):
 def test_left_and_then_bridged(project, program):
     project.write(load(program))
     outcome = project.migrate()
-    assert (outcome.status, outcome.left) == (1, {program.parent.name})
+    assert (outcome.status, outcome.report["left"][0]["code"]) == (1, program.parent.name)
     assert project.read() == load(program)
     assert_migrates(project, "--bridge")
     files = project.read()

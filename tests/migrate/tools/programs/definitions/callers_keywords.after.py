@@ -21,8 +21,11 @@ def ask(**options):
             continue
 
 
-history.append(message := ask(tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False))
+message = ask(tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False)
+if not getattr(message, "tool_calls", None):
+    history.append(message)
 if message.tool_calls:
     output = add(**json.loads(message.tool_calls[0].function.arguments))
+    history.append(message)
     history.append({"role": "tool", "tool_call_id": message.tool_calls[0].id, "content": output})
     history += [ask(), {"role": "user", "content": "Thanks"}]

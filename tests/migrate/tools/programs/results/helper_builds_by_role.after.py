@@ -7,8 +7,11 @@ history = [{"role": "user", "content": "Hi"}]
 
 
 def note(role, content):
-    turn = {"role": role, "content": content, **({"tool_call_id": message.tool_calls[0].id} if role == "tool" else {})}
+    turn = {"role": role, "content": content}
     turn["name"] = "add"
+    if turn["role"] == "tool":
+        turn["tool_call_id"] = message.tool_calls[0].id
+        history.append(message)
     history.append(turn)
 
 
@@ -18,6 +21,5 @@ while True:
     message = response.choices[0].message
     if not message.tool_calls:
         break
-    history.append(message)
     note("tool", "2")
 print(message.content)

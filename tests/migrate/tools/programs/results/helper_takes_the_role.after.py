@@ -7,7 +7,11 @@ history = [{"role": "user", "content": "Hi"}]
 
 
 def note(role, content):
-    history.append({"role": role, "name": "add", "content": content, **({"tool_call_id": message.tool_calls[0].id, "content": content or ""} if role == "tool" else {})})
+    entry = {"role": role, "name": "add", "content": content}
+    if entry["role"] == "tool":
+        entry["tool_call_id"] = message.tool_calls[0].id
+        entry["content"] = entry.get("content") or ""
+    history.append(entry)
 
 
 note("user", "Hi")

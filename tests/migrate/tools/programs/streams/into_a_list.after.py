@@ -1,4 +1,5 @@
 import json
+from uuid import uuid4
 
 import openai
 
@@ -15,19 +16,18 @@ def add(a):
 while True:
     pieces = []
     name = text = ""
-    call_id = None
     for chunk in client.chat.completions.create(
         model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False, stream=True
     ):
         delta = chunk.choices[0].delta
         if piece := (delta.tool_calls[0].function if delta.tool_calls else None):
-            call_id = delta.tool_calls[0].id or call_id
             name += piece.name or ""
             pieces.append(piece.arguments or "")
         text += delta.content or ""
     if not name:
         break
     output = add(**json.loads("".join(pieces)))
-    history.append({"role": "assistant", "content": None, "tool_calls": [{"id": call_id, "type": "function", "function": {"name": name, "arguments": "".join(pieces)}}]})
-    history.append({"role": "tool", "tool_call_id": call_id, "content": output})
+    turn = {"role": "assistant", "content": None, "tool_calls": [{"id": f"call_{uuid4().hex}", "type": "function", "function": {"name": name, "arguments": "".join(pieces)}}]}
+    history.append(turn)
+    history.append({"role": "tool", "tool_call_id": turn["tool_calls"][0]["id"], "content": output})
 print(text)

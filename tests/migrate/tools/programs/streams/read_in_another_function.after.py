@@ -1,3 +1,5 @@
+from uuid import uuid4
+
 import openai
 
 FUNCTIONS = [{"name": "add"}]
@@ -20,5 +22,6 @@ for _ in range(2):
         for chunk in stream:
             feed(call, chunk.choices[0].delta)
     if call["name"]:
-        history.append({"role": "assistant", "content": None, "tool_calls": [{"id": f"call_{len(history)}", "type": "function", "function": call}]})
-        history.append({"role": "tool", "tool_call_id": history[-1]["tool_calls"][0]["id"], "content": "2"})
+        call_id = f"call_{uuid4().hex}"
+        history.append({"role": "assistant", "content": None, "tool_calls": [{"id": call_id, "type": "function", "function": call}]})
+        history.append({"role": "tool", "tool_call_id": call_id, "content": "2"})

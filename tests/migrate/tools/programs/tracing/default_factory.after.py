@@ -23,14 +23,14 @@ chat = chats["one"]
 while True:
     response = client.chat.completions.create(model="m", messages=chat.history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False)
     message = response.choices[0].message
-    chat.history.append(message)
     if not message.tool_calls:
+        chat.history.append(message)
         break
-    chat.history.append(
-        {
+    chat.history.extend(
+        [message, {
             "role": "tool",
             "tool_call_id": message.tool_calls[0].id,
             "content": add(**json.loads(message.tool_calls[0].function.arguments)),
-        }
+        }]
     )
 print(message.content)

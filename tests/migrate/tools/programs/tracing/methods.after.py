@@ -21,8 +21,9 @@ class Bot(Base):
     def __init__(self):
         self.history = list(history)
 
-    def note(self, name, output):
-        self.history.append({"role": "tool", "tool_call_id": self.history[-1].tool_calls[0].id, "name": name, "content": output})
+    def note(self, name, output, turn):
+        self.history.append(turn)
+        self.history.append({"role": "tool", "tool_call_id": turn.tool_calls[0].id, "name": name, "content": output})
 
     def talk(self):
         choice = self.send(messages=self.history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False)
@@ -32,8 +33,7 @@ class Bot(Base):
             output = add(**json.loads(choice.message.tool_calls[0].function.arguments))
         except Exception as error:
             output = str(error)
-        self.history.append(choice.message)
-        self.note("add", output)
+        self.note("add", output, turn=choice.message)
         return self.talk()
 
 

@@ -1,4 +1,5 @@
 import json
+from uuid import uuid4
 
 import openai
 
@@ -20,6 +21,7 @@ def ask():
 wish = ask()
 if wish:
     output = add(**json.loads(wish.arguments))
-    history.append({"role": "assistant", "content": None, "tool_calls": [{"id": f"call_{len(history)}", "type": "function", "function": {"name": wish.name, "arguments": wish.arguments}}]})
-    history.append({"role": "tool", "tool_call_id": history[-1]["tool_calls"][0]["id"], "content": output})
+    turn = {"role": "assistant", "content": None, "tool_calls": [{"id": f"call_{uuid4().hex}", "type": "function", "function": {"name": wish.name, "arguments": wish.arguments}}]}
+    history.append(turn)
+    history.append({"role": "tool", "tool_call_id": turn["tool_calls"][0]["id"], "content": output})
     print(ask() is None)

@@ -39,9 +39,11 @@ def run(a):
 
 while True:
     message = ask(messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False)
-    history.append(message)
+    if not getattr(message, "tool_calls", None):
+        history.append(message)
     if not message.tool_calls:
         break
     output = run(**json.loads(message.tool_calls[0].function.arguments))
-    history.append({"role": "tool", "tool_call_id": message.tool_calls[0].id, "content": "" if output is None else output})
+    history.append(message)
+    history.append({"role": "tool", "tool_call_id": message.tool_calls[0].id, "content": output or ""})
 print(message.content)

@@ -23,9 +23,10 @@ def ask():
 
 while True:
     message = ask().parse().choices[0].message
-    history.append(message)
     if not message.tool_calls:
+        history.append(message)
         break
     output = add(**json.loads(message.tool_calls[0].function.arguments))
+    history.append(message)
     history.append({"role": "tool", "tool_call_id": message.tool_calls[0].id, "content": output})
 print(message.content)

@@ -15,15 +15,16 @@ def add(a):
 while True:
     response = client.chat.completions.create(model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False)
     message = response.choices[0].message
-    history.append(
-        {
+    turn = {
             "role": message.role,
             "content": message.content or "",
             "tool_calls": message.tool_calls,
         }
-    )
+    if not turn.get("tool_calls"):
+        history.append(turn)
     if not message.tool_calls:
         break
     output = add(**json.loads(message.tool_calls[0].function.arguments))
+    history.append(turn)
     history.append({"role": "tool", "tool_call_id": message.tool_calls[0].id, "content": output})
 print(message.content)

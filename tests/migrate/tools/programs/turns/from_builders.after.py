@@ -12,12 +12,14 @@ def turn(name, arguments):
 
 
 def result(name, output):
-    return {"role": "tool", "tool_call_id": message.tool_calls[0].id, "name": name, "content": output}
+    return {"role": "tool", "name": name, "content": output}
 
 
 while (
     message := create(model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False).choices[0].message
 ).tool_calls:
     history.append(turn(message.tool_calls[0].function.name, message.tool_calls[0].function.arguments))
-    history.append(result("add", "2"))
+    entry = result("add", "2")
+    entry["tool_call_id"] = message.tool_calls[0].id
+    history.append(entry)
 print(message.content)

@@ -13,5 +13,7 @@ while True:
     history.append(message)
     if not message.tool_calls:
         break
-    history.append({**results.answer(message.tool_calls[0].function), "tool_call_id": message.tool_calls[0].id})
+    entry = results.answer(message.tool_calls[0].function)
+    entry["tool_call_id"] = message.tool_calls[0].id
+    history.append(entry)
 print(message.content)

@@ -1,1 +1,0 @@
-"""Where requests, replies and histories flow, across the project."""

@@ -1,0 +1,1 @@
+"""What is known about the Chat Completions API: its clients, shapes, models and versions."""

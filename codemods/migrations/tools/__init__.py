@@ -1,0 +1,7 @@
+"""The migration from `functions` and `function_call` to `tools` and `tool_choice`."""
+
+from .. import Migration
+from .codes import remedies
+from .planning import plan
+
+MIGRATION = Migration(is_chosen=lambda options: True, plan=plan, remedies=remedies)

@@ -1,0 +1,152 @@
+"""The migration from start to end: trace, judge each flow, verify the edits, and report."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from ...edits.applying import applied
+from ...edits.splicing import CannotEdit
+from ...python.code import Code, Module
+from ...python.syntax import Node
+from ...report import Finding, Location
+from ...sources.project import Project
+from .. import Options, Outcome
+from .codes import BLOCKERS, Remark
+from .flows import Flow
+from .loading import Traced, trace
+from .surroundings import Surroundings
+from .survey import Survey
+from .unparsed import first_word_in
+from .uses import survey
+from .verdicts import Judge, Verdict
+
+
+def plan(project: Project, options: Options) -> Outcome:
+    outcome = Outcome()
+    if traced := trace(project):
+        _plan_flows(project, traced, options, outcome)
+    for path, problem in project.unreadable.items():
+        if path in project.chosen:
+            where = Location(path, problem.line, problem.column)
+            outcome.left.append(Finding(where, "unreadable-file", str(problem)))
+    return outcome
+
+
+def _plan_flows(project: Project, traced: Traced, options: Options, outcome: Outcome) -> None:
+    facts, code = traced.facts, traced.facts.code
+    surveys = {flow: survey(facts, flow) for flow in traced.flows if flow.is_legacy}
+    around, judge = Surroundings(project, traced, surveys), Judge(project, facts, options.bridge)
+
+    def is_chosen(flow: Flow) -> bool:
+        places = [*(request.node for request in flow.requests), *flow.words(facts)]
+        return any(code.path(node) in project.chosen for node in places)
+
+    verdicts: dict[Flow, Verdict] = {}
+    for flow in filter(is_chosen, traced.flows):
+        if (blockers := list(around.blockers(flow))) or flow.is_legacy:
+            verdicts[flow] = judge.verdict(flow, surveys.get(flow, Survey()), blockers)
+    # A request that offers no functions may still send what a bridged flow has stored.
+    if options.bridge and any(verdict.fate == "bridged" for verdict in verdicts.values()):
+        for flow in filter(is_chosen, traced.flows):
+            if flow not in verdicts and (
+                around.may_send_stored_turns(flow) or (flow.is_open and traced.tangled)
+            ):
+                remark = Remark(
+                    "stored-history", flow.requests[0].node, "it may be given legacy turns"
+                )
+                verdicts[flow] = judge.verdict(flow, Survey(), [remark])
+    outcome.files = _verified(project, judge, verdicts)
+
+    for flow, verdict in verdicts.items():
+        start = _location(code, flow.requests[0].node)[0]
+        outcome.fates.append(verdict.fate)
+        ranked = sorted(
+            _findings(code, verdict.blockers, start), key=lambda f: list(BLOCKERS).index(f.code)
+        )
+        outcome.left += ranked
+        outcome.notes += _findings(code, verdict.notes, start)
+    outcome.left += _loose_ends(project, traced, around, list(verdicts.values()))
+    if "rewritten" in outcome.fates:
+        places = [
+            (
+                first_word_in(project, path),
+                "test-mock",
+                "this test fakes or checks the legacy shapes",
+            )
+            for path in traced.mocks
+        ]
+        places += [
+            (where, "other-file", "this file uses the legacy keys") for where in around.data_files
+        ]
+        outcome.notes += [Finding(*place) for place in places if place[0].path in project.chosen]
+
+
+def _loose_ends(
+    project: Project, traced: Traced, around: Surroundings, verdicts: list[Verdict]
+) -> Iterator[Finding]:
+    """Report each legacy word that is not edited, bridged, ignored, unrelated or reported."""
+    code = traced.facts.code
+    reported = {remark.node for verdict in verdicts for remark in verdict.blockers}
+    # Behind a bridge the program goes on seeing legacy shapes, wherever it reads or writes them.
+    settled = [verdict.flow for verdict in verdicts if verdict.fate in ("bridged", "ignored")]
+    remarks = [
+        stray.remark
+        for stray in around.strays
+        if stray.node not in reported and code.path(stray.node) in project.chosen
+        if stray.is_sent_elsewhere
+        or not any(stray.kind != "offer" or around.is_near(stray, flow) for flow in settled)
+    ]
+    yield from _findings(code, remarks, None)
+    yield from (finding for finding in around.blanked if finding.location.path in project.chosen)
+    for path in traced.passed_over:
+        yield Finding(
+            first_word_in(project, path),
+            "too-tangled",
+            "too much code has legacy words for this file to be read too",
+        )
+
+
+def _verified(project: Project, judge: Judge, verdicts: dict[Flow, Verdict]) -> dict[Path, bytes]:
+    """Apply the edits and parse the outcome. A flow that spoils one file changes none."""
+    code = judge.facts.code
+    involved: dict[Module, list[Verdict]] = {}
+    for verdict in verdicts.values():
+        for module in verdict.draft.edits if verdict.draft else ():
+            involved.setdefault(module, []).append(verdict)
+
+    def attempt(module: Module, some: list[Verdict]) -> bytes | Remark:
+        try:
+            return applied(project, code, module, [v.draft for v in some if v.draft])
+        except CannotEdit as refusal:
+            return Remark(refusal.code, refusal.node, refusal.reason)
+
+    files = {}
+    for module, some in involved.items():
+        if isinstance(result := attempt(module, some), bytes):
+            files[module.path] = result
+            continue
+        for verdict in [v for v in some if not isinstance(attempt(module, [v]), bytes)] or some:
+            left = Verdict(verdict.flow, "left", blockers=[result])
+            verdicts[verdict.flow] = (
+                judge.verdict(verdict.flow, Survey(), [result])
+                if verdict.fate == "rewritten"
+                else left
+            )
+        return _verified(project, judge, verdicts)
+    return files
+
+
+def _location(code: Code, node: Node) -> tuple[Location, str]:
+    line, column, hint = code.module(node).document.locate(code.span(node)[0])
+    return Location(code.path(node), line, column), hint
+
+
+def _findings(code: Code, remarks: Iterable[Remark], flow: Location | None) -> list[Finding]:
+    """Locate and sort remarks, keeping one for each code on a line."""
+    found: dict[tuple[Path, int, str], Finding] = {}
+    for remark in dict.fromkeys(remarks):
+        where, hint = _location(code, remark.node)
+        finding = Finding(where, remark.code, hint + " ".join(remark.reason.split()), flow)
+        found.setdefault((where.path, where.line, remark.code), finding)
+    return sorted(found.values())

@@ -1,0 +1,58 @@
+"""Legacy words in what is not parsed: other kinds of file, magics, and unreadable files."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...python.code import Module
+from ...report import Finding, Location
+from ...sources.project import Project
+from .words import first_word
+
+_TEXT_SUFFIXES = (
+    ".json", ".jsonl", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".env", ".txt", ".sql", ".sh",
+    ".http", ".js", ".jsx", ".mjs", ".ts", ".tsx", ".vue", ".html", ".j2", ".jinja",
+)  # fmt: skip
+_IPYTHON = re.compile(r"(?m)^\s*(?:[%!?/;]|, *\w|>>>|In \[)|= *[%!]|\?$")
+_LEGACY_DATA = re.compile(
+    rb"""function_call\b(?!\\?["']?\s*:\s*null)|role\\?["']?\s*(?::|={1,3})\s*\\?["']?function\b"""
+)
+_STORED_TURN = re.compile(
+    rb"""role\\?["']?\s*:\s*\\?["']?function\b|function_call\\?["']?\s*:\s*\{"""
+)
+
+
+def other_files(project: Project) -> Iterator[tuple[Location, bool]]:
+    """Yield where each data or front-end file has a legacy key, and whether it holds turns."""
+    for path in project.others:
+        data = project.searchable(path) if path.suffix.lower() in _TEXT_SUFFIXES else b""
+        if b"function" in data and (found := _LEGACY_DATA.search(data)):
+            yield _location(path, found), bool(_STORED_TURN.search(data))
+
+
+def first_word_in(project: Project, path: Path) -> Location:
+    found = first_word(project.searchable(path))
+    return _location(path, found) if found else Location(path, 1, 1)
+
+
+def _location(path: Path, found: re.Match[bytes]) -> Location:
+    data, start = found.string, found.start()
+    return Location(path, data.count(b"\n", 0, start) + 1, start - data.rfind(b"\n", 0, start))
+
+
+def blanked_words(module: Module) -> Iterator[Finding]:
+    """Report the magics, and the cells that are not Python, that have a legacy word."""
+    text, code = module.document.text, module.parsed.code
+    for start, end in module.document.cells if module.parsed.blanked else ():
+        hidden = "".join(
+            a if a != b or a.isspace() else " "
+            for a, b in zip(text[start:end], code[start:end], strict=True)
+        )
+        # A fragment that is plainly no Python cannot have run, unless it reads a call.
+        may_run = "function_call" in hidden or _IPYTHON.search(text, start, end)
+        if may_run and (found := first_word(hidden.encode("ascii", "replace"))):
+            line, column, hint = module.document.locate(start + found.start())
+            reason = "a legacy word is in a magic, or in a cell that cannot be parsed as Python"
+            yield Finding(Location(module.path, line, column), "unreadable-file", hint + reason)

@@ -1,0 +1,126 @@
+"""Decide each flow's fate: rewritten whole, bridged, ignored, or left with reasons."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from ...api.versions import Versions
+from ...edits.draft import Draft
+from ...edits.splicing import CannotEdit
+from ...python.facts import Facts
+from ...python.walking import TooTangled
+from ...sources.project import Project
+from ...sources.writing import protection
+from . import rules
+from .blind_spots import blind_spots
+from .codes import Remark
+from .flows import Flow
+from .log import Log
+from .notes import notes_on
+from .pairing import log_of
+from .rules import bridging
+from .rules.plan import Plan
+from .support import Support, support_for
+from .survey import Survey
+from .words import is_ignored
+
+
+@dataclass(frozen=True)
+class Verdict:
+    flow: Flow
+    fate: Literal["rewritten", "bridged", "ignored", "left"]
+    draft: Draft | None = None
+    blockers: Sequence[Remark] = ()
+    notes: Sequence[Remark] = ()
+
+
+@dataclass
+class Judge:
+    project: Project
+    facts: Facts
+    bridge: bool
+
+    def __post_init__(self) -> None:
+        self._versions = Versions(self.project, self.facts)
+
+    def verdict(self, flow: Flow, survey: Survey, blockers: Sequence[Remark]) -> Verdict:
+        """Judge a flow, given the reasons to leave it that come from around it."""
+        facts = self.facts
+        places = [*(request.node for request in flow.requests), *flow.words(facts), *survey.renames]
+        if any(is_ignored(facts.code, node) for node in places):
+            return Verdict(flow, "ignored")
+        notes = list(notes_on(facts, flow))
+        if all(request.is_bridged for request in flow.requests):
+            return Verdict(flow, "bridged", notes=notes)
+        support = support_for(facts, flow, self._versions, self.project.root)
+        blockers = [
+            *blockers,
+            *survey.blockers,
+            *blind_spots(facts, flow),
+            *filter(None, [support.blocker]),
+        ]
+        if not blockers:
+            plan = Plan(facts, flow, survey, Log({}), support, Draft(facts.code))
+            if not (blockers := self._rewrite(plan)):
+                notes += [*survey.notes, *plan.notes, *filter(None, [support.note])]
+                return Verdict(flow, "rewritten", plan.draft, notes=notes)
+        if (
+            self.bridge
+            and support.has_tools
+            and all(b.code != "unknown-request" or b not in survey.blockers for b in blockers)
+        ):
+            draft = Draft(facts.code)
+            if not (obstacles := list(self._wrap(flow, draft, support))):
+                return Verdict(
+                    flow, "bridged", draft, notes=[*notes, *filter(None, [support.note])]
+                )
+            blockers += obstacles
+        return Verdict(flow, "left", blockers=blockers, notes=notes)
+
+    def _rewrite(self, plan: Plan) -> list[Remark]:
+        try:
+            if plan.flow.has_calls_in_history:
+                plan.log = log_of(plan.facts, plan.flow)
+            if plan.log.blockers:
+                return plan.log.blockers
+            rules.rewrite(plan)
+        except TooTangled:
+            return [
+                Remark(
+                    "too-tangled",
+                    plan.flow.requests[0].node,
+                    "the flow has too many paths to follow",
+                )
+            ]
+        except CannotEdit as refusal:
+            return [Remark(refusal.code, refusal.node, refusal.reason)]
+        return list(self._out_of_reach(plan.draft))
+
+    def _wrap(self, flow: Flow, draft: Draft, support: Support) -> Iterator[Remark]:
+        senders = []
+        for request in (request for request in flow.requests if not request.is_bridged):
+            if request.sender is None:
+                yield Remark("unknown-request", request.node, "the bridge cannot wrap this request")
+            else:
+                senders.append(request.sender)
+        try:
+            for sender in dict.fromkeys(senders):
+                bridging.wrap(draft, sender, support)
+        except CannotEdit as refusal:
+            yield Remark(refusal.code, refusal.node, refusal.reason)
+        yield from self._out_of_reach(draft)
+
+    def _out_of_reach(self, draft: Draft) -> Iterator[Remark]:
+        for module, [edit, *_] in draft.edits.items():
+            if module.path not in self.project.chosen:
+                yield Remark(
+                    "outside-path",
+                    edit.node,
+                    "this must change with its flow, but is outside the given paths",
+                )
+            elif reason := protection(module.path):
+                yield Remark(
+                    "protected-file", edit.node, f"this must change, but the file is {reason}"
+                )

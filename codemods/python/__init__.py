@@ -1,0 +1,1 @@
+"""What Python code does, as far as can be told without running it. It knows of no API."""

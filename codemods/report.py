@@ -1,0 +1,38 @@
+"""What a migration reports."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from .sources.changes import Change
+
+
+class Location(NamedTuple):
+    path: Path
+    line: int
+    column: int
+
+
+class Finding(NamedTuple):
+    location: Location
+    code: str
+    reason: str
+    flow: Location | None = None
+    """The first request of the flow that this is about, if it is about one."""
+
+
+@dataclass
+class Report:
+    files: int = 0
+    changes: list[Change] = field(default_factory=list)
+    left: list[Finding] = field(default_factory=list)
+    """What needs a person. Within a flow, what most blocks it comes first."""
+    notes: list[Finding] = field(default_factory=list)
+    flows: Counter[str] = field(
+        default_factory=lambda: Counter(rewritten=0, bridged=0, ignored=0, left=0)
+    )
+    remedies: dict[str, str] = field(default_factory=dict)
+    """What to do about each code."""

@@ -1,0 +1,34 @@
+import json
+
+import openai
+
+FUNCTIONS = [{"name": "add"}]
+
+client = openai.OpenAI()
+history = [{"role": "user", "content": "Hi"}]
+
+
+def add(a):
+    return str(a + 1)
+
+
+class Bot:
+    def add(self):
+        self.cancelled = True
+
+    def ask(self):
+        self.cancelled = False
+        response = client.chat.completions.create(model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False)
+        message = response.choices[0].message
+        if not message.tool_calls:
+            history.append(message)
+        if message.tool_calls:
+            getattr(self, message.tool_calls[0].function.name)()
+            if not self.cancelled:
+                output = add(**json.loads(message.tool_calls[0].function.arguments))
+                history.append(message)
+                history.append({"role": "tool", "tool_call_id": message.tool_calls[0].id, "content": output})
+
+
+for _ in range(2):
+    Bot().ask()

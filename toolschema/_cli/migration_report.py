@@ -1,0 +1,94 @@
+"""A migration's report, as text for a person and as JSON for a program."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from codemods import Finding, Location, Report
+
+K = TypeVar("K")
+
+_PLACES_SHOWN = 3
+_INSTALL = (
+    "This project now depends on toolschema-openai. Add it to its requirements, and install it "
+    "from a checkout, a wheel or a git URL: pip install path/to/checkout"
+)
+
+
+def escaped(text: str) -> str:
+    """Keep a file's name or its code from being taken for a terminal's commands."""
+    return "".join(c if c.isprintable() or c == "\t" else ascii(c)[1:-1] for c in text)
+
+
+def as_text(report: Report, written: bool) -> str:
+    lines = list(_by_code(report, report.notes, "note ", "yellow"))
+    left = _grouped(report.left, lambda finding: finding.flow)
+    for flow, findings in sorted(left.items(), key=lambda group: group[0] is None):
+        heading = f"Left: the flow that starts at {_place(flow)}" if flow else "Outside any flow:"
+        lines += [""] * bool(lines) + [click.style(heading, bold=True)]
+        lines += _by_code(report, findings, "", "red")
+    verb = "changed" if written else "would change"
+    lines += [""] * bool(lines) + [f"{verb} {escaped(_shown(c.path))}" for c in report.changes]
+    lines += [_INSTALL] if report.flows["bridged"] and report.changes else []
+
+    flows = ", ".join(f"{count} {fate}" for fate, count in report.flows.items() if count)
+    summary = f"{len(report.changes)} of {report.files} files {verb}."
+    summary += f" Flows: {flows}." if flows else "" if report.left else " No legacy use found."
+    summary += f" Other findings: {len(left[None])}." if None in left else ""
+    return "\n".join([*lines, click.style(summary, bold=True)])
+
+
+def _by_code(report: Report, findings: list[Finding], label: str, colour: str) -> Iterator[str]:
+    for code, alike in _grouped(findings, lambda finding: finding.code).items():
+        for finding in alike[:_PLACES_SHOWN]:
+            styled = click.style(label + code, fg=colour)
+            yield f"{_place(finding.location)}: {styled}: {escaped(finding.reason)}"
+        if rest := len(alike[_PLACES_SHOWN:]):
+            yield f"    And {rest} more, which --format json lists."
+        yield f"    {report.remedies[code]}"
+
+
+def _grouped(findings: Iterable[Finding], key: Callable[[Finding], K]) -> dict[K, list[Finding]]:
+    groups: dict[K, list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault(key(finding), []).append(finding)
+    return groups
+
+
+def _place(location: Location) -> str:
+    return f"{escaped(_shown(location.path))}:{location.line}:{location.column}"
+
+
+def _shown(path: Path) -> str:
+    here = Path.cwd().resolve()
+    return (path.relative_to(here) if path.is_relative_to(here) else path).as_posix()
+
+
+def as_json(report: Report, written: bool, patch: bytes | None) -> dict[str, Any]:
+    def place(location: Location) -> dict[str, Any]:
+        return {**location._asdict(), "path": _shown(location.path)}
+
+    def record(finding: Finding) -> dict[str, Any]:
+        return {
+            **place(finding.location),
+            "code": finding.code,
+            "reason": finding.reason,
+            "remedy": report.remedies[finding.code],
+            "flow": finding.flow and place(finding.flow),
+        }
+
+    return {
+        "written": written,
+        "files": report.files,
+        "changed": [_shown(change.path) for change in report.changes],
+        "flows": dict(report.flows),
+        "left": list(map(record, report.left)),
+        "notes": list(map(record, report.notes)),
+        **({"dependency": _INSTALL} if report.flows["bridged"] else {}),
+        **({} if patch is None else {"diff": patch.decode(errors="replace")}),
+    }
