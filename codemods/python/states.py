@@ -27,10 +27,16 @@ class Known:
 UNKNOWN = Known()
 UNBOUND = Known(False, Const(...))
 NOTHING = Known(False, NONE)
+SOME_CONSTANT = frozenset[Const]()
+"""The value where several constants meet."""
 
 
 def constant(value: Hashable) -> Known:
     return Known(bool(value), Const(value))
+
+
+def is_constant(value: Hashable) -> bool:
+    return isinstance(value, Const) or value is SOME_CONSTANT
 
 
 def either(one: Known, other: Known) -> Known:
@@ -44,8 +50,9 @@ def either(one: Known, other: Known) -> Known:
     ):
         return Known(truth, tuple(map(either, one.value, other.value)))
     values = {known.value for known in (one, other) if known not in (UNBOUND, NOTHING)}
-    value = values.pop() if len(values) == 1 else None
-    return Known(truth, None if isinstance(value, Const) else value)
+    if all(map(is_constant, values)):
+        return Known(truth, SOME_CONSTANT)
+    return Known(truth, values.pop() if len(values) == 1 else None)
 
 
 @dataclass(frozen=True)

@@ -192,8 +192,8 @@ class Accountant:
                 text != "functions" and '"messages' in whole and "completions" in code.text(node)
             )
             return Stray("offer", node, "a request is written as text", True) if is_body else None
-        if isinstance(text, str) and (" " in text.strip() or not _THE_WORD.search(text)):
-            return None  # prose
+        if isinstance(text, str) and ({" ", "/"} & {*text.strip()} or not _THE_WORD.search(text)):
+            return None  # prose, or a path
         if all(map(self._is_label, self.facts.places(v.Const(text, node)) or [node])):
             return None
         return Stray("read", node, "it cannot be seen what this string is for")

@@ -133,7 +133,3 @@ def _readers(facts: Facts, flow: Flow) -> Iterator[Remark]:
             yield Remark(
                 "outside-reader", read.node, "this also reads messages that come from elsewhere"
             )
-    for node in (n for part in flow.replies if part.kind == "call" for n in facts.places(part)):
-        call = facts.code.parent(facts.code.parent(node))
-        if callee_name(call) == "isinstance" and "FunctionCall" in facts.code.source(call):
-            yield Remark("dynamic-use", call, "the call's class is tested, and it will be another")

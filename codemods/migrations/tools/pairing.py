@@ -14,7 +14,7 @@ from ...api.shapes import MESSAGES, ChatCompletions
 from ...python.evaluating import Operands
 from ...python.facts import Facts
 from ...python.guards import is_known_present
-from ...python.states import UNKNOWN, Known, Path, State, constant
+from ...python.states import UNKNOWN, Known, Path, State, constant, is_constant
 from ...python.syntax import Node, access, callee_name, dotted, index_of, is_negative, literal
 from ...python.values import NONE, Const, Container, Value, is_dict, string_of
 from ...python.walking import Walker
@@ -155,11 +155,12 @@ class _Observer:
 
     def _ask(self, request: Request, state: At) -> list[Path[Phase]]:
         self._interrupt(state)
-        self.walker.may_raise(state)
         kind, style = next((part.kind, part.style) for part in self.facts.parts(request.node))
         if not replies.is_offered(self.walker, request, state):
+            self.walker.may_raise(state)
             return [(state, Known(True, Held(kind, style, "text")))]
         older = state.without(lambda _, known: _is_of_a_call(known))
+        self.walker.may_raise(older.at(Phase()))
         return [
             (older.at(Phase(end)), Known(True, None if end == "stream" else Held(kind, style, end)))
             for end in replies.outcomes(self.facts, request)
@@ -224,7 +225,7 @@ class _Observer:
         elif known == _TURN and state.phase.built in self.facts.values(item):
             state, known = self._add_turn(item, None, state), _ADDED_TURN
         else:
-            if not (reply or isinstance(known.value, (str, Const))):
+            if not (reply or isinstance(known.value, str) or is_constant(known.value)):
                 self._block_if_changing(item, "it cannot be told which message is added here")
             self.log.others.setdefault(item, set()).add(
                 "text" if reply or known == _TURN else "other"

@@ -88,14 +88,12 @@ def _loose_ends(
     """Report each legacy word that is not edited, bridged, ignored, unrelated or reported."""
     code = traced.facts.code
     reported = {remark.node for verdict in verdicts for remark in verdict.blockers}
-    # Behind a bridge the program goes on seeing legacy shapes, wherever it reads or writes them.
     settled = [verdict.flow for verdict in verdicts if verdict.fate in ("bridged", "ignored")]
     remarks = [
         stray.remark
         for stray in around.strays
         if stray.node not in reported and code.path(stray.node) in project.chosen
-        if stray.is_sent_elsewhere
-        or not any(stray.kind != "offer" or around.is_near(stray, flow) for flow in settled)
+        if not any(around.is_served_by(stray, flow) for flow in settled)
     ]
     yield from _findings(code, remarks, None)
     yield from (finding for finding in around.blanked if finding.location.path in project.chosen)

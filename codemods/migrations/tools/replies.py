@@ -9,7 +9,7 @@ import libcst as cst
 from ...api.requests import Request
 from ...python.evaluating import Operands
 from ...python.facts import Facts
-from ...python.states import NOTHING, UNKNOWN, Known, State, constant
+from ...python.states import NOTHING, UNKNOWN, Known, State, constant, is_constant
 from ...python.syntax import (
     COMPREHENSIONS,
     Access,
@@ -101,7 +101,7 @@ def read(facts: Facts, node: Node, operands: Operands) -> list[Known] | None:
     if asked and (subject := held(operands.get(asked.receiver, UNKNOWN))):
         return _asked(facts, asked, subject, operands)
     is_member = isinstance(getattr(node, "func", node), (cst.Attribute, cst.Subscript))
-    if is_member and facts.parts(node) and (isinstance(first.value, Const) or first.truth is False):
+    if is_member and facts.parts(node) and (is_constant(first.value) or first.truth is False):
         is_lenient = asked and asked.form == "get" and first.value is None  # a default of `{}`
         return [Known(False)] if is_lenient else []
     subject = next(filter(None, map(held, operands.values())), None)

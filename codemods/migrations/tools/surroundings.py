@@ -50,7 +50,7 @@ class Surroundings:
         for stray in self.strays:
             may_be_sent = stray.kind == "turn" and bool(flow.unseen)
             may_matter = flow.is_legacy or may_be_sent or (stray.kind == "offer" and flow.is_open)
-            if may_matter and not stray.is_sent_elsewhere and self.is_near(stray, flow):
+            if may_matter and not stray.is_sent_elsewhere and self._is_near(stray, flow):
                 yield stray.remark._replace(
                     code="stored-history" if may_be_sent else "unexplained-use"
                 )
@@ -74,7 +74,16 @@ class Surroundings:
             any(self.data_files.values()) or any(self._is_beside(path, flow) for path in stores)
         )
 
-    def is_near(self, stray: Stray, flow: Flow) -> bool:
+    def is_served_by(self, stray: Stray, flow: Flow) -> bool:
+        """Whether a word needs no change, given that this flow is bridged or ignored."""
+        # The program goes on seeing legacy shapes, wherever it reads or writes them.
+        if stray.is_sent_elsewhere or stray.kind != "offer":
+            return not stray.is_sent_elsewhere
+        depth = len(self._project.root.parts) + 1
+        folders = {path.parts[:depth] for path in self._files(flow)} if flow.is_open else set()
+        return self._code.path(stray.node).parts[:depth] in folders or self._is_near(stray, flow)
+
+    def _is_near(self, stray: Stray, flow: Flow) -> bool:
         code, frames, path = self._code, self._frames(flow), self._code.path(stray.node)
         if stray.kind == "turn" and flow.unseen:
             return self._is_beside(path, flow) if flow.is_legacy else self._is_tied(path, flow)

@@ -71,10 +71,24 @@ class _Checker:
                 for node in islice(facts.places(value), budget):
                     self._check(node, value, kind)
                     budget -= 1
+        self._check_calls()
         if not budget or any(map(facts.has_overflowed, checked)):
             reason = "its values pass through code that handles too many others"
             self.block(self.flow.requests[0].node, reason, "too-tangled")
         return self.found
+
+    def _check_calls(self) -> None:
+        """A call keeps its fields, but the SDK's class for it is another."""
+        calls = (p for p in self.flow.replies if p.kind == "call" and p.style == "object")
+        for node in (node for call in calls for node in self.facts.places(call)):
+            outer = self.code.parent(self.code.parent(node))
+            escape = escape_at(self.facts, text_around(self.facts, node))
+            if callee_name(outer) == "isinstance" and "FunctionCall" in self.code.source(outer):
+                self.block(outer, "the call's class is tested, and it will be another")
+            elif escape and escape.fate in ("shown", "logged"):
+                self.found.notes.append(
+                    Remark("printed-reply", node, "this will name another class")
+                )
 
     def _kind(self, value: v.Value) -> str:
         if self.spellings.word_of(v.source_of(value)):
