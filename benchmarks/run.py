@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import library
+import migration
 import scale
 
 os.environ.update(OPENAI_AGENTS_DISABLE_TRACING="1", LANGSMITH_TRACING="false")
@@ -16,7 +17,8 @@ ALL = (
     library.calls,
     library.parallel,
     library.size,
-    scale.migrate,
+    migration.migrate,
+    migration.projects,
     scale.growth,
 )
 

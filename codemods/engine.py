@@ -1,7 +1,5 @@
 """Run the chosen migrations in turn, and return a report. Nothing here prints or writes."""
 
-from __future__ import annotations
-
 import gc
 from collections.abc import Callable, Sequence
 from functools import partial

@@ -1,13 +1,21 @@
 """What a migration reports."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+import libcst as cst
+
 from .sources.changes import Change
+
+
+class Remark(NamedTuple):
+    """A finding, before it is given a line and a column."""
+
+    code: str
+    node: cst.CSTNode
+    reason: str
 
 
 class Location(NamedTuple):

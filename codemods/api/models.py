@@ -1,7 +1,5 @@
 """What is known about models."""
 
-from __future__ import annotations
-
 import re
 
 _SHUTDOWNS = {

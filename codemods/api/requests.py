@@ -1,7 +1,5 @@
 """Find the calls that send a Chat Completions request, and what they send."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -31,6 +29,8 @@ class Request:
     sender: cst.BaseExpression | None
     """The expression that `bridge` would wrap, if it can."""
     is_bridged: bool
+    is_followed: bool
+    """Whether the tracer knows what the call returns."""
 
 
 def find_requests(facts: Facts) -> list[Request]:
@@ -74,9 +74,9 @@ def _request(
     for target in own if client == "litellm" else ():
         histories += [v for arg in target.args[1:2] if not arg.keyword for v in arg.values]
     is_unread = client == "http" and isinstance(facts.code.parent(call), cst.Expr)
-    can_wrap = len(senders) == 1 and not (earlier or is_unread) and client != "helper"
-    sender = next(iter(senders)) if can_wrap else None
-    yield Request(call, client, own, carriers, bodies, histories, sender, not senders)
+    is_followed = client != "helper" and not is_unread
+    sender = next(iter(senders)) if len(senders) == 1 and is_followed and not earlier else None
+    yield Request(call, client, own, carriers, bodies, histories, sender, not senders, is_followed)
 
 
 def _posted(facts: Facts, targets: list[Target]) -> list[Value]:

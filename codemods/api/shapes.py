@@ -4,8 +4,6 @@ A `Part`'s style says how it is read: as an object, as a dict, as either (the 0.
 LiteLLM), or as a shallow dict of objects.
 """
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 from typing import Literal

@@ -1,7 +1,5 @@
 """The version of the SDK and of Azure's API that a request meets, and where each is stated."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Make a file's new bytes from drafts, and check that they are sound."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from ..python.code import Code, Module

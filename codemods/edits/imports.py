@@ -1,7 +1,5 @@
 """Add an import to a file, beside others of its kind."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable
 

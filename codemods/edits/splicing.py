@@ -1,13 +1,12 @@
 """Turn edits that may nest, and may quote each other's text, into plain splices."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..python.syntax import Node
+from ..report import Remark
 from ..sources.documents import Splice, spliced
 
 _QUOTATION = re.compile("\0(\\d+):(\\d+)\0")  # Python source cannot hold this character
@@ -16,7 +15,7 @@ _COMMENT = re.compile(r"(?<!\S)#[^\r\n]*(?=[\r\n])")
 
 class CannotEdit(Exception):
     def __init__(self, node: Node, reason: str, code: str = "dynamic-use") -> None:
-        self.node, self.reason, self.code = node, reason, code
+        self.remark = Remark(code, node, reason)
 
 
 class Edit(NamedTuple):

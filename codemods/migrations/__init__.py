@@ -1,7 +1,5 @@
 """The migrations. Each is a module or a folder here that defines a `Migration`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path

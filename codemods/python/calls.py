@@ -1,7 +1,5 @@
 """What a call returns, and what it does with its arguments."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

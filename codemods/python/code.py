@@ -1,7 +1,5 @@
 """The parsed files: each node's parent, scope and place, and which assignments reach a name."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass

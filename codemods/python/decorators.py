@@ -4,8 +4,6 @@ One wrapper may serve many functions, and tracing through it would mix their val
 goes straight to a function with such a decorator, and the wrapper is shown the same values.
 """
 
-from __future__ import annotations
-
 import libcst as cst
 
 from .code import Code

@@ -1,7 +1,5 @@
 """Evaluate expressions during a walk: what is known of each, and how each test can go."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Generic, Protocol

@@ -1,7 +1,5 @@
 """What each expression may evaluate to, and where an assignment puts it."""
 
-from __future__ import annotations
-
 import builtins
 from collections.abc import Hashable
 

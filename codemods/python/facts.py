@@ -1,7 +1,5 @@
 """What tracing has found. Nothing here changes it."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Two ways to follow links between things."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 

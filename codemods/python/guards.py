@@ -1,7 +1,5 @@
 """What is known to hold where a node runs, and how the node's value is used."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections.abc import Iterator
 

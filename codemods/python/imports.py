@@ -1,7 +1,5 @@
 """Which of the project's files an import means."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterable
 from pathlib import Path

@@ -1,7 +1,5 @@
 """What a value gives when it is asked for an attribute, a key or its items."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 from dataclasses import dataclass
 

@@ -3,8 +3,6 @@
 A model applies only if it accounts for every argument. Anything else is a call into the unknown.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Small questions about libcst nodes."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Iterator, Sequence
 from functools import cache

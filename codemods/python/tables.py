@@ -1,7 +1,5 @@
 """Where the tracer keeps what it learns. Adding to a table runs again whatever has read it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from pathlib import Path
 from typing import Generic, TypeVar

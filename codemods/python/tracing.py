@@ -3,8 +3,6 @@
 Modules can be added at any time, and only the statements that they affect run again.
 """
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable
 
 import libcst as cst

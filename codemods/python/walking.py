@@ -4,8 +4,6 @@ Anything may raise, any `except` may catch it, and any `with` or decorator that 
 plain may swallow it. Paths are merged as they meet, so the cost does not grow with their number.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Generic
@@ -19,7 +17,7 @@ from .states import NOTHING, UNBOUND, UNKNOWN, Known, P, Path, State, constant, 
 from .syntax import Function, Node, always_leaves, callee_name, dotted, literal, parameters
 from .values import CAUGHT, Func, Part, Target, Unknown
 
-MAX_STEPS = 150_000
+MAX_STEPS = 25_000
 
 
 class TooTangled(Exception):

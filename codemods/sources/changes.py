@@ -1,7 +1,5 @@
 """A file's bytes before and after, so that encodings and line ends survive."""
 
-from __future__ import annotations
-
 import difflib
 import io
 import os

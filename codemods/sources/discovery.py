@@ -1,7 +1,5 @@
 """Find the project around the given paths, and the files in it."""
 
-from __future__ import annotations
-
 import ast
 import os
 from collections.abc import Iterator, Sequence

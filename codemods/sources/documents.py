@@ -1,7 +1,5 @@
 """A file as Python text, and the way back to its bytes. Only what is spliced changes."""
 
-from __future__ import annotations
-
 import io
 import re
 import tokenize

@@ -1,7 +1,5 @@
 """The two ways in which files go wrong: one ends the run, and the other is reported."""
 
-from __future__ import annotations
-
 
 class MigrationError(Exception):
     """The run cannot go on. No file has been changed."""

@@ -1,7 +1,5 @@
 """What git leaves out of a project."""
 
-from __future__ import annotations
-
 import os
 import subprocess
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """A notebook as the text of its code cells. Only changed source lines are written again."""
 
-from __future__ import annotations
-
 import json
 import re
 from bisect import bisect_right

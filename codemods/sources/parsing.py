@@ -1,7 +1,5 @@
 """Parse with libcst, in a way that no file can end the run."""
 
-from __future__ import annotations
-
 import re
 import subprocess
 import sys

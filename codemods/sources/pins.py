@@ -1,7 +1,5 @@
 """Which versions of a package the nearest project allows."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from contextlib import suppress

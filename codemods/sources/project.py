@@ -1,7 +1,5 @@
 """A project's files as bytes. Only those that a migration asks for are ever parsed."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor

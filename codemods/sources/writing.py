@@ -1,7 +1,5 @@
 """Write every change or none."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import signal

@@ -10,7 +10,7 @@ import libcst as cst
 from ...python import values as v
 from ...python.facts import Facts
 from ...python.syntax import Node, access, callee_name, dotted, sides, string
-from .codes import Remark
+from ...report import Remark
 from .escapes import Escape, escape_at
 from .flows import Flow
 from .words import Word, words_in

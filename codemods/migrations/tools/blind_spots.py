@@ -1,7 +1,5 @@
 """Reasons to leave a flow that come from how it is put together, or from what cannot be seen."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import libcst as cst
@@ -9,7 +7,7 @@ import libcst as cst
 from ...python.facts import Facts
 from ...python.syntax import Node, callee_name, keyword
 from ...python.values import ITEMS, Const, Container, Part, Text, Value, is_dict, is_list
-from .codes import Remark
+from ...report import Remark
 from .flows import Flow
 
 _CHANGES_A_LIST = ("append", "extend", "insert", "remove", "pop", "clear", "sort")
@@ -21,48 +19,33 @@ def blind_spots(facts: Facts, flow: Flow) -> Iterator[Remark]:
 
 
 def _requests(facts: Facts, flow: Flow) -> Iterator[Remark]:
-    first = flow.requests[0].node
     for request in flow.requests:
-        is_unread = request.client == "http" and isinstance(
-            facts.code.parent(request.node), cst.Expr
-        )
-        if request.client == "helper" or is_unread:
-            yield Remark(
-                "unknown-request",
-                request.node,
-                "the reply to this request comes by a route that is not followed",
-            )
+        if not request.is_followed:
+            yield Remark("unknown-request", request.node, "the reply to this is not followed")
         elif request.is_bridged:
-            yield Remark("mixed-apis", request.node, "another request of this flow is bridged")
+            yield Remark("mixed-apis", request.node, "only part of this flow is bridged")
     if flow.offers and flow.tools:
-        yield Remark(
-            "mixed-apis", flow.tools[0].holder, "the flow sends both `functions` and `tools`"
-        )
+        yield Remark("mixed-apis", flow.tools[0].holder, "the flow sends `functions` and `tools`")
     for node in flow.indirect:
         yield Remark("dynamic-use", node, "`functions` is not one of the request's own keys")
     if flow.is_open or any(ITEMS in facts.keys(body) for body in flow.bodies):
-        yield Remark("dynamic-use", first, "some of the request's keywords cannot be seen")
+        yield Remark("dynamic-use", flow.requests[0].node, "some of its keywords cannot be seen")
 
 
 def _definitions(facts: Facts, flow: Flow) -> Iterator[Remark]:
     """Wrapping copies the list, so a dict that is sent later would miss changes to it."""
     code = facts.code
     for offer in flow.offers:
-        made = [b for b in flow.bodies if isinstance(b, Container) and offer in facts.entries([b])]
-        if all(body.kind == "keywords" and isinstance(body.node, cst.Call) for body in made):
-            continue
-        places = [node for body in made for node in facts.places(body)]
+        places = [n for b in flow.bodies if offer in facts.entries([b]) for n in facts.places(b)]
         is_kept = any(
-            code.is_global(n) or isinstance(n, (cst.Attribute, cst.Subscript)) for n in places
+            code.is_global(n) or type(n) in (cst.Attribute, cst.Subscript) for n in places
         )
-        for node in (n for v in facts.values(offer.value) if is_list(v) for n in facts.places(v)):
+        lists = filter(is_list, facts.values(offer.value) if places else ())
+        for node in (node for made in lists for node in facts.places(made)):
             is_here = code.frame(node) is code.frame(offer.holder)
-            if (
-                code.order(node) > code.order(offer.holder) if is_here else is_kept
-            ) and _is_changed(facts, node):
-                yield Remark(
-                    "dynamic-use", node, "the definitions change after they are put in the request"
-                )
+            is_later = code.order(node) > code.order(offer.holder) if is_here else is_kept
+            if is_later and _is_changed(facts, node):
+                yield Remark("dynamic-use", node, "the definitions change once in the request")
 
 
 def _is_changed(facts: Facts, node: Node) -> bool:
@@ -79,57 +62,38 @@ def _histories(facts: Facts, flow: Flow) -> Iterator[Remark]:
         if not isinstance(history, Container):
             where = [*flow.unseen, flow.requests[0].node][0]
             yield Remark("stored-history", where, "the history comes from outside the program")
-        elif not turns.isdisjoint(facts.lookup(history)) and not _keeps_every_turn(facts, history):
-            yield Remark(
-                "trimmed-history",
-                history.node,
-                "only some turns are sent, which can separate a call from its result",
-            )
+        elif not turns.isdisjoint(facts.lookup(history)) and not _keeps_all(facts, history.node):
+            reason = "only some turns are sent, which can separate a call from its result"
+            yield Remark("trimmed-history", history.node, reason)
 
 
-def _keeps_every_turn(facts: Facts, history: Container) -> bool:
-    match node := history.node:
-        case cst.Subscript():
-            return facts.code.source(node).endswith("[:]")
-        case cst.Call() if not keyword(node, "maxlen"):
-            return all(
-                target.effect in ("copies", "keeps", "shows") for target in facts.targets(node)
-            )
-    return isinstance(node, (cst.List, cst.Tuple, cst.BinaryOperation))
+def _keeps_all(facts: Facts, made: Node) -> bool:
+    """Whether the expression that makes a list takes over every turn that it is given, in order."""
+    if isinstance(made, cst.Call) and not keyword(made, "maxlen"):
+        return all(t.effect in ("copies", "keeps", "shows") for t in facts.targets(made))
+    is_copy = isinstance(made, cst.Subscript) and facts.code.source(made).endswith("[:]")
+    return is_copy or isinstance(made, (cst.List, cst.Tuple, cst.BinaryOperation))
 
 
 def _messages(facts: Facts, flow: Flow) -> Iterator[Remark]:
     for message in dict.fromkeys((*flow.results, *flow.own_turns)):
-        roles = facts.entries([message], "role")
-        is_whole = len(roles) == 1 and facts.code.parent(roles[0].holder) is message.node
-        if not is_whole or len(facts.merged([message])) > 1 or ITEMS in facts.keys(message):
-            yield Remark(
-                "dynamic-use", message.node, "this message is put together from several pieces"
-            )
+        made = [facts.code.parent(role.holder) for role in facts.entries([message], "role")]
+        roles = {*facts.stored(message, "role")} - {Const("assistant")}
+        if made != [message.node] or facts.merged([message])[1:] or ITEMS in facts.keys(message):
+            yield Remark("dynamic-use", message.node, "this message is made of several pieces")
         elif callee_name(message.node).endswith("FunctionMessageParam"):
             yield Remark("dynamic-use", message.node, "the message's class is the legacy one")
-        elif message in flow.results and not all(
-            isinstance(v, Const) and v.origin
-            for v in facts.stored(message, "role")
-            if v != Const("assistant")
-        ):
-            yield Remark("dynamic-use", roles[0].value, "the role is chosen at run time")
+        elif message in flow.results and not all(isinstance(v, Const) and v.origin for v in roles):
+            yield Remark("dynamic-use", message.node, "the role is chosen at run time")
 
 
 def _readers(facts: Facts, flow: Flow) -> Iterator[Remark]:
-    requests = {request.node for request in flow.requests}
-
     def is_ours(value: Value) -> bool:
-        if isinstance(value, Container) and is_dict(value):
-            return value in flow.own_turns or {"function_call", ITEMS}.isdisjoint(facts.keys(value))
-        return (
-            value.origin in requests
-            if isinstance(value, Part)
-            else isinstance(value, (Const, Text))
-        )
+        if isinstance(value, Part):
+            return any(request.node is value.origin for request in flow.requests)
+        has_no_call = is_dict(value) and {"function_call", ITEMS}.isdisjoint(facts.keys(value))
+        return has_no_call or value in flow.own_turns or isinstance(value, (Const, Text))
 
     for read in flow.reads:
         if not all(map(is_ours, facts.values(read.receiver))):
-            yield Remark(
-                "outside-reader", read.node, "this also reads messages that come from elsewhere"
-            )
+            yield Remark("outside-reader", read.node, "this also reads messages from elsewhere")

@@ -1,10 +1,5 @@
 """The stable code of each finding, and what to do about it."""
 
-from __future__ import annotations
-
-from typing import NamedTuple
-
-from ...python.syntax import Node
 from .. import Options
 
 _OR_BRIDGE = ", or run again with --bridge"
@@ -42,14 +37,6 @@ NOTES = {
     "test-mock": "Give mocks `tool_calls`, and assert on `tools` and `tool_choice`.",
     "other-file": "Check whether it feeds or reads these requests.",
 }
-
-
-class Remark(NamedTuple):
-    """A finding, before it is given a line and a column."""
-
-    code: str
-    node: Node
-    reason: str
 
 
 def remedies(options: Options) -> dict[str, str]:

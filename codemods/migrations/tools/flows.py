@@ -1,7 +1,5 @@
 """Group requests, their readers and their histories into flows, which change as one."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace

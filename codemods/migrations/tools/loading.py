@@ -1,7 +1,8 @@
 """Decide which files to trace: those that make requests, then whatever their flows lead into."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -33,7 +34,7 @@ _MODEL_SIGNS = (b"openai", b"OpenAI", b"litellm", b"langchain", b"ChatCompletion
 _CHAT_SIGNS = re.compile(
     rb"""function_call|\b(?:(?:messages|role)(?:\s*=|\\?["'])|llm\b|[A-Z_]+ = .functions?["'])"""
 )
-_MOCKS = re.compile(rb"(?i)mock|patch|fake|stub|dummy")
+_MOCKS = re.compile(rb"mock|patch|fake|stub|dummy")
 _SETS_UP_AZURE = re.compile(rb"(?:openai|litellm)\.api_version|AzureOpenAI\(")
 
 
@@ -57,7 +58,8 @@ def trace(project: Project) -> Traced | None:
     }
     if not (chatty or any(b"messages" in data[p] and b"functions" in data[p] for p in worded)):
         return None
-    mocks = {p for p in data if project.is_test(p) and _MOCKS.search(data[p])}
+    is_mock = cache(lambda path: project.is_test(path) and bool(_MOCKS.search(data[path].lower())))
+    mocks = set(filter(is_mock, chatty | worded))
     asking = {path for path in chatty & project.chosen - mocks if _REQUEST.search(data[path])}
     suspects = sorted(
         worded & project.chosen - mocks, key=lambda p: (p not in asking, len(data[p]), p)
@@ -67,7 +69,7 @@ def trace(project: Project) -> Traced | None:
     if not (suspects or bystanders):
         return None
 
-    loader = _Loader(project, mocks)
+    loader = _Loader(project, is_mock)
     loader.load(suspects, MAX_SUSPECTS)
     loader.follow()
     setups = [path for path in sorted(chatty) if _SETS_UP_AZURE.search(data[path])]
@@ -81,8 +83,8 @@ def trace(project: Project) -> Traced | None:
 
 
 class _Loader:
-    def __init__(self, project: Project, mocks: set[Path]) -> None:
-        self.project, self.code, self._mocks, self._room = project, Code(), mocks, MAX_FOLLOWED
+    def __init__(self, project: Project, is_mock: Callable[[Path], bool]) -> None:
+        self.project, self.code, self._is_mock, self._room = project, Code(), is_mock, MAX_FOLLOWED
         library = ChatCompletions()
         imports = Imports(project.root, project.python, library.packages)
         self.tracer = Tracer(self.code, imports, library)
@@ -92,9 +94,8 @@ class _Loader:
         self.facts, self.flows = facts, find_flows(facts)
 
     def is_new(self, path: Path) -> bool:
-        return not any(
-            path in known for known in (self.code.modules, self.project.unreadable, self._mocks)
-        )
+        is_tried = path in self.code.modules or path in self.project.unreadable
+        return not (is_tried or self._is_mock(path))
 
     def load(self, paths: Iterable[Path], room: int) -> int:
         """Trace the files that there is room for, and return their size."""

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from ...python.syntax import Node
 from ...python.values import Container
-from .codes import Remark
+from ...report import Remark
 from .histories import Addition
 
 NEW_TURN, NEW_ID = "<turn>", "<id>"

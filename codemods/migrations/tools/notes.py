@@ -1,13 +1,11 @@
 """Things to check by hand. They do not stop a rewrite."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ...api.models import shutdown
 from ...python.facts import Facts
 from ...python.syntax import callee_name
-from .codes import Remark
+from ...report import Remark
 from .flows import Flow
 
 _RISKS = {

@@ -16,10 +16,10 @@ from ...python.facts import Facts
 from ...python.guards import is_known_present
 from ...python.states import UNKNOWN, Known, Path, State, constant, is_constant
 from ...python.syntax import Node, access, callee_name, dotted, index_of, is_negative, literal
-from ...python.values import NONE, Const, Container, Value, is_dict, string_of
+from ...python.values import NONE, Const, Container, Part, Value, is_dict, string_of
 from ...python.walking import Walker
+from ...report import Remark
 from . import replies
-from .codes import Remark
 from .flows import Flow
 from .histories import Addition, additions, dies_with, is_interruption
 from .log import NEW_ID, NEW_TURN, Handle, Log, TurnLog
@@ -150,8 +150,11 @@ class _Observer:
 
     def leaving(self, frame: Node, state: At) -> At:
         if state.phase.turn and self._is_private(state.phase.turn, [frame]):
-            return state.at(state.phase._replace(turn=None, is_answered=True))
-        return state
+            state = state.at(state.phase._replace(turn=None, is_answered=True))
+        # Once nothing is left of a reply, how it went makes no difference, and paths can merge.
+        is_returned = any(type(v) is Part for v in self.facts.contents(self.facts.returns(frame)))
+        is_held = state.phase.turn or state.phase.built or any(map(held, state.variables.values()))
+        return state if is_held or is_returned else state.at(Phase())
 
     def _ask(self, request: Request, state: At) -> list[Path[Phase]]:
         self._interrupt(state)

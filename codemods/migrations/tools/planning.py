@@ -1,7 +1,5 @@
 """The migration from start to end: trace, judge each flow, verify the edits, and report."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -9,10 +7,10 @@ from ...edits.applying import applied
 from ...edits.splicing import CannotEdit
 from ...python.code import Code, Module
 from ...python.syntax import Node
-from ...report import Finding, Location
+from ...report import Finding, Location, Remark
 from ...sources.project import Project
 from .. import Options, Outcome
-from .codes import BLOCKERS, Remark
+from .codes import BLOCKERS
 from .flows import Flow
 from .loading import Traced, trace
 from .surroundings import Surroundings
@@ -49,37 +47,28 @@ def _plan_flows(project: Project, traced: Traced, options: Options, outcome: Out
     # A request that offers no functions may still send what a bridged flow has stored.
     if options.bridge and any(verdict.fate == "bridged" for verdict in verdicts.values()):
         for flow in filter(is_chosen, traced.flows):
-            if flow not in verdicts and (
-                around.may_send_stored_turns(flow) or (flow.is_open and traced.tangled)
-            ):
-                remark = Remark(
-                    "stored-history", flow.requests[0].node, "it may be given legacy turns"
-                )
+            is_carrier = around.may_send_stored_turns(flow) or (flow.is_open and traced.tangled)
+            if is_carrier and flow not in verdicts:
+                remark = Remark("stored-history", flow.requests[0].node, "it may send legacy turns")
                 verdicts[flow] = judge.verdict(flow, Survey(), [remark])
     outcome.files = _verified(project, judge, verdicts)
 
     for flow, verdict in verdicts.items():
         start = _location(code, flow.requests[0].node)[0]
         outcome.fates.append(verdict.fate)
-        ranked = sorted(
-            _findings(code, verdict.blockers, start), key=lambda f: list(BLOCKERS).index(f.code)
-        )
-        outcome.left += ranked
+        left = _findings(code, verdict.blockers, start)
+        outcome.left += sorted(left, key=lambda finding: list(BLOCKERS).index(finding.code))
         outcome.notes += _findings(code, verdict.notes, start)
     outcome.left += _loose_ends(project, traced, around, list(verdicts.values()))
     if "rewritten" in outcome.fates:
-        places = [
-            (
-                first_word_in(project, path),
-                "test-mock",
-                "this test fakes or checks the legacy shapes",
-            )
-            for path in traced.mocks
+        mocks = (first_word_in(project, path) for path in traced.mocks)
+        notes = [
+            Finding(at, "test-mock", "this test fakes or checks legacy shapes") for at in mocks
         ]
-        places += [
-            (where, "other-file", "this file uses the legacy keys") for where in around.data_files
+        notes += [
+            Finding(at, "other-file", "this uses the legacy keys") for at in around.data_files
         ]
-        outcome.notes += [Finding(*place) for place in places if place[0].path in project.chosen]
+        outcome.notes += [note for note in notes if note.location.path in project.chosen]
 
 
 def _loose_ends(
@@ -98,11 +87,8 @@ def _loose_ends(
     yield from _findings(code, remarks, None)
     yield from (finding for finding in around.blanked if finding.location.path in project.chosen)
     for path in traced.passed_over:
-        yield Finding(
-            first_word_in(project, path),
-            "too-tangled",
-            "too much code has legacy words for this file to be read too",
-        )
+        reason = "too much code has legacy words for this file to be read too"
+        yield Finding(first_word_in(project, path), "too-tangled", reason)
 
 
 def _verified(project: Project, judge: Judge, verdicts: dict[Flow, Verdict]) -> dict[Path, bytes]:
@@ -117,7 +103,7 @@ def _verified(project: Project, judge: Judge, verdicts: dict[Flow, Verdict]) -> 
         try:
             return applied(project, code, module, [v.draft for v in some if v.draft])
         except CannotEdit as refusal:
-            return Remark(refusal.code, refusal.node, refusal.reason)
+            return refusal.remark
 
     files = {}
     for module, some in involved.items():

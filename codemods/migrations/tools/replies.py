@@ -1,7 +1,5 @@
 """What a walk knows of the pieces of a reply, once it is settled whether that has a call."""
 
-from __future__ import annotations
-
 from typing import Any, Literal, NamedTuple
 
 import libcst as cst

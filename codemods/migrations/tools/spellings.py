@@ -31,7 +31,7 @@ from ...python.values import (
     source_of,
     string_of,
 )
-from .codes import Remark
+from ...report import Remark
 from .escapes import Escape
 from .flows import Flow
 from .survey import Survey

@@ -1,7 +1,5 @@
 """Which of the new keys a flow's SDK, model and server accept."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -9,7 +7,7 @@ from ...api.models import refuses_parallel_flag
 from ...api.versions import AZURE_PARALLEL_FLAG, AZURE_TOOLS, Versions
 from ...python.facts import Facts
 from ...python.values import string_of
-from .codes import Remark
+from ...report import Remark
 from .flows import Flow
 
 

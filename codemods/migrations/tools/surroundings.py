@@ -7,10 +7,9 @@ from pathlib import Path
 import libcst as cst
 
 from ...python.syntax import Node, callee_name
-from ...report import Location
+from ...report import Location, Remark
 from ...sources.project import Project
 from .accounting import Accountant, Stray
-from .codes import Remark
 from .flows import Flow
 from .loading import Traced
 from .survey import Survey

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from ...python.syntax import Node
 from ...python.values import Value
-from .codes import Remark
+from ...report import Remark
 
 
 @dataclass

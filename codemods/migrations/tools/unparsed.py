@@ -1,7 +1,5 @@
 """Legacy words in what is not parsed: other kinds of file, magics, and unreadable files."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from pathlib import Path

@@ -19,7 +19,7 @@ from ...python.syntax import (
     sides,
     string,
 )
-from .codes import Remark
+from ...report import Remark
 from .escapes import Escape, escape_at, text_around
 from .flows import LEGACY_KEYS, Flow
 from .keys import Keys

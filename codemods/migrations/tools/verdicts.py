@@ -1,7 +1,5 @@
 """Decide each flow's fate: rewritten whole, bridged, ignored, or left with reasons."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -11,11 +9,11 @@ from ...edits.draft import Draft
 from ...edits.splicing import CannotEdit
 from ...python.facts import Facts
 from ...python.walking import TooTangled
+from ...report import Remark
 from ...sources.project import Project
 from ...sources.writing import protection
 from . import rules
 from .blind_spots import blind_spots
-from .codes import Remark
 from .flows import Flow
 from .log import Log
 from .notes import notes_on
@@ -55,29 +53,22 @@ class Judge:
         if all(request.is_bridged for request in flow.requests):
             return Verdict(flow, "bridged", notes=notes)
         support = support_for(facts, flow, self._versions, self.project.root)
-        blockers = [
-            *blockers,
-            *survey.blockers,
-            *blind_spots(facts, flow),
-            *filter(None, [support.blocker]),
-        ]
-        if not blockers:
-            plan = Plan(facts, flow, survey, Log({}), support, Draft(facts.code))
-            if not (blockers := self._rewrite(plan)):
-                notes += [*survey.notes, *plan.notes, *filter(None, [support.note])]
-                return Verdict(flow, "rewritten", plan.draft, notes=notes)
-        if (
-            self.bridge
-            and support.has_tools
-            and all(b.code != "unknown-request" or b not in survey.blockers for b in blockers)
-        ):
-            draft = Draft(facts.code)
-            if not (obstacles := list(self._wrap(flow, draft, support))):
-                return Verdict(
-                    flow, "bridged", draft, notes=[*notes, *filter(None, [support.note])]
-                )
+        notes += filter(None, [support.note])
+        blockers = [*blockers, *survey.blockers, *blind_spots(facts, flow)]
+        blockers += filter(None, [support.blocker])
+        plan = Plan(facts, flow, survey, Log({}), support, Draft(facts.code))
+        if not (blockers := blockers or self._rewrite(plan)):
+            return Verdict(
+                flow, "rewritten", plan.draft, notes=[*notes, *survey.notes, *plan.notes]
+            )
+        reads_raw_bytes = any(blocker.code == "unknown-request" for blocker in survey.blockers)
+        if self.bridge and support.has_tools and not reads_raw_bytes:
+            if not (obstacles := list(self._wrap(flow, draft := Draft(facts.code), support))):
+                return Verdict(flow, "bridged", draft, notes=notes)
             blockers += obstacles
-        return Verdict(flow, "left", blockers=blockers, notes=notes)
+        return Verdict(
+            flow, "left", blockers=blockers, notes=[n for n in notes if n != support.note]
+        )
 
     def _rewrite(self, plan: Plan) -> list[Remark]:
         try:
@@ -87,15 +78,9 @@ class Judge:
                 return plan.log.blockers
             rules.rewrite(plan)
         except TooTangled:
-            return [
-                Remark(
-                    "too-tangled",
-                    plan.flow.requests[0].node,
-                    "the flow has too many paths to follow",
-                )
-            ]
+            return [Remark("too-tangled", plan.flow.requests[0].node, "it has too many paths")]
         except CannotEdit as refusal:
-            return [Remark(refusal.code, refusal.node, refusal.reason)]
+            return [refusal.remark]
         return list(self._out_of_reach(plan.draft))
 
     def _wrap(self, flow: Flow, draft: Draft, support: Support) -> Iterator[Remark]:
@@ -109,18 +94,12 @@ class Judge:
             for sender in dict.fromkeys(senders):
                 bridging.wrap(draft, sender, support)
         except CannotEdit as refusal:
-            yield Remark(refusal.code, refusal.node, refusal.reason)
+            yield refusal.remark
         yield from self._out_of_reach(draft)
 
     def _out_of_reach(self, draft: Draft) -> Iterator[Remark]:
         for module, [edit, *_] in draft.edits.items():
             if module.path not in self.project.chosen:
-                yield Remark(
-                    "outside-path",
-                    edit.node,
-                    "this must change with its flow, but is outside the given paths",
-                )
+                yield Remark("outside-path", edit.node, "this must change, but is not in the paths")
             elif reason := protection(module.path):
-                yield Remark(
-                    "protected-file", edit.node, f"this must change, but the file is {reason}"
-                )
+                yield Remark("protected-file", edit.node, f"this must change, but is {reason}")

@@ -1,7 +1,5 @@
 """List every legacy word in the code. This goes by spelling alone, as a check on the tracer."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """One rewrite per module. A rule that meets a form it cannot edit raises `CannotEdit`."""
 
-from __future__ import annotations
-
 from . import definitions, messages, pairs, reads
 from .plan import Plan
 

@@ -1,7 +1,5 @@
 """Wrap a request in `toolschema.bridge`, for flows that cannot be rewritten."""
 
-from __future__ import annotations
-
 from ....edits.draft import Draft
 from ....edits.imports import imported_as
 from ....python.syntax import Node

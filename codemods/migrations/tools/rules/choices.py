@@ -1,7 +1,5 @@
 """The value of `function_call=` as the value of `tool_choice=`."""
 
-from __future__ import annotations
-
 import libcst as cst
 
 from ....python.syntax import Node, is_pure, string

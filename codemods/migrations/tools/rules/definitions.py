@@ -1,7 +1,5 @@
 """`functions=` and `function_call=` become `tools=` and `tool_choice=`, with one call per turn."""
 
-from __future__ import annotations
-
 import libcst as cst
 
 from ....edits.splicing import CannotEdit

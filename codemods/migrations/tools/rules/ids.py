@@ -1,7 +1,5 @@
 """The expressions that lead from a variable to its message, and to the id of its call."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from ....edits.imports import imported_as

@@ -10,7 +10,7 @@ from itertools import pairwise
 from ....edits.splicing import CannotEdit
 from ....python.graphs import groups
 from ....python.syntax import Node, is_pure
-from ..codes import Remark
+from ....report import Remark
 from ..log import Handle
 from .adding import add_result
 from .ids import id_of, nearest, servers_id

@@ -1,14 +1,12 @@
 """What is to be done about one flow: what the rules are given, and what they add."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from ....edits.draft import Draft
 from ....python.facts import Facts
 from ....python.syntax import Node
 from ....python.values import Container
-from ..codes import Remark
+from ....report import Remark
 from ..flows import Flow
 from ..log import Log
 from ..support import Support
