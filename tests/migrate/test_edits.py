@@ -103,6 +103,25 @@ def test_reads(project, before, after):
     assert rewritten(project, ASK.format("functions=F") + before).partition("\n")[2] == after
 
 
+def test_a_long_repeated_chain_gets_one_name(project):
+    before = """
+        if message.function_call:
+            print(message.function_call.name)
+            print(message.function_call.arguments)
+            print(message.function_call.name.upper())
+    """
+    after = """
+        if message.tool_calls:
+            tool_call = message.tool_calls[0]
+            print(tool_call.function.name)
+            print(tool_call.function.arguments)
+            print(tool_call.function.name.upper())
+    """
+    ask = ASK.format("functions=F") + "message = m"
+    source = ask + textwrap.dedent(before)
+    assert rewritten(project, source).endswith(textwrap.dedent(after))
+
+
 def test_layout_and_comments(project):
     assert rewritten(
         project,
