@@ -36,9 +36,9 @@ _FIELDS = {
 _ITEMS = {"reply": "reply", "choices": "choice", "tool_calls": "tool_call"}
 _STYLES = {"sdk": "object", "helper": "object", "old-sdk": "either", "litellm": "either"}
 _HTTP_FUNCTIONS = ("post", "request", "stream", "urlopen", "getresponse")
-# The words that change, pieces of an address, and the models that refuse a key.
+# The words that change, pieces of an address, API versions, and the models that refuse a key.
 _NOTABLE = re.compile(
-    r"function|function_call|functions|\S*/[a-z]\S*|\S*api-version\S*|o[134](-.*)?"
+    r"function|function_call|functions|\S*/[a-z]\S*|20\d\d-\d\d-\d\d\S*|o[134](-.*)?"
 )
 
 

@@ -21,11 +21,12 @@ _BEFORE_PARALLEL_FLAG = [f"1.{minor}.{patch}" for minor in range(1, 32) for patc
 
 _DATE = re.compile(r"(?:^|api-version=)(20\d\d-\d\d-\d\d)")
 _SETTINGS = re.compile(r"\.env.*|.*\.(env|json|ya?ml|toml|ini|cfg|conf|sh)|Dockerfile")
-# The key names OpenAI, or is the SDK's own word in a file that does.
+# The key names OpenAI, or is the SDK's own word in a section that does.
 _SETTING = re.compile(
     rb"""(?im)^[^#\n]*?(?<![\w-])(?:[\w.-]*(?:openai|aoai)[\w.-]*version|((?:azure_)?api_version))"""
     rb"""["']?\s*[:=]\s*["']?(20\d\d-\d\d-\d\d)"""
 )
+_OF_OPENAI = re.compile(rb"(?i)openai|gpt-|deployment_(name|id)")
 
 
 class AzureVersion(NamedTuple):
@@ -143,10 +144,19 @@ class Versions:
         for path in filter(lambda path: _SETTINGS.fullmatch(path.name), self._project.others):
             data = self._project.searchable(path)
             for setting in _SETTING.finditer(data) if b"ersion" in data.lower() else ():
-                if not setting[1] or re.search(rb"(?i)openai|gpt-", data):
+                if not setting[1] or _OF_OPENAI.search(_section(data, setting.start())):
                     is_kept_aside = path.parent.name in ("config", "configs", "conf", ".streamlit")
                     line = data.count(b"\n", 0, setting.end()) + 1
                     found.setdefault(path.parents[is_kept_aside], []).append(
                         AzureVersion(setting[2].decode(), path, line)
                     )
         return found
+
+
+def _section(data: bytes, at: int) -> bytes:
+    """Return the block of a settings file that a line is in, with its heading."""
+    indent = len(data[at:]) - len(data[at:].lstrip(b" \t"))
+    heading = rb"(?m)^[ \t]{0,%d}\S" % (indent - 1) if indent else rb"(?m)^\["
+    starts = [found.start() for found in re.finditer(heading, data)]
+    start = max((position for position in starts if position < at), default=0)
+    return data[start : min((position for position in starts if position > at), default=None)]

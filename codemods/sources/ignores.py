@@ -1,6 +1,7 @@
 """What git leaves out of a project."""
 
 import os
+import re
 import subprocess
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +12,7 @@ from pathspec import GitIgnoreSpec
 # Git tests a pattern against each name on its own, where pathspec also matches all that lies below
 # a matching folder. With this mark at the end of both, only the whole path can match.
 _END = "\0"
+_CLASSES = {"alpha": "a-zA-Z", "digit": "0-9", "alnum": "a-zA-Z0-9", "upper": "A-Z", "lower": "a-z"}
 
 
 class Rule(NamedTuple):
@@ -26,10 +28,11 @@ def read_rules(file: Path, folder: Path) -> list[Rule]:
         for line in file.read_text(encoding="utf-8-sig", errors="replace").splitlines():
             line = line if line.endswith("\\ ") else line.rstrip(" ")
             glob = line.removeprefix("!").removesuffix("/")
-            if glob and not line.startswith("#"):
+            glob = re.sub(r"\[:(\w+):\]", lambda found: _CLASSES.get(found[1], found[0]), glob)
+            if glob and not line.startswith("#") and not line.endswith("\\"):
                 glob += "/*" if glob.endswith("/**") else ""
                 with suppress(ValueError):  # git skips a malformed pattern too
-                    pattern = GitIgnoreSpec.from_lines([glob + _END])
+                    pattern = GitIgnoreSpec.from_lines(["\\" * (glob[0] in "!#") + glob + _END])
                     base = os.path.join(folder, "")
                     rules.append(Rule(base, pattern, line.endswith("/"), line[0] != "!"))
     return rules

@@ -38,6 +38,7 @@ _MAGIC_LINE = re.compile(
         | \?[^\r\n]* | [\w.*]+\?\??(?=\ *\r?$)  # ?help, help?
     )"""
 )
+_PROMPT = re.compile(r"(?m)^In \[\d+\]:")
 _PYTHON_CELL = re.compile(r"\s*%%(time|timeit|capture|prun)\b")
 _NOT_NEWLINE = re.compile(r"[^\r\n]")
 
@@ -113,6 +114,8 @@ def _probe(text: str) -> None:
 def parse(document: Document) -> Parsed:
     text = document.text
     try:
+        if isinstance(document, Notebook) and _PROMPT.search(text):
+            raise Unreadable("a pasted prompt would pass for an annotation")
         return Parsed(document, _parse(text), text)
     except Unreadable:
         pieces, position = [], 0
@@ -141,7 +144,7 @@ def _as_python(cell: str, may_skip: bool) -> str:
     if not may_skip:
         return _without_magics(cell)
     is_foreign = cell.lstrip().startswith("%%") and not _PYTHON_CELL.match(cell)
-    for attempt in () if is_foreign else (cell, _without_magics(cell)):
+    for attempt in () if is_foreign or _PROMPT.search(cell) else (cell, _without_magics(cell)):
         try:
             _parse(attempt + "\n")
         except Unreadable:

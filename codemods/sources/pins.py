@@ -16,7 +16,7 @@ _MANIFEST = re.compile(
 )
 _CLAUSE = re.compile(r"(===?|[~!<>]=|[<>^~=]|)[ \t]*v?(\d[\w.*]*)")
 # What may stand between a package's name and its clauses.
-_PIN = r"""(?mix) (?:^|["'\s]) %s (?:\[[^\]]*\])? \\?["']? [ \t]*
+_PIN = r"""(?mix) (?:^|["'\s=:]|dependencies\.) %s (?:\[[^\]]*\])? \\?["'\]]? [ \t]*
     (?: \(                                                      # name (>=1)
       | [=:] \s* (?:\{ [^}]*? version"?\s*[=:]\s*)? ["']         # Poetry and Pipenv
       | \s+ version\s*=\s*"                                     # lock files

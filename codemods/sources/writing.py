@@ -37,12 +37,13 @@ def write_all(changes: Sequence[Change]) -> None:
             for change, new in staged.items():
                 old = originals[change] = new.with_suffix(".old")
                 _keep(change.path, old)
-                _check(change, change.path)
+                _check(change, change.path, change.before)
                 os.replace(new, change.path)
                 if received:
                     raise KeyboardInterrupt
-            for change, old in originals.items():  # a save may have come just before the rename
-                _check(change, old)
+            for change, old in originals.items():  # a save may have come around the rename
+                _check(change, old, change.before)
+                _check(change, change.path, change.after)
         except BaseException as error:
             stranded = [change for change, old in originals.items() if not _restore(change, old)]
             if kept := ", ".join(str(originals.pop(change)) for change in stranded):
@@ -92,8 +93,8 @@ def _keep(path: Path, old: Path) -> None:
         shutil.copy2(path, old)
 
 
-def _check(change: Change, file: Path) -> None:
-    if file.read_bytes() != change.before:
+def _check(change: Change, file: Path, expected: bytes) -> None:
+    if file.read_bytes() != expected:
         raise MigrationError(
             f"{change.path} changed during the run. Nothing was written; run again."
         )

@@ -4,16 +4,9 @@ import json
 import textwrap
 from types import SimpleNamespace
 
-import pytest
 from click.testing import CliRunner
 
 from toolschema._cli import main
-
-
-def known_fault(reason, *values, **options):
-    """Return a case that holds the right outcome, which the command does not give yet."""
-    mark = pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True)
-    return pytest.param(*values, marks=mark, **options)
 
 
 class Project:

@@ -8,7 +8,6 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from migrate.project import known_fault
 
 ASK = "openai.ChatCompletion.create(messages=[], functions=F)"
 OLD = f"import openai\n{ASK}\n"
@@ -61,7 +60,7 @@ def test_a_cell_that_is_read(project, cell):
         f"%time {ASK}",
         f"r = %time {ASK}",
         f">>> {ASK}",
-        known_fault("it is taken for an annotation", f"In [1]: {ASK}"),
+        (f"In [1]: {ASK}"),
         f"%%script python\n{OLD}",
         f"/print {ASK}",
     ],
@@ -91,9 +90,9 @@ def git(*args):
         "src/**/a.py", "src/**/", "**/", "*/a.py", "**", "src/*", "*.py\n!src",
         "#c.py", "\\#c.py", "\\!d.py", "a.py  ", " a.py", "e\\ f.py", "a.py\r\nb.py\r\n",
         "[ab].py", "[!a].py", "[^a].py", "?.py", "[a.py", "/", "!", "./a.py",
-        known_fault("the second ! negates too", "*.py\n!!d.py"),
-        known_fault("POSIX classes are not understood", "[[:alpha:]].py"),
-        known_fault("a trailing backslash is not seen to be malformed", "a.py\\"),
+        ("*.py\n!!d.py"),
+        ("[[:alpha:]].py"),
+        ("a.py\\"),
         {".gitignore": "a.py", "src/.gitignore": "!/a.py"},
         {".gitignore": "src/", "src/.gitignore": "!*"},
         {"src/.gitignore": "gen/a.py\n/a.py"},

@@ -4,7 +4,6 @@ import os
 import signal
 
 import pytest
-from migrate.project import known_fault
 
 FILES = {
     "a.py": b"import openai\nm = openai.ChatCompletion.create(messages=[], functions=F).choices[0].message\n",
@@ -69,9 +68,8 @@ def test_a_signal_between_renames_restores_every_file(project, monkeypatch, numb
             for by_rename in (False, True)
         ),
         ("replace", 2, False),
-        known_fault("the save is overwritten", "replace", 2, True),
-        known_fault("the flow is left half rewritten", "replace", 3, False),
-        known_fault("the flow is left half rewritten", "replace", 3, True),
+        ("replace", 3, False),
+        ("replace", 3, True),
     ],
 )
 def test_a_file_saved_during_the_run_keeps_what_was_saved(

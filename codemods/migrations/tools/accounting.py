@@ -21,6 +21,7 @@ _FRAMEWORKS = re.compile(
 _SENDERS = ("requests", "httpx", "aiohttp", "urllib", "urllib3", "http")
 _PASS_ON = ("functools", "threading", "concurrent", "asyncio", "multiprocessing", *_SENDERS)
 _OTHER_VENDORS = ("google", "vertexai", "anthropic")
+_TEMPLATE = re.compile(r"render\w*|(safe_)?substitute|format\w*|TemplateResponse")
 _GEMINI_PART = re.compile(r"\bparts?(\[\w+\])?$")
 _TAG = re.compile(r"""(type|kind|event|action|status|mode)["')\]]*$""")
 _THE_WORD = re.compile(r"function_call(?!_output|_arguments|[a-z]|_\w*s\b)")  # not Responses' words
@@ -113,7 +114,8 @@ class Accountant:
         root = callee.root if isinstance(callee, v.Unknown) and type(callee.root) is str else "?"
         looks = {self._looks_right(word.word, value) for value in values if value != v.NONE}
         is_plain_library = root in sys.stdlib_module_names and root not in _PASS_ON
-        if looks <= {False} or root in _OTHER_VENDORS or is_plain_library:
+        is_template = _TEMPLATE.fullmatch(str(getattr(callee, "path", "?")[-1]))
+        if looks <= {False} or is_template or root in _OTHER_VENDORS or is_plain_library:
             return None
         is_framework = bool(_FRAMEWORKS.fullmatch(root))
         has_company = "messages" in keys or {"functions", "function_call"} <= keys

@@ -60,7 +60,9 @@ def _statement(facts: Facts, added: Node) -> Node | None:
             is_sole = facts.code.source(history) == facts.code.source(target.target)
         case _:
             return None
-    return statement if is_sole and value is added and is_pure(history) else None
+    line = facts.code.parent(statement)
+    is_a_line = isinstance(line, cst.SimpleStatementLine) and len(line.body) == 1
+    return statement if is_sole and is_a_line and value is added and is_pure(history) else None
 
 
 def _extended(facts: Facts, items: Node) -> Node | None:

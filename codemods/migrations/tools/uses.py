@@ -248,11 +248,13 @@ class _Checker:
 
     def _iterated(self, node: Node, kind: str, is_copy: bool = False) -> None:
         code, loop = self.code, self.code.parent(node)
+        pieces = (item for value in self.facts.values(node) for item in self.facts.lookup(value))
+        has_chunks = kind == "reply" or any(getattr(item, "kind", "") == "reply" for item in pieces)
         if kind in ("message", "body", "word", "object"):
             self.block(node, "keys are handled without being named")
         elif kind == "history" and not is_copy:
             self.found.peeks.append(node)
-        elif kind == "reply" and callee_name(code.parent(loop)) in ("next", "anext"):
+        elif has_chunks and callee_name(code.parent(loop)) in ("next", "anext"):
             self.block(node, "the first chunk is read on its own", "stream-shape")
         elif kind == "reply" and isinstance(loop, cst.For):
             for leaving in (

@@ -1,7 +1,6 @@
 """Every legacy word is accounted for: a look-alike gets no finding, and anything else stops exit 0."""
 
 import pytest
-from migrate.project import known_fault
 
 HEAD = "import json, openai\nclient = openai.OpenAI()\n"
 CREATE = "client.chat.completions.create"
@@ -28,8 +27,6 @@ LOOK_ALIKES = {
     "a current tool": f'{CREATE}(messages=[], tools=[{{"type": "function", "function": F}}])',
     "prose": '"""Uses function_call."""\n# functions=F\nprint("No function_call was made.")',
 }
-TEMPLATES = ["a Jinja template", "a Flask template", "a template with messages"]
-CASES = [known_fault("taken for a request", c) if c in TEMPLATES else c for c in LOOK_ALIKES]
 
 LEGACY = {
     "a framework's model as a parameter": f"import langchain\ndef make(model):\n    return model.bind(functions={SPECS})",
@@ -47,7 +44,7 @@ LEGACY = {
 }
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", LOOK_ALIKES)
 def test_a_look_alike_gets_no_finding(project, case):
     project.write({"app.py": HEAD + LOOK_ALIKES[case]})
     before = project.read()
@@ -56,7 +53,7 @@ def test_a_look_alike_gets_no_finding(project, case):
     assert project.read() == before
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", LOOK_ALIKES)
 def test_a_look_alike_does_not_hold_up_a_flow(project, case):
     project.write({"app.py": f"{HEAD}{LOOK_ALIKES[case]}\n{CREATE}(messages=[], functions=G)"})
     outcome = project.migrate()

@@ -51,7 +51,7 @@ REFUSALS = {
         ),
     ],
     "unknown-request": [
-        ("route that is not followed", POST.replace("r = ", "")),
+        ("reply to this is not followed", POST.replace("r = ", "")),
         ("read through `iter_raw`", POST + "r.iter_raw()"),
         (
             "written as text",
@@ -59,7 +59,7 @@ REFUSALS = {
         ),
         ("part of a request", 'lib.request.data = {"messages": [], "functions": F}'),
         (
-            "route that is not followed",
+            "reply to this is not followed",
             'connection.request("POST", "/v1/chat/completions", json.dumps({"messages": [], "functions": F}))',
         ),
         ("part of a request", "import langchain\nlangchain.ChatOpenAI().bind(functions=F)"),
@@ -83,10 +83,10 @@ REFUSALS = {
     ],
     "mixed-apis": [
         (
-            "another request of this flow is bridged",
+            "part of this flow is bridged",
             f"from toolschema import bridge\n{LOOP}bridge({CREATE})(messages=history)",
         ),
-        ("both `functions` and `tools`", ask("functions=F, tools=lib.T")),
+        ("`functions` and `tools`", ask("functions=F, tools=lib.T")),
         ("and as `tool_calls`", ASK + "m.tool_calls"),
     ],
     "outside-reader": [
@@ -102,7 +102,7 @@ REFUSALS = {
             block("class Bot(lib.Base):", block("def ask(self):", ASK, "self.last = m"))
             + "Bot().ask()",
         ),
-        ("come from elsewhere", ASK + "(m if lib.ok() else lib.other).function_call"),
+        ("messages from elsewhere", ASK + "(m if lib.ok() else lib.other).function_call"),
         ("finish reason will change", REASON + "lib.show(why)"),
         ("is unreadable", {"app.py": ASK, "other.py": "from app import m\nm.function_call ("}),
     ],
@@ -179,7 +179,7 @@ REFUSALS = {
         # The request
         ("not one of the request's own keys", ask('extra_body={"functions": F}')),
         ("keywords cannot be seen", ask("functions=F, **lib.options")),
-        ("definitions change after", BODY + "F.append(lib.f)\n" + SEND),
+        ("definitions change", BODY + "F.append(lib.f)\n" + SEND),
         ("read back from the request", BODY + SEND + 'x = body["functions"]'),
         (
             "also fills a parameter",
@@ -310,7 +310,10 @@ REFUSALS = {
             "put this one on a line",
             'body = {"messages": []}\nif lib.ok(): body["functions"] = F\n' + SEND,
         ),
-        ("put this one on a line", loop(f"{TURN}; print()", MAYBE)),
+        (
+            "put this one on a line",
+            'body = {"messages": []}\nbody["functions"] = F or None; print()\n' + SEND,
+        ),
         (
             "spacing that the parser does not keep",
             f"try: pass\nexcept lib.E : {ask('functions=F')}",
@@ -360,16 +363,12 @@ def test_refused(project, code, fragment, files):
     assert_left(project, code, fragment)
 
 
-@pytest.mark.xfail(
-    reason="a generator expression hides the peek", raises=AssertionError, strict=True
-)
 def test_a_first_chunk_taken_through_a_generator(project):
     peek = "first = next(c for c in stream)\nif first.choices[0].delta.function_call: print(1)"
     project.write({"app.py": HEAD + STREAM + peek})
     assert_left(project, "stream-shape", "first chunk")
 
 
-@pytest.mark.xfail(reason="it is an internal error", raises=AssertionError, strict=True)
 @pytest.mark.parametrize(
     "source",
     [ASK + f"if m: {TURN}", loop(f"if m.function_call: {TURN}", MAYBE)],
@@ -417,7 +416,7 @@ def test_stored_turns_keep_a_plain_request_that_cannot_be_bridged(project):
     project.write({"app.py": HEAD + LOOP + "lib.save(history)", "plain.py": plain})
     outcome = project.migrate("--bridge", ".")
     assert (outcome.status, outcome.report["changed"]) == (1, ["app.py"])
-    assert any("may be given legacy turns" in f["reason"] for f in outcome.report["left"])
+    assert any("may send legacy turns" in f["reason"] for f in outcome.report["left"])
 
 
 @pytest.mark.parametrize(

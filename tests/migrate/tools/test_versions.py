@@ -3,7 +3,6 @@
 import json
 
 import pytest
-from migrate.project import known_fault
 
 ASK = "client.chat.completions.create(messages=[], functions=F)\n"
 APP = "import openai\nclient = openai.OpenAI()\n" + ASK
@@ -33,19 +32,17 @@ PINS = [
         "pyproject.toml",
         '[tool.poetry.dependencies]\nopenai = {extras = ["a"], version = "VERSION"}',
     ),
-    known_fault(
-        "not read", "pyproject.toml", '[tool.poetry.dependencies.openai]\nversion = "VERSION"'
-    ),
+    ("pyproject.toml", '[tool.poetry.dependencies.openai]\nversion = "VERSION"'),
     ("Pipfile", '[packages]\nopenai = "==VERSION"'),
     ("Pipfile.lock", '{"default": {"openai": {\n"hashes": [],\n"version": "==VERSION"}}}'),
     ("setup.py", 'import setuptools\nsetuptools.setup(install_requires=["openai==VERSION"])'),
     ("setup.cfg", "[options]\ninstall_requires =\n    openai==VERSION"),
-    known_fault("not read", "setup.cfg", "[options]\ninstall_requires=openai==VERSION"),
+    ("setup.cfg", "[options]\ninstall_requires=openai==VERSION"),
     ("uv.lock", '[[package]]\nname = "openai"\nversion = "VERSION"'),
     ("poetry.lock", '[[package]]\nname = "openai"\nversion = "VERSION"'),
     ("pylock.toml", '[[packages]]\nname = "openai"\nversion = "VERSION"'),
     ("environment.yml", "dependencies:\n  - openai=VERSION=pyhd8ed1ab_0"),
-    known_fault("not read", "environment.yml", "dependencies:\n  - conda-forge::openai=VERSION"),
+    ("environment.yml", "dependencies:\n  - conda-forge::openai=VERSION"),
     ("environment.yaml", "dependencies:\n  - pip:\n    - openai==VERSION"),
     ("Dockerfile", "FROM python\nRUN pip install openai==VERSION"),
     ("app.py", '# /// script\n# dependencies = ["openai==VERSION"]\n# ///\n' + APP),
@@ -125,9 +122,7 @@ URL = "https://a.example/openai/deployments/d/chat/completions"
         (None, "app.py", AZURE % f'**{{"api_version": "{OLD}"}}'),
         (None, "app.py", POST % f'"{URL}?api-version={OLD}"'),
         (None, "app.py", POST % f'"{URL}", params={{"api-version": "{OLD}"}}'),
-        known_fault(
-            "not read", None, "app.py", f'V = "{OLD}"\n' + POST % f'f"{URL}?api-version={{V}}"'
-        ),
+        (None, "app.py", f'V = "{OLD}"\n' + POST % f'f"{URL}?api-version={{V}}"'),
         (IMPORTED, "settings.py", f"V = '{OLD}'"),
         (IMPORTED, "settings.py", f"V = getenv(\n'API_VERSION',\n'{OLD}')"),
         (
@@ -172,10 +167,7 @@ def test_an_azure_version(project, app, name, text):
         {"deploy.json": '{"resources": [{"kind": "OpenAI", "apiVersion": "2023-05-01"}]}'},
         {".env": "OPENAI_API_KEY=\nAZURE_SEARCH_API_VERSION=2023-11-01"},
         {"search.yaml": "api_version: 2023-11-01"},
-        known_fault(
-            "the section is not looked at",
-            {"app.yaml": "openai:\n  model: m\nsearch:\n  api_version: 2023-11-01"},
-        ),
+        {"app.yaml": "openai:\n  model: m\nsearch:\n  api_version: 2023-11-01"},
         {
             "app.py": 'import search\nsearch.SearchClient(api_version="2023-11-01")\n'
             + FROM_SETTINGS
