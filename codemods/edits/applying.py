@@ -1,10 +1,12 @@
 """Make a file's new bytes from drafts, and check that they are sound."""
 
+import ast
+import warnings
 from collections.abc import Sequence
 
 from ..python.code import Code, Module
 from ..sources.errors import Unreadable
-from ..sources.parsing import decode, parse
+from ..sources.parsing import Parsed, decode, parse
 from ..sources.project import Project
 from .draft import Draft
 from .imports import add_import
@@ -32,8 +34,20 @@ def applied(project: Project, code: Code, module: Module, drafts: Sequence[Draft
     splices = as_splices(module.document.text, imports.edits.get(module, []) + edits)
     try:
         data = module.document.edited(splices)
-        if parse(decode(module.path, data)).blanked > module.parsed.blanked:
-            raise Unreadable("a cell no longer parses")
+        after = parse(decode(module.path, data))
+        if after.blanked > module.parsed.blanked or _compiles(after) < _compiles(module.parsed):
+            raise Unreadable("it no longer compiles")
     except (Unreadable, UnicodeError) as error:
         raise CannotEdit(edits[0].node, f"the edited file would not be valid ({error})") from error
     return data
+
+
+def _compiles(parsed: Parsed) -> bool:
+    """Python refuses more than its grammar does. This one may also be too old for a file."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            compile(parsed.code, "", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return False
+    return True

@@ -14,6 +14,7 @@ from ..sources.documents import NEWLINE
 from .splicing import CannotEdit, Edit, quotation
 
 _REST_OF_LINE = re.compile(r"[ \t]*(,?)[ \t]*(?:#[^\r\n]*)?(?=[\r\n])")
+_BUILTINS = re.compile(r"\b(?:isinstance|getattr)(?=\()|(?<=, )dict(?=\))")
 _LOOSE = (cst.IfExp, cst.Lambda, cst.NamedExpr, cst.Yield)
 _COMPOUND = (
     *_LOOSE,
@@ -40,6 +41,11 @@ class Draft:
             raise CannotEdit(
                 node, "this line has spacing that the parser does not keep; reformat it"
             )
+        fields = (n for n in self.code.ancestors(node) if type(n) is cst.FormattedStringExpression)
+        if any(field.equal for field in fields):
+            raise CannotEdit(node, "this f-string shows its own source, which would change")
+        for name in filter(self.code.scope(node).owner, _BUILTINS.findall(text)):
+            raise CannotEdit(node, f"the new code needs `{name}`, which the program has redefined")
         self.edits.setdefault(module, []).append(Edit(start, end, text, node))
 
     def copy(self) -> Draft:

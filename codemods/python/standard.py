@@ -108,6 +108,11 @@ class Standard:
                 isinstance(v, Instance) for v in first
             ):
                 return "copies", [new := Container(call, "dict"), *members.absorb(new, first)]
+            case "builtins.locals", 0:
+                new = Container(call, "dict")
+                for key, bindings in members.facts.code.scope(call).bindings.items():
+                    tables.put(new, key, [v for b in bindings for v in tables.variables[b.node]])
+                return "copies", [new]
             case "collections.defaultdict", 1:
                 tables.put(table := Container(call, "dict"), ITEMS, self._made_by(first, call))
                 return "keeps", [table]

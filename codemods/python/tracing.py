@@ -20,6 +20,7 @@ from .values import (
     CAUGHT,
     NONE,
     Class,
+    Const,
     Container,
     Func,
     Instance,
@@ -95,6 +96,9 @@ class Tracer:
         if facts.values(node) or facts.targets(node):
             return False
         owners = facts.values(node.value) if isinstance(node, cst.Attribute) else ()
+        constants = [v.value for v in owners if isinstance(v, Const) and v not in (NONE, CAUGHT)]
+        if any(not hasattr(constant, dotted(node)[-1]) for constant in constants):
+            return True  # an enum's member is known only by its value
         return all(v == NONE for v in owners) or any(
             isinstance(owner, (Instance, Class, Unknown)) for owner in owners
         )

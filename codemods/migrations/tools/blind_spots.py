@@ -40,7 +40,10 @@ def _definitions(facts: Facts, flow: Flow) -> Iterator[Remark]:
         is_kept = any(
             code.is_global(n) or type(n) in (cst.Attribute, cst.Subscript) for n in places
         )
-        lists = filter(is_list, facts.values(offer.value) if places else ())
+        is_kept |= any(
+            t.effect == "keeps" for t in facts.targets(code.parent(offer.holder))
+        )  # partial
+        lists = filter(is_list, facts.values(offer.value) if places or is_kept else ())
         for node in (node for made in lists for node in facts.places(made)):
             is_here = code.frame(node) is code.frame(offer.holder)
             is_later = code.order(node) > code.order(offer.holder) if is_here else is_kept
@@ -58,11 +61,15 @@ def _is_changed(facts: Facts, node: Node) -> bool:
 
 def _histories(facts: Facts, flow: Flow) -> Iterator[Remark]:
     turns = {*flow.results, *flow.own_turns, *flow.kept_replies}
-    for history in flow.histories if turns else ():
-        if not isinstance(history, Container):
-            where = [*flow.unseen, flow.requests[0].node][0]
-            yield Remark("stored-history", where, "the history comes from outside the program")
-        elif not turns.isdisjoint(facts.lookup(history)) and not _keeps_all(facts, history.node):
+    lists = [history for history in flow.histories if isinstance(history, Container)]
+    named = (m for history in lists for m in facts.lookup(history) if "name" in facts.keys(m))
+    may_be_a_result = any(
+        type(role) is not Const for m in named for role in facts.lookup(m, "role")
+    )
+    if flow.unseen and (turns or may_be_a_result):
+        yield Remark("stored-history", flow.unseen[0], "not all of this history can be seen")
+    for history in lists:
+        if not turns.isdisjoint(facts.lookup(history)) and not _keeps_all(facts, history.node):
             reason = "only some turns are sent, which can separate a call from its result"
             yield Remark("trimmed-history", history.node, reason)
 

@@ -18,6 +18,7 @@ from ...python.values import (
     Entry,
     Instance,
     Part,
+    Text,
     Value,
     is_dict,
     is_list,
@@ -73,13 +74,11 @@ class Flow:
 
     def changing(self, facts: Facts) -> list[Value]:
         """Return the values that will look different."""
-        parts = (
-            [p for p in self.replies if p.kind in CHANGING] if self.offers or self.choices else []
-        )
-        bodies = [
-            body for body in self.bodies if any(key in facts.keys(body) for key in LEGACY_KEYS)
-        ]
-        return [*parts, *bodies, *self.results, *self.own_turns, *self.kept_replies]
+        replies = self.replies if self.offers or self.choices else ()
+        parts = [part for part in replies if part.kind in CHANGING]
+        calls = [Text(part) for part in replies if (part.kind, part.style) == ("call", "object")]
+        bodies = [body for body in self.bodies if {*LEGACY_KEYS} & {*facts.keys(body)}]
+        return [*parts, *calls, *bodies, *self.results, *self.own_turns, *self.kept_replies]
 
     def words(self, facts: Facts) -> list[Node]:
         """Return where it spells `functions` or `function_call` as a key."""

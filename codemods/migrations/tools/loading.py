@@ -64,16 +64,15 @@ def trace(project: Project) -> Traced | None:
     suspects = sorted(
         worded & project.chosen - mocks, key=lambda p: (p not in asking, len(data[p]), p)
     )
-    # Half-migrated code may have no legacy word at all, and sending a stored history needs none.
-    bystanders = [path for path in sorted(asking) if suspects or b"tools" in data[path]]
-    if not (suspects or bystanders):
+    if not (suspects or asking):
         return None
 
     loader = _Loader(project, is_mock)
     loader.load(suspects, MAX_SUSPECTS)
     loader.follow()
+    # A request needs no legacy word of its own to send a stored history, or keys from elsewhere.
     setups = [path for path in sorted(chatty) if _SETS_UP_AZURE.search(data[path])]
-    loader.load([*setups, *bystanders], _MAX_BYSTANDERS)
+    loader.load([*setups, *sorted(asking)], _MAX_BYSTANDERS)
     loader.follow()
     loader.finish()
     legacy = (flow for flow in loader.flows if flow.is_legacy)
@@ -121,7 +120,9 @@ class _Loader:
         before = len(self.code.modules)
         while self._room and not self.tracer.is_exhausted:
             legacy = [flow for flow in self.flows if flow.is_legacy]
-            if not (wanted := self.wanted_by(legacy) or self._wanted_by_words()):
+            unclear = [flow for flow in self.flows if flow.is_open]
+            wanted = self.wanted_by(legacy) or self._wanted_by_words() or self.wanted_by(unclear)
+            if not wanted:
                 break
             self._room -= self.load(wanted, self._room)
             self._room *= not any(map(self.is_new, wanted))

@@ -66,7 +66,8 @@ def _plan_flows(project: Project, traced: Traced, options: Options, outcome: Out
             Finding(at, "test-mock", "this test fakes or checks legacy shapes") for at in mocks
         ]
         notes += [
-            Finding(at, "other-file", "this uses the legacy keys") for at in around.data_files
+            Finding(f.location, "other-file", "this uses the legacy keys")
+            for f in around.data_files
         ]
         outcome.notes += [note for note in notes if note.location.path in project.chosen]
 

@@ -7,13 +7,13 @@ from pathlib import Path
 import libcst as cst
 
 from ...python.syntax import Node, callee_name
-from ...report import Location, Remark
+from ...report import Remark
 from ...sources.project import Project
 from .accounting import Accountant, Stray
 from .flows import Flow
 from .loading import Traced
 from .survey import Survey
-from .unparsed import blanked_words, other_files
+from .unparsed import DataFile, blanked_words, other_files
 from .words import first_word, is_ignored
 
 
@@ -40,8 +40,8 @@ class Surroundings:
         self._files = cache(lambda flow: set(map(facts.code.path, self._frames(flow))))
 
     @cached_property
-    def data_files(self) -> dict[Location, bool]:
-        return dict(other_files(self._project))
+    def data_files(self) -> list[DataFile]:
+        return list(other_files(self._project))
 
     def blockers(self, flow: Flow) -> Iterator[Remark]:
         """Yield the reasons to leave a flow. Any at all makes one legacy that did not seem so."""
@@ -52,6 +52,11 @@ class Surroundings:
             if may_matter and not stray.is_sent_elsewhere and self._is_near(stray, flow):
                 yield stray.remark._replace(
                     code="stored-history" if may_be_sent else "unexplained-use"
+                )
+        for file in self.data_files if flow.is_open and not flow.tools else ():
+            if file.has_definitions and self._is_beside(file.location.path, flow):
+                yield Remark(
+                    "dynamic-use", first, f"{file.location.path.name} may give it `functions`"
                 )
         if not flow.is_legacy:
             return
@@ -70,7 +75,8 @@ class Surroundings:
     def may_send_stored_turns(self, flow: Flow) -> bool:
         stores = (path for other, path in self._stores if other is not flow)
         return bool(flow.unseen) and (
-            any(self.data_files.values()) or any(self._is_beside(path, flow) for path in stores)
+            any(file.has_turns for file in self.data_files)
+            or any(self._is_beside(path, flow) for path in stores)
         )
 
     def is_served_by(self, stray: Stray, flow: Flow) -> bool:

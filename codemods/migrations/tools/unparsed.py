@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from ...python.code import Module
 from ...report import Finding, Location
@@ -17,17 +18,28 @@ _IPYTHON = re.compile(r"(?m)^\s*(?:[%!?/;]|, *\w|>>>|In \[)|= *[%!]|\?$")
 _LEGACY_DATA = re.compile(
     rb"""function_call\b(?!\\?["']?\s*:\s*null)|role\\?["']?\s*(?::|={1,3})\s*\\?["']?function\b"""
 )
+_DEFINITIONS = re.compile(rb"""\bfunctions["']?\s*[:=]\s*(\[\s*\{|- )""")
 _STORED_TURN = re.compile(
     rb"""role\\?["']?\s*:\s*\\?["']?function\b|function_call\\?["']?\s*:\s*\{"""
 )
 
 
-def other_files(project: Project) -> Iterator[tuple[Location, bool]]:
-    """Yield where each data or front-end file has a legacy key, and whether it holds turns."""
+class DataFile(NamedTuple):
+    location: Location
+    has_turns: bool
+    has_definitions: bool
+
+
+def other_files(project: Project) -> Iterator[DataFile]:
+    """Yield the data and front-end files that have a legacy key."""
     for path in project.others:
         data = project.searchable(path) if path.suffix.lower() in _TEXT_SUFFIXES else b""
-        if b"function" in data and (found := _LEGACY_DATA.search(data)):
-            yield _location(path, found), bool(_STORED_TURN.search(data))
+        if b"function" in data:
+            definitions = _DEFINITIONS.search(data) if b"parameters" in data else None
+            if found := _LEGACY_DATA.search(data) or definitions:
+                yield DataFile(
+                    _location(path, found), bool(_STORED_TURN.search(data)), bool(definitions)
+                )
 
 
 def first_word_in(project: Project, path: Path) -> Location:

@@ -40,6 +40,7 @@ _HTTP_MEMBERS = (
     "is_error", "reason_phrase", "release", "info", "getheader",
 )  # fmt: skip
 _NOT_BRIDGED = ("raw", "iter_raw", "aiter_raw", "http_response", "_content", "fp")
+_CHANGE_A_DICT = ("pop", "popitem", "update", "setdefault", "clear")
 _KEYED = ("message", "body", "reply")
 _FIELD_WITH_A_KEY = re.compile(r"%\(|\{[^{}:]*[.\[]|\{(role|function)")
 
@@ -71,24 +72,32 @@ class _Checker:
                 for node in islice(facts.places(value), budget):
                     self._check(node, value, kind)
                     budget -= 1
-        self._check_calls()
+        for call in (part for part in self.flow.replies if part.kind == "call"):
+            for node in facts.places(call):
+                self._check_call(node, call)
         if not budget or any(map(facts.has_overflowed, checked)):
             reason = "its values pass through code that handles too many others"
             self.block(self.flow.requests[0].node, reason, "too-tangled")
         return self.found
 
-    def _check_calls(self) -> None:
-        """A call keeps its fields, but the SDK's class for it is another."""
-        calls = (p for p in self.flow.replies if p.kind == "call" and p.style == "object")
-        for node in (node for call in calls for node in self.facts.places(call)):
-            outer = self.code.parent(self.code.parent(node))
-            escape = escape_at(self.facts, text_around(self.facts, node))
-            if callee_name(outer) == "isinstance" and "FunctionCall" in self.code.source(outer):
-                self.block(outer, "the call's class is tested, and it will be another")
-            elif escape and escape.fate in ("shown", "logged"):
-                self.found.notes.append(
-                    Remark("printed-reply", node, "this will name another class")
-                )
+    def _check_call(self, node: Node, call: v.Part) -> None:
+        """A call keeps its fields. But the SDK's class for it is another, and its turn may move."""
+        parent, outer = list(self.code.ancestors(node))[:2]
+        escape = escape_at(self.facts, node)
+        if self.code.is_store(parent) or (
+            type(parent) is cst.Attribute and callee_name(outer) in _CHANGE_A_DICT
+        ):
+            self.found.peeks.append(node)
+        elif call.style != "object":
+            return
+        elif escape and escape.fate in ("shown", "logged"):
+            self._escaped(node, call, escape)
+        elif (
+            (escape and escape.callee)
+            or isinstance(parent, cst.Match)
+            or callee_name(outer) in ("isinstance", "type")
+        ):
+            self.block(node, "the call's class may matter here, and it will be another")
 
     def _kind(self, value: v.Value) -> str:
         if self.spellings.word_of(v.source_of(value)):
@@ -101,7 +110,8 @@ class _Checker:
             return "message"
         if value in self.flow.bodies and any(key in LEGACY_KEYS for key in self.facts.keys(value)):
             return "body"
-        return "history" if value in self.histories else "holder"
+        is_history = v.is_list(value) and not self.histories.isdisjoint(self.facts.merged([value]))
+        return "history" if is_history else "holder"
 
     def _check(self, node: Node, value: v.Value, kind: str) -> None:
         parent = self.code.parent(node)

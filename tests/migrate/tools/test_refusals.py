@@ -72,7 +72,15 @@ REFUSALS = {
     "stored-history": [
         ("leaves the program's hands", LOOP + "json.dump(history, lib.file)"),
         ("made into text", LOOP + 'text = f"{history}"'),
-        ("comes from outside", LOOP.replace("messages=history", "messages=lib.old or history")),
+        (
+            "not all of this history",
+            LOOP.replace("messages=history", "messages=lib.old or history"),
+        ),
+        (
+            "not all of this history",
+            "import enum\nclass Role(enum.Enum):\n    function = 2\n"
+            + LOOP.replace('"function"', "Role.function.name"),
+        ),
         ("stored legacy turns", {"app.py": "history = lib.load()\n" + ASK, "saved.json": RESULT}),
         ("history that is not followed", f"lib.save({RESULT})\n{CREATE}(messages=lib.load())"),
     ],
@@ -127,6 +135,8 @@ REFUSALS = {
             loop(answer=ANSWER.replace('"1"', "lib.run()")) + 'print(history[-1]["content"])',
         ),
         ("change what this reads", loop(turn="") + "len(history)"),
+        ("change what this reads", loop(turn="") + "kept = history.copy()\nlen(kept)"),
+        ("change what this reads", loop(turn="") + "for x in history[1:]: print(x['content'])"),
     ],
     "unanswered-call": [
         ("cannot be moved", loop('history += [m, {"role": "user", "content": "Go on."}]', "")),
@@ -180,6 +190,23 @@ REFUSALS = {
         ("not one of the request's own keys", ask('extra_body={"functions": F}')),
         ("keywords cannot be seen", ask("functions=F, **lib.options")),
         ("definitions change", BODY + "F.append(lib.f)\n" + SEND),
+        (
+            "definitions change",
+            f"import functools\nsend = functools.partial({CREATE}, functions=F)\n"
+            "F.append(lib.f)\nsend(messages=[])",
+        ),
+        (
+            "override another",
+            BODY + 'if lib.ok():\n    body["functions"] = openai.NOT_GIVEN\n' + SEND,
+        ),
+        ("own keys", block("def ask(messages, functions=F):", f"{CREATE}(**locals())") + "ask([])"),
+        (
+            "may give it",
+            {
+                "app.py": ask("**json.load(lib.file)"),
+                "config.json": '{"functions": [{"name": "f", "parameters": {}}]}',
+            },
+        ),
         ("read back from the request", BODY + SEND + 'x = body["functions"]'),
         (
             "also fills a parameter",
@@ -221,7 +248,7 @@ REFUSALS = {
             "read in a way that cannot be edited",
             loop(f'turn = {OWN % CALL}\nhistory.append(turn)\nx = {{**turn}}["function_call"]'),
         ),
-        ("class is tested", ASK + "isinstance(m.function_call, openai.FunctionCall)"),
+        ("class may matter", ASK + "isinstance(m.function_call, openai.FunctionCall)"),
         (
             "both dicts and SDK objects",
             ASK + '(dict(m) if lib.ok() else m.to_dict())["function_call"]',
@@ -322,6 +349,8 @@ REFUSALS = {
             "comment here would be lost",
             ask('functions=F, function_call={  # why\n"name": "f", "x": 1}'),
         ),
+        ("redefined", "dict = {}\n" + ask("functions=F, function_call=lib.choice")),
+        ("own source", ASK + 'print(f"{m.function_call.name=}")'),
         ("magic that is not read", ASK + "%time m.function_call"),
     ],
 }

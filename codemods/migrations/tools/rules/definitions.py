@@ -191,8 +191,19 @@ def _assignment(plan: Plan, like: cst.Assign, key: str, value: str) -> str:
     return plan.draft.text(target.value) + plan.draft.styled(target, f'["{key}"] = ') + value
 
 
+def _is_a_callers(plan: Plan, entry: Entry) -> bool:
+    return any(
+        t.effect == "enters" for t in plan.facts.targets(plan.facts.code.parent(entry.holder))
+    )
+
+
 def _set_if(plan: Plan, entry: Entry, condition: str, items: Items) -> None:
-    draft, holder = plan.draft, entry.holder
+    facts, draft, holder = plan.facts, plan.draft, entry.holder
+    for body in (body for body in plan.flow.bodies if entry in facts.entries([body])):
+        # Each caller of a function brings keywords of its own. Any other key may be overridden.
+        others = (e for e in facts.entries([body], entry.key) if e != entry)
+        if not all(_is_a_callers(plan, other) and _is_a_callers(plan, entry) for other in others):
+            raise CannotEdit(holder, f"this `{entry.key}` may be None, and override another")
     if isinstance(holder, cst.Assign):
         lines = (draft.indented(holder, _assignment(plan, holder, *item)) for item in items)
         draft.replace_statement(holder, [f"if {condition}:", *lines])

@@ -55,7 +55,7 @@ def _turn(plan: Plan, turn: Container, number: int) -> None:
         if not call_id:
             raise CannotEdit(value, "it cannot be told which call this is", "unpaired-result")
         return
-    if is_example(plan, turn, value) or not call_id:
+    if _is_example(plan, turn, value) or not call_id:
         call_id = plan.made_up_ids[turn] = _made_up_id(plan, turn, calls[0], number)
     test = ""
     if turn in plan.log.maybe_absent:
@@ -68,15 +68,18 @@ def _turn(plan: Plan, turn: Container, number: int) -> None:
     draft.replace(value, tool_calls(plan, near, call_id, draft.text(value)) + test)
 
 
-def is_example(plan: Plan, turn: Container, call: Node) -> bool:
-    """Whether a turn is written out in a prompt, as an example for the model."""
-    is_listed = isinstance(plan.facts.code.parent(turn.node), cst.Element)
-    return is_listed and not any(type(node) is cst.Name for node in plan.facts.code.inside(call))
+def _is_example(plan: Plan, turn: Container, call: Node) -> bool:
+    """Whether a turn is written out in a prompt's list, where it stands only once."""
+    code = plan.facts.code
+    around = [type(node) for node in code.ancestors(turn.node)]
+    is_listed = around[0] is cst.Element and around[2] in (cst.Assign, cst.AnnAssign)
+    is_repeated = cst.For in around or cst.While in around
+    return is_listed and not is_repeated and not any(type(n) is cst.Name for n in code.inside(call))
 
 
 def _made_up_id(plan: Plan, turn: Container, call: Entry, number: int) -> str:
     draft, code, near = plan.draft, plan.facts.code, call.holder
-    if is_example(plan, turn, call.value):
+    if _is_example(plan, turn, call.value):
         return draft.styled(near, f'"call_example_{number}"')
     line = code.statement(near)
     if not isinstance(line, cst.SimpleStatementLine) or code.scope(near) is not code.scope(line):

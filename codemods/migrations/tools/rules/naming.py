@@ -38,20 +38,17 @@ def _region(plan: Plan, read: Access) -> list[Node]:
     first = code.statement(read.node)
     block, names = code.parent(first), {n.value for n in pieces if type(n) is cst.Name}
     owners = [code.scope(first).owner(name) for name in names]
-    may_change = "self" in names or any(owner and names & owner.shared for owner in owners)
-    is_plain = not any(type(node) in (cst.Call, cst.UnaryOperation) for node in pieces)
+    may_change = any(owner and names & owner.shared for owner in owners)
+    # Every step must be within the reply, since any call may change the program's own objects.
+    steps = (n for n in pieces if isinstance(n, (cst.Name, cst.Attribute, cst.Subscript, cst.Call)))
+    is_plain = all(plan.facts.parts(n) and not isinstance(n, cst.Call) for n in steps)
     if may_change or not (is_plain and is_tested(plan, read, first)):
         return []
 
     def keeps_it(statement: Node) -> bool:
-        stored = (
-            n
-            for target in code.inside(statement)
-            if code.is_store(target)
-            for n in code.inside(target)
-        )
-        has_function = any(type(n) in (cst.FunctionDef, cst.Lambda) for n in code.inside(statement))
-        return not (has_function or any(type(n) is cst.Name and n.value in names for n in stored))
+        inner = code.inside(statement)
+        is_rebound = any(code.is_store(n) and getattr(n, "value", None) in names for n in inner)
+        return not (is_rebound or any(type(n) in (cst.FunctionDef, cst.Lambda) for n in inner))
 
     following = (
         block.body[block.body.index(first) :] if isinstance(block, cst.IndentedBlock) else ()

@@ -3,7 +3,7 @@
 import libcst as cst
 
 from ....edits.splicing import CannotEdit
-from ....python.guards import is_only_tested
+from ....python.guards import conditions, is_only_tested
 from ....python.syntax import Access, Node, access, is_in, is_pure, literal, string
 from ....python.values import Const, Container, Part
 from .ids import step
@@ -79,8 +79,14 @@ def _is_present(plan: Plan, read: Access) -> bool:
     code, parent = plan.facts.code, plan.facts.code.parent(read.node)
     if is_tested(plan, read, read.node) or not may_be_null(plan, read):
         return True
-    if isinstance(parent, cst.Attribute):  # `None.name` raised this, and `None[0]` does not
-        return not any("AttributeError" in m.document.text for m in code.modules.values())
+    if isinstance(parent, cst.Attribute):  # `None.name` and `None[0]` raise different errors
+        tests = (n for test, _ in conditions(code, read.node) for n in code.inside(test))
+        errors = (
+            ("AttributeError",)
+            if any(map(plan.facts.parts, tests))
+            else ("AttributeError", "TypeError")
+        )
+        return not any(error in m.document.text for m in code.modules.values() for error in errors)
     is_searched = isinstance(parent, cst.ComparisonTarget) and is_in(code.parent(parent))
     return is_searched or isinstance(parent, cst.Subscript)
 
@@ -100,11 +106,11 @@ def _with_default(plan: Plan, read: Access, default: Node, function: str) -> Non
 
 def _or_else(plan: Plan, read: Access, function: str, default: str) -> None:
     draft = plan.draft
-    if not is_pure(read.receiver):  # it may be evaluated only once
-        draft.wrap(read.node, f"next((call{function} for call in ", f" or []), {default})")
-        return
     calls = test = draft.text(read.node)
-    if read.form in ("get", "getattr"):  # the test has made sure that it is there
+    if not is_pure(read.receiver):  # it may be evaluated only once
+        calls = draft.new_name(read.node, "calls", "tool_calls")
+        test = f"({calls} := {test})"
+    elif read.form in ("get", "getattr"):  # the test has made sure that it is there
         key = step("tool_calls", "object" if read.form == "getattr" else "dict")
         calls = draft.atom(read.receiver) + draft.styled(read.node, key)
     text = f"{calls}[0]{function} if {test} else {default}"

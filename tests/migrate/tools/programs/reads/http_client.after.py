@@ -11,4 +11,4 @@ for _ in range(2):
     connection.request(
         "POST", "/v1/chat/completions", json.dumps({"messages": history, "tools": [{"type": "function", "function": f} for f in FUNCTIONS], "parallel_tool_calls": False})
     )
-    print(next((call["function"] for call in json.loads(connection.getresponse().read())["choices"][0]["message"].get("tool_calls") or []), None))
+    print(calls[0]["function"] if (calls := json.loads(connection.getresponse().read())["choices"][0]["message"].get("tool_calls")) else None)

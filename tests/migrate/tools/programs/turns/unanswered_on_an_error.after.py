@@ -18,7 +18,7 @@ for _ in range(2):
         message = response.choices[0].message
         if not message.tool_calls:
             history.append(message)
-        output = add(**json.loads(message.tool_calls[0].function.arguments))
+        output = add(**json.loads((message.tool_calls[0].function if message.tool_calls else None).arguments))
         history.append(message)
         history.append({"role": "tool", "tool_call_id": message.tool_calls[0].id, "content": output or ""})
     except Exception:
