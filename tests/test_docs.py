@@ -48,7 +48,7 @@ def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text(encoding="utf-8")):
         target = page.parent / path if path else page
         assert target.exists()
-        assert (
-            not anchor
-            or f"# {anchor.replace('-', ' ')}\n" in target.read_text(encoding="utf-8").lower()
-        )
+        headings = re.findall(r"(?m)^#+ (.+)", target.read_text(encoding="utf-8")) if anchor else []
+        assert not anchor or anchor in [
+            re.sub(r"[^\w -]", "", h).replace(" ", "-").lower() for h in headings
+        ]
