@@ -9,7 +9,7 @@ from migration import write_flows
 from peers import FLAT, defined
 from timing import medians
 
-from codemods import plan
+from codemods.engine import plan
 from toolschema import dispatch, schemas, tool
 
 

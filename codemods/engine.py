@@ -7,9 +7,14 @@ from pathlib import Path
 
 from .migrations import Options, tools
 from .report import Report
+from .sources.changes import unified_diff
 from .sources.discovery import find_trees
+from .sources.errors import MigrationError
 from .sources.parsing import with_deep_stack
 from .sources.project import Project
+from .sources.writing import write_all
+
+__all__ = ["MIGRATIONS", "MigrationError", "Options", "plan", "unified_diff", "write_all"]
 
 MIGRATIONS = (tools.MIGRATION,)
 """In the order in which they run. Each reads the output of those before it."""

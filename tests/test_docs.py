@@ -3,7 +3,7 @@ import re
 import pytest
 from support import ROOT, python
 
-from codemods import MIGRATIONS, Options
+from codemods.engine import MIGRATIONS, Options
 from toolschema.testing import ScriptedServer, call
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

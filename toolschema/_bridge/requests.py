@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._wire import chat
 from .._wire.plain import fields
 from .._wire.repair import paired
 
-# These refuse `parallel_tool_calls`, even when it is false.
-_O_SERIES = re.compile(r"(^|/)o[134](-|$)")
+if TYPE_CHECKING:
+    from codemods.api import models
+else:
+    from .._codemods.api import models
 
 
 def modern_request(legacy: Mapping[str, Any], limit_calls: bool) -> tuple[dict[str, Any], bool]:
@@ -38,7 +39,7 @@ def modern_request(legacy: Mapping[str, Any], limit_calls: bool) -> tuple[dict[s
     body["tools"] = tools
     if choice:
         body["tool_choice"] = _tool_choice(choice)
-    if limit_calls and not _O_SERIES.search(str(body.get("model"))):
+    if limit_calls and not models.refuses_parallel_flag(str(body.get("model"))):
         body["parallel_tool_calls"] = False
     return body, True
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import importlib.util
 import json
 import os
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -45,7 +44,11 @@ def migrate(
     Exits 0 if no legacy use remains, 1 if changes are pending or something is left for a
     person, and 2 on an error. The code is never imported or run.
     """
-    engine = _engine()
+    if TYPE_CHECKING:
+        from codemods import engine
+    else:  # only now, because libcst is slow to import
+        from .._codemods import engine
+
     writes = not (diff or check)
     try:
         report = engine.plan(
@@ -82,20 +85,6 @@ def migrate(
         _print_patch(patch)
         click.echo(as_text(report, writes), err=diff)
     raise SystemExit(1 if report.left or (report.changes and not writes) else 0)
-
-
-def _engine() -> Any:
-    """Import the migration by its place, since `codemods` may also be a user's own package."""
-    package = Path(__file__).parent.parent
-    name = f"{package.name}._codemods"
-    if name not in sys.modules and not (package / "_codemods").exists():  # a checkout
-        spec = importlib.util.spec_from_file_location(
-            name, package.parent / "codemods" / "__init__.py"
-        )
-        assert spec and spec.loader
-        sys.modules[name] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(sys.modules[name])
-    return importlib.import_module(name)
 
 
 def _progress(path: Path | None) -> None:

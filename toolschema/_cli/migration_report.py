@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 if TYPE_CHECKING:
-    from codemods import Finding, Location, Report
+    from codemods.report import Finding, Location, Report
 
 K = TypeVar("K")
 
