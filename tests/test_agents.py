@@ -156,9 +156,9 @@ def test_a_failed_request_keeps_the_messages_so_far(go, api):
 
 def test_calls_in_the_history_are_never_run():
     state, unanswered = [], completion(entry("count"))["choices"][0]["message"]
-    with ScriptedServer("Hi.") as server, pytest.raises(openai.BadRequestError):
+    with ScriptedServer("Hi.") as server, pytest.raises(ValueError, match=r"'c1'.*repair"):
         run(server.client(), TRIAGE, [USER, unanswered], context={"state": state})
-    assert state == []
+    assert (state, server.requests) == ([], [])
 
 
 def test_misuse():

@@ -34,7 +34,7 @@ SIGNATURES = {
 }
 FIELDS = {
     "Call": "id name raw arguments error",
-    "Result": "call value content error seconds",
+    "Result": "call value content error seconds parts",
     "Turn": "messages outputs results text refusal truncated usage response_id",
     "Run": "agent messages text usage pending stop",
 }

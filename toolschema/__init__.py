@@ -32,19 +32,21 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from ._agents import Agent, Run, arun, run
+    from ._agents import Agent, Run
     from ._bridge import bridge
     from ._dispatch import adispatch, ainvoke, dispatch, invoke, parse
     from ._records import Call, Result, Turn
+    from ._run import arun, run
     from ._schemas import schema, schemas, tool_choice
     from ._wire.repair import repair
 else:
     # Loaded on first use, so that a module that only defines tools starts quickly.
     _HOMES = {
-        "._agents": ("Agent", "Run", "arun", "run"),
+        "._agents": ("Agent", "Run"),
         "._bridge": ("bridge",),
         "._dispatch": ("adispatch", "ainvoke", "dispatch", "invoke", "parse"),
         "._records": ("Call", "Result", "Turn"),
+        "._run": ("arun", "run"),
         "._schemas": ("schema", "schemas", "tool_choice"),
         "._wire.repair": ("repair",),
     }

@@ -6,18 +6,20 @@ import json
 import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
-from . import _core
-from ._define.toolbox import Toolbox, Tools, toolbox
+from ._define.toolbox import Toolbox, Tools
 from ._errors import ApprovalRequired
 from ._execute.jobs import Job
-from ._execute.sync_runner import Callback, notify, run_here, run_jobs
+from ._execute.options import Options, prepare
+from ._execute.sync_runner import notify, run_jobs
 from ._records import Call, Result, Turn
 from ._wire import streams
 from ._wire.mending import arguments_text
-from ._wire.reading import not_a_reply, read, stored, write_turn
+from ._wire.reading import not_a_reply, read, reply_with
 from ._wire.reply import Reply
+from ._wire.stored import stored
+from ._wire.turns import write_turn
 
 MAX_RESULT_CHARS = 200_000
 
@@ -25,15 +27,6 @@ Context = Mapping[str, Any] | None
 OnCall = Callable[[Call], object] | None
 OnResult = Callable[[Result], object] | None
 OnText = Callable[[str], object] | None
-
-
-class Options(NamedTuple):
-    context: Context
-    approve: Callback
-    on_call: Callback
-    on_result: Callback
-    max_parallel: int
-    max_result_chars: int
 
 
 def dispatch(
@@ -65,10 +58,12 @@ def dispatch(
         ApprovalRequired: A call needs approval and there is no `approve`.
         DefinitionError: A tool is badly defined, or `context` lacks a value.
     """
-    box = toolbox(tools)
+    box = Toolbox(tools)
     options = Options(context, approve, on_call, on_result, max_parallel, max_result_chars)
     reply = receive(response, on_text)
-    return write_turn(reply, execute(reply, box, options))
+    jobs = jobs_of(reply, box, max_result_chars)
+    _run(jobs, options, reply)
+    return write_turn(reply, [job.outcome() for job in jobs])
 
 
 async def adispatch(
@@ -84,16 +79,18 @@ async def adispatch(
     max_result_chars: int = MAX_RESULT_CHARS,
 ) -> Turn:
     """Like `dispatch`, with async streams and callbacks, and blocking tools off the event loop."""
-    box = toolbox(tools)
+    box = Toolbox(tools)
     options = Options(context, approve, on_call, on_result, max_parallel, max_result_chars)
     reply = await areceive(response, on_text)
-    return write_turn(reply, await aexecute(reply, box, options))
+    jobs = jobs_of(reply, box, max_result_chars)
+    await _arun(jobs, options, reply)
+    return write_turn(reply, [job.outcome() for job in jobs])
 
 
 def parse(response: object, tools: Tools) -> list[Call]:
     """Return a reply's validated calls, without running any."""
-    box = toolbox(_stated(tools))
-    return [job.call for job in _jobs(receive(response, None), box, MAX_RESULT_CHARS)]
+    box = Toolbox(_stated(tools))
+    return [job.call for job in jobs_of(receive(response, None), box, MAX_RESULT_CHARS)]
 
 
 def invoke(
@@ -113,12 +110,8 @@ def invoke(
     `call_id` is what `Injected[Call]` sees; pass a stable one if the call may be retried.
     """
     job = _one_job(name, arguments, tools, call_id, max_result_chars)
-    if job.result is None and not (job.spec.is_guarded or on_call or on_result):
-        run_here(job)
-    else:
-        options = Options(context, approve, on_call, on_result, 1, max_result_chars)
-        _run([job], options, partial(_as_reply, job.call))
-    return job.result  # type: ignore[return-value]
+    _run([job], Options(context, approve, on_call, on_result, 1, max_result_chars))
+    return job.outcome()
 
 
 async def ainvoke(
@@ -135,8 +128,8 @@ async def ainvoke(
 ) -> Result:
     """Like `invoke`, on the event loop."""
     job = _one_job(name, arguments, tools, call_id, max_result_chars)
-    options = Options(context, approve, on_call, on_result, 1, max_result_chars)
-    return (await _arun([job], options, partial(_as_reply, job.call)))[0]
+    await _arun([job], Options(context, approve, on_call, on_result, 1, max_result_chars))
+    return job.outcome()
 
 
 def receive(response: Any, on_text: OnText, taken_ids: Iterable[str] = ()) -> Reply:
@@ -165,62 +158,48 @@ async def areceive(response: Any, on_text: OnText, taken_ids: Iterable[str] = ()
     return reply
 
 
-def execute(reply: Reply, tools: Toolbox, options: Options) -> list[Result]:
-    return _run(_jobs(reply, tools, options.max_result_chars), options, lambda: reply)
+def jobs_of(reply: Reply, tools: Toolbox, limit: int) -> list[Job]:
+    return [Job(tools, Call(c.id, c.name, c.arguments, {}), limit, c.cut) for c in reply.calls]
 
 
-async def aexecute(reply: Reply, tools: Toolbox, options: Options) -> list[Result]:
-    return await _arun(_jobs(reply, tools, options.max_result_chars), options, lambda: reply)
+def _run(jobs: list[Job], options: Options, reply: Reply | None = None) -> None:
+    if waiting := prepare(jobs, options):
+        _pause_unless_approver(waiting, options, reply)
+        for job in waiting:
+            job.decide(notify(options.approve, job.call))
+    run_jobs(jobs, options)
 
 
-def _run(jobs: list[Job], options: Options, reply: Callable[[], Reply]) -> list[Result]:
-    for job in _prepare(jobs, options, reply):
-        job.decide(notify(options.approve, job.call))
-    run_jobs(jobs, options.max_parallel, options.on_call, options.on_result)
-    return [job.result for job in jobs if job.result]
-
-
-async def _arun(jobs: list[Job], options: Options, reply: Callable[[], Reply]) -> list[Result]:
+async def _arun(jobs: list[Job], options: Options, reply: Reply | None = None) -> None:
     from ._execute.async_runner import anotify, arun_jobs
 
-    for job in _prepare(jobs, options, reply):
-        job.decide(await anotify(options.approve, job.call))
-    await arun_jobs(jobs, options.max_parallel, options.on_call, options.on_result)
-    return [job.result for job in jobs if job.result]
+    if waiting := prepare(jobs, options):
+        _pause_unless_approver(waiting, options, reply)
+        for job in waiting:
+            job.decide(await anotify(options.approve, job.call))
+    await arun_jobs(jobs, options)
 
 
-def _prepare(jobs: list[Job], options: Options, reply: Callable[[], Reply]) -> list[Job]:
-    """Raise whatever must be raised before anything runs. Return the jobs to ask about."""
-    if options.max_parallel < 1 or options.max_result_chars < 1:
-        raise ValueError("max_parallel and max_result_chars must be at least 1.")
-    waiting = []
-    for job in jobs:
-        if job.result is None and job.spec.is_guarded:
-            if job.spec.injected:
-                job.inject(options.context)
-            if job.spec.confirm:
-                waiting.append(job)
-    if waiting and options.approve is None:
-        raise ApprovalRequired([job.call for job in waiting], stored(reply()))
-    return waiting
-
-
-def _jobs(reply: Reply, tools: Toolbox, limit: int) -> list[Job]:
-    return [Job(tools, c.id, c.name, c.arguments, c.cut, limit) for c in reply.calls]
+def _pause_unless_approver(waiting: list[Job], options: Options, reply: Reply | None) -> None:
+    if options.approve is None:
+        calls = [job.call for job in waiting]
+        raise ApprovalRequired(calls, stored(reply or reply_with(calls[0])))
 
 
 def _one_job(name: str, arguments: Any, tools: Tools, call_id: str | None, limit: int) -> Job:
     if type(arguments) is not str or arguments[:1] != "{":
         arguments = arguments_text(_as_text(arguments))
-    call_id = call_id or os.urandom(12).hex()
-    return Job(toolbox(_stated(tools)), call_id, name, arguments, False, limit)
+    call = Call(call_id or os.urandom(12).hex(), name, arguments, {})
+    return Job(Toolbox(_stated(tools)), call, limit)
 
 
 def _as_text(arguments: Any) -> str:
     if isinstance(arguments, (str, bytes)):
         return arguments if isinstance(arguments, str) else arguments.decode(errors="replace")
+    import pydantic_core
+
     try:
-        return _core.to_json(
+        return pydantic_core.to_json(
             dict(arguments) if isinstance(arguments, Mapping) else arguments
         ).decode()
     except ValueError as error:
@@ -234,8 +213,3 @@ def _stated(tools: Tools | None) -> Tools:
     if tools is None:
         raise TypeError("tools is required here: list what may run, such as [get_weather].")
     return tools
-
-
-def _as_reply(call: Call) -> Reply:
-    entry = {"id": call.id, "function": {"name": call.name, "arguments": call.raw}}
-    return receive({"role": "assistant", "tool_calls": [entry]}, None)

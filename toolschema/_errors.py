@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
@@ -56,3 +57,17 @@ class ApprovalRequired(Exception):
             f"Approval is needed for {names}; nothing has run. Pass approve=..., "
             "or store this error's .reply and dispatch it once someone has decided."
         )
+
+
+def cannot_be_a_tool(label: str, problems: Iterable[str]) -> DefinitionError:
+    listed = "".join(f"\n  - {problem}" for problem in dict.fromkeys(problems))
+    return DefinitionError(f"{label} cannot be a tool:{listed}")
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """Return a sentence that names the nearest known name, or nothing."""
+    from difflib import get_close_matches
+
+    by_lower = {candidate.lower(): candidate for candidate in known}
+    close = get_close_matches(name[:100].lower(), by_lower, n=1, cutoff=0.5)
+    return f" Did you mean {by_lower[close[0]]!r}?" if close else ""

@@ -1,5 +1,10 @@
 """How much is accepted from a model, and what text can be sent to one."""
 
+import re
+
+NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+"""The names that every API takes for a tool."""
+
 MAX_ARGUMENT_BYTES = 8 * 1024 * 1024
 MAX_DEPTH = 100
 MAX_CALLS = 1000

@@ -7,6 +7,10 @@ from typing import Any
 
 from ._errors import ToolError
 
+UNKNOWN_OUTCOME = (
+    "Error: outcome unknown. No result was recorded; the call may or may not have run."
+)
+
 
 @dataclass(slots=True)
 class Call:
@@ -22,6 +26,16 @@ class Call:
     """None when the call may run."""
 
 
+@dataclass(frozen=True, slots=True)
+class Part:
+    """An image or a document that goes with a result's text."""
+
+    name: str
+    media_type: str
+    url: str
+    """A `data:` URL, or an address that the API fetches."""
+
+
 @dataclass(slots=True)
 class Result:
     """The outcome of one call."""
@@ -33,6 +47,8 @@ class Result:
     """What the model is told."""
     error: ToolError | None = None
     seconds: float = 0.0
+    parts: tuple[Part, ...] = ()
+    """What is sent beside `content`, which names each part."""
 
 
 @dataclass(slots=True)

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import dataclasses
+import enum
 import json
+import logging
 import os
-from functools import partial
-from types import ModuleType, SimpleNamespace
+from collections.abc import Collection, Mapping
+from copy import copy
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from .._wire import LOOP_DIALECTS
 from .targets import Failure, definition_errors, load, tools_in
+from .terminal import InertFormatter, inert, inert_line
 
 if TYPE_CHECKING:
     from .._agents import Agent
@@ -21,7 +27,7 @@ if TYPE_CHECKING:
 @click.argument("target")
 @click.option("--model", help="The model to ask. Needed unless the agent names one.")
 @click.option("--base-url", envvar="OPENAI_BASE_URL", help="A compatible server's address.")
-@click.option("--api", type=click.Choice(["chat", "responses"]), default="chat", show_default=True)
+@click.option("--api", type=click.Choice(list(LOOP_DIALECTS)), default="chat", show_default=True)
 @click.option("--debug", is_flag=True, help="Print each request to standard error.")
 def chat(target: str, model: str | None, base_url: str | None, api: Any, debug: bool) -> None:
     """Chat in the terminal with an agent, or with a module's tools.
@@ -31,13 +37,14 @@ def chat(target: str, model: str | None, base_url: str | None, api: Any, debug: 
     """
     import openai
 
-    from .._agents import run
+    from .._run import run
 
     module, loaded = load(target)
     screen = _Screen(_agent(loaded))
     if not (model or screen.agent.model):
         raise Failure("No model is named. Pass --model.")
     client = _client(base_url)
+    _escape_logs()
     history: list[Any] = []
     while (line := screen.ask("you: ")) not in (None, "/exit"):
         if not line:
@@ -46,7 +53,7 @@ def chat(target: str, model: str | None, base_url: str | None, api: Any, debug: 
         try:
             with definition_errors():
                 outcome = run(
-                    _traced(client) if debug else client,
+                    _Traced(client) if debug else client,
                     screen.agent,
                     history,
                     api=api,
@@ -91,14 +98,50 @@ def _client(base_url: str | None) -> Any:
     return openai.OpenAI(api_key=key or "unused", base_url=base_url)
 
 
-def _traced(client: Any) -> Any:
-    def create(endpoint: Any, **body: Any) -> Any:
-        click.echo(json.dumps(body, indent=2, ensure_ascii=False, default=str), err=True)
-        return endpoint().create(**body)
+def _escape_logs() -> None:
+    """A traceback may quote what the model sent."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(InertFormatter())
+    logger = logging.getLogger("toolschema")
+    logger.addHandler(handler)
+    logger.propagate = False
 
-    completions = SimpleNamespace(create=partial(create, lambda: client.chat.completions))
-    responses = SimpleNamespace(create=partial(create, lambda: client.responses))
-    return SimpleNamespace(chat=SimpleNamespace(completions=completions), responses=responses)
+
+class _Traced:
+    """Stands in for a client, and prints each request."""
+
+    def __init__(self, target: Any) -> None:
+        self._target = target
+
+    def __getattr__(self, name: str) -> _Traced:
+        return _Traced(getattr(self._target, name))
+
+    def create(self, **body: Any) -> Any:
+        click.echo(inert(json.dumps(body, indent=2, ensure_ascii=False, default=str)), err=True)
+        return self._target.create(**body)
+
+
+def _shown(call: Call) -> str:
+    """Return the call as it will run. The model's own text may say something else."""
+    return f"{call.name}({json.dumps(_visible(call.arguments), ensure_ascii=False)})"
+
+
+def _visible(value: Any) -> Any:
+    """Unlike a repr or a model's dump, this hides no field."""
+    if isinstance(value, enum.Enum):
+        return _visible(value.value)
+    if isinstance(value, (str, int, float, type(None))):
+        return value
+    if hasattr(type(value), "model_fields"):
+        value = dict(iter(value))
+    elif dataclasses.is_dataclass(value):
+        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    elif type(value) is type(iter([])):  # a copy, since the tool has yet to read it
+        value = list(copy(value))
+    if isinstance(value, Mapping):
+        return {str(_visible(key)): _visible(item) for key, item in value.items()}
+    is_list = isinstance(value, Collection) and not isinstance(value, bytes)
+    return [_visible(item) for item in value] if is_list else str(value)
 
 
 class _Screen:
@@ -109,25 +152,23 @@ class _Screen:
     def ask(self, prompt: str) -> str | None:
         self._end_line()
         try:
-            return input(prompt).strip()
+            return input(inert_line(prompt)).strip()
         except (EOFError, KeyboardInterrupt):
             click.echo()
             return None
 
     def approve(self, call: Call) -> bool:
-        answer = self.ask(
-            f"{self.agent.name} wants to run {call.name}({call.raw}). Approve? [y/N] "
-        )
+        answer = self.ask(f"{self.agent.name} wants to run {_shown(call)}. Approve? [y/N] ")
         return (answer or "").lower() in ("y", "yes")
 
     def show_text(self, text: str) -> None:
         if not self._mid_line:
-            click.secho(f"{self.agent.name}: ", fg="blue", nl=False)
-        click.echo(text, nl=False)
+            click.secho(inert_line(f"{self.agent.name}: "), fg="blue", nl=False)
+        click.echo(inert(text), nl=False)
         self._mid_line = True
 
     def show_call(self, call: Call) -> None:
-        self.note(f"calls {call.name}({call.raw})")
+        self.note(f"calls {_shown(call)}")
 
     def show_result(self, result: Result) -> None:
         self.note(f"{result.call.name} -> {result.content:.500}")
@@ -146,7 +187,7 @@ class _Screen:
 
     def note(self, text: str) -> None:
         self._end_line()
-        click.secho(f"[{self.agent.name}] {text}", dim=True)
+        click.secho(inert_line(f"[{self.agent.name}] {text}"), dim=True)
 
     def _end_line(self) -> None:
         if self._mid_line:

@@ -9,13 +9,15 @@ from typing import Any, NamedTuple
 
 import click
 
-from .._define import api_rules
-from .._define.cache import spec_of
-from .._define.review import shortcomings
+from .._define.cache import tool_of
 from .._define.settings import name_of
-from .._define.toolbox import expand, toolbox
+from .._define.toolbox import Toolbox, expand
 from .._errors import DefinitionError
+from .._wire.functions import rules
+from .._wire.functions.definitions import published
+from .._wire.functions.review import shortcomings
 from .targets import Failure, definition_errors, load, tools_in
+from .terminal import inert
 
 
 class Verdict(NamedTuple):
@@ -35,16 +37,17 @@ def check(targets: tuple[str, ...], strict: bool) -> None:
     """
     errors = warnings = 0
     for target in targets:
-        click.secho(target, bold=True)
+        click.secho(inert(target), bold=True)
         for verdict in _verdicts(target):
-            click.echo(f"  {verdict.heading}")
+            click.echo(f"  {inert(verdict.heading)}")
             for label, colour, texts in (
                 ("error", "red", verdict.errors),
                 ("warning", "yellow", verdict.warnings),
             ):
                 for text in texts:
                     click.echo(
-                        f"    {click.style(label, fg=colour)}: " + text.replace("\n", "\n    ")
+                        f"    {click.style(label, fg=colour)}: "
+                        + inert(text).replace("\n", "\n    ")
                     )
             errors += len(verdict.errors)
             warnings += len(verdict.warnings)
@@ -57,7 +60,7 @@ def _verdicts(target: str) -> Iterator[Verdict]:
     entries = _entries(_read_json(Path(target)) if is_json else load(target)[1])
     if not entries:
         raise Failure(f"{target} holds no definitions.")
-    written = [_function(entry) for entry in entries if is_json or isinstance(entry, dict)]
+    written = [entry for entry in entries if is_json or isinstance(entry, dict)]
     with definition_errors():
         functions = [
             f
@@ -65,12 +68,13 @@ def _verdicts(target: str) -> Iterator[Verdict]:
             if not is_json and not isinstance(entry, dict)
             for f in expand(entry)
         ]
-    yield from map(_verdict, written)
+    for definition in written:
+        yield from _written_verdicts(definition)
     yield from map(_function_verdict, {id(function): function for function in functions}.values())
 
     try:
-        names = [{"name": name} for name in toolbox(functions)[0]]
-        problems = api_rules.list_problems([*written, *names])
+        names = [{"name": name} for name in Toolbox(functions).names()]
+        problems = rules.list_problems([*map(_function, written), *names])
     except DefinitionError as error:
         problems = [str(error)]
     if problems:
@@ -102,22 +106,40 @@ def _function(entry: Any) -> Any:
     if not isinstance(entry, dict) or "function" not in entry:
         return entry
     function = entry["function"]
-    return {**function, "type": entry.get("type")} if isinstance(function, dict) else function
+    if not isinstance(function, dict):
+        return function
+    return {**function, "type": entry.get("type")}
+
+
+def _written_verdicts(entry: Any) -> Iterator[Verdict]:
+    keys = entry if isinstance(entry, dict) else {}
+    if keys.get("type") == "namespace" and isinstance(keys.get("tools"), list):
+        for member in keys["tools"]:
+            yield from _written_verdicts(member)
+        return
+    verdict = _verdict(_function(entry))
+    for key in ("description", "parameters", "required", "strict"):
+        if key in keys and "function" in keys:
+            verdict.warnings.append(
+                f"{key}: stands beside function, where it means nothing; move it"
+            )
+    yield verdict
 
 
 def _function_verdict(function: Any) -> Verdict:
     try:
-        spec = spec_of(function)
+        tool = tool_of(function)
+        definition = published(tool)
     except DefinitionError as error:
         return Verdict(name_of(function), [str(error)], [])
-    verdict = _verdict(json.loads(spec.definition))
-    reasons = "".join(f"\n    not strict because {reason}" for reason in spec.why_not_strict)
-    return Verdict(verdict.heading + reasons, verdict.errors, spec.warnings + verdict.warnings)
+    verdict = _verdict(json.loads(definition.text))
+    reasons = "".join(f"\n    not strict because {reason}" for reason in definition.why_not_strict)
+    return Verdict(verdict.heading + reasons, verdict.errors, [*tool.warnings, *verdict.warnings])
 
 
 def _verdict(function: Any) -> Verdict:
     if not isinstance(function, dict):
-        return Verdict(f"{function!r:.40}", api_rules.problems(function), [])
+        return Verdict(f"{function!r:.40}", rules.problems(function), [])
     kind = function.get("type", "function")
     if (
         isinstance(kind, str)
@@ -125,7 +147,7 @@ def _verdict(function: Any) -> Verdict:
         and not function.keys() & {"parameters", "properties"}
     ):
         return Verdict(f"{kind}: not a function, so not checked", [], [])
-    errors = api_rules.problems(function)
+    errors = rules.problems(function)
     if kind != "function":
         errors.append('type: must be "function"')
     size = len(

@@ -5,12 +5,14 @@ from typing import Any
 
 import click
 
+from .._wire import DIALECTS
 from .targets import definition_errors, load, tools_in
+from .terminal import inert
 
 
 @click.command()
 @click.argument("target")
-@click.option("--api", type=click.Choice(["chat", "responses"]), default="chat", show_default=True)
+@click.option("--api", type=click.Choice(list(DIALECTS)), default="chat", show_default=True)
 def schema(target: str, api: Any) -> None:
     """Print the tools of TARGET as a JSON list.
 
@@ -21,4 +23,4 @@ def schema(target: str, api: Any) -> None:
     with definition_errors():
         definitions = schemas(tools_in(load(target)[1]), api=api)
     # As bytes, because JSON is UTF-8 whatever the locale.
-    click.echo(json.dumps(definitions, indent=2, ensure_ascii=False).encode())
+    click.echo(inert(json.dumps(definitions, indent=2, ensure_ascii=False)).encode())

@@ -16,10 +16,14 @@ from typing import Any
 import click
 
 from .._errors import DefinitionError
+from .terminal import inert
 
 
 class Failure(click.ClickException):
     exit_code = 2
+
+    def format_message(self) -> str:
+        return inert(self.message)
 
 
 @contextmanager

@@ -1,81 +1,95 @@
-"""Remember what was built for each callable, without keeping the callable alive."""
+"""Remember what was built for each callable, without marking it or keeping it alive."""
 
 from __future__ import annotations
 
+from collections import OrderedDict
 from types import MethodType
 from typing import TYPE_CHECKING, Any
 
-from .layers import layers
+from .holding import held_by, reach
+from .layers import is_marked, layers, own_mark
+from .settings import name_of
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from .tool import Tool
 
-    from .spec import Spec
+MAX_ENTRIES = 1024
 
-_ON_CLASS = "__toolschema_spec__"
+
+class Entry:
+    """A callable's name, and its record once that has been needed."""
+
+    __slots__ = ("checked_at", "name", "tool", "unmarked", "watchers")
+
+    def __init__(self, fn: Any) -> None:
+        self.checked_at = _marks_made
+        self.name = name_of(fn)
+        self.tool: Tool | None = None
+        self.unmarked: list[Any] = []
+        """Weak references to what it was read from. A mark on any of them outdates it."""
+        self.watchers: list[Any] = []
+
+    def built(self, fn: Any) -> Tool:
+        if self.tool is None:
+            from .build import build
+
+            self.tool = build(fn)
+        return self.tool
+
 
 # Keyed by identity, since a callable need not be hashable. Two threads that miss together
 # both build and store equal values, so no lock is needed.
-_specs: dict[object, Spec] = {}
-positions: dict[object, dict[str, int]] = {}
-_watchers: dict[tuple[int, object], list[object]] = {}
-_read: dict[object, None] = {}
+_entries: OrderedDict[object, Entry] = OrderedDict()
+_marks_made = 0
 
 
-def spec_of(fn: Any) -> Spec:
-    """Return the built form of a callable."""
-    return _specs.get(id(fn)) or _look_further(fn)
+def note_mark() -> None:
+    global _marks_made
+    _marks_made += 1
 
 
-def _look_further(fn: Any) -> Spec:
-    from .spec import build
-
-    if isinstance(fn, type):
-        # A class's spec refers to the class, so only the class itself can hold it weakly.
-        mark, spec = vars(fn).get(_ON_CLASS, (None, None))
-        if spec is None or mark is not getattr(fn, "__toolschema__", None):
-            spec = build(fn)
-            if hasattr(fn, "model_fields"):
-                setattr(fn, _ON_CLASS, (getattr(fn, "__toolschema__", None), spec))
-        return spec  # type: ignore[no-any-return]
-
-    key: object = id(fn)
-    owners = [fn]
-    if isinstance(fn, MethodType):  # a new object on each access, with one spec per class
-        owners = [fn.__func__, fn.__self__ if isinstance(fn.__self__, type) else type(fn.__self__)]
-        key = tuple(map(id, owners))
-    if (spec := _specs.get(key)) is None:
-        spec = build(fn)
-        remember(_specs, key, spec, owners)
-    return spec
+def tool_of(fn: Any) -> Tool:
+    return entry_of(fn).built(fn)
 
 
-def remember(table: dict[object, Any], key: object, value: Any, owners: Iterable[Any]) -> None:
-    """Store a value for as long as all its owners live, and none is marked anew."""
-    owners = list(owners)
-    if all(_store(_read, id(layer), None, [layer]) for owner in owners for layer in layers(owner)):
-        _store(table, key, value, owners)
+def entry_of(fn: Any) -> Entry:
+    entry = _entries.get(id(fn))
+    if entry is not None and entry.checked_at == _marks_made:
+        return entry
+    owners = _owners(fn)
+    key = tuple(map(id, owners)) if isinstance(fn, MethodType) else id(fn)
+    entry, now = _entries.get(key), _marks_made
+    if entry is None or (entry.checked_at != now and any(own_mark(r()) for r in entry.unmarked)):
+        entry = Entry(fn)
+        _remember(key, entry, owners, fn)
+    entry.checked_at = now
+    return entry
 
 
-def _store(table: dict[object, Any], key: object, value: Any, owners: list[Any]) -> bool:
+def _owners(fn: Any) -> list[Any]:
+    """Return the objects that decide what is built, and so how long it holds."""
+    if not isinstance(fn, MethodType):
+        return [fn]
+    # A method is a new object on each access. Instances share a record, unless they wrap tools.
+    cls = fn.__self__ if isinstance(fn.__self__, type) else type(fn.__self__)
+    wrapped = [v for v in held_by(fn) if any(is_marked(c[0]) for c in reach(layers(v)))]
+    return [fn.__func__, cls, *wrapped]
+
+
+def _remember(key: object, entry: Entry, owners: list[Any], fn: Any) -> None:
     from weakref import ref
 
-    slot = (id(table), key)
-
-    def drop(_: object, watchers: dict[Any, Any] = _watchers) -> None:  # globals go at exit
-        table.pop(key, None)
-        watchers.pop(slot, None)
+    def drop(_: object, entries: dict[Any, Any] = _entries) -> None:  # globals go at exit
+        entries.pop(key, None)
 
     try:
-        _watchers[slot] = [ref(owner, drop) for owner in owners]
+        entry.watchers = [ref(owner, drop) for owner in owners]
     except TypeError:  # no weak references, so it is built each time
-        return False
-    table[key] = value
-    return True
-
-
-def forget(fn: object) -> None:
-    """Drop whatever was built from a callable before it got its mark."""
-    if id(fn) in _read:
-        _specs.clear()
-        positions.clear()
+        return
+    read = [layer for chain in reach(layers(fn)) for layer in chain]
+    read += fn.__mro__ if isinstance(fn, type) else ()
+    entry.unmarked = [ref(x) for x in read if type(x).__weakrefoffset__ and not own_mark(x)]
+    _entries[key] = entry
+    # A record can refer to its own callable through a type, and then only this frees it.
+    while len(_entries) > MAX_ENTRIES:
+        _entries.popitem(last=False)

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import builtins
 import collections.abc
-import dataclasses
-import sys
+import inspect
 import types
 import typing
+from collections.abc import Iterable
 from typing import Annotated, Any, ForwardRef, Literal, Union, get_args, get_origin
 
 import typing_extensions
 from pydantic import AfterValidator, Field
 
 from .injected import InjectedMarker
+
+QUALIFIERS = (typing_extensions.Required, typing_extensions.NotRequired, typing_extensions.ReadOnly)
 
 
 class _Unknown(type):
@@ -56,8 +58,7 @@ class Scope(dict[str, Any]):
 
 def injected_type(hint: Any) -> Any:
     """Return T for `Injected[T]`, and None for anything else."""
-    if type(hint).__name__ == "TypeAliasType":
-        hint = hint.__value__
+    hint = alias_value(hint)
     if get_origin(hint) is Annotated:
         inner, *extras = get_args(hint)
         if any(isinstance(extra, InjectedMarker) for extra in extras):
@@ -74,7 +75,7 @@ def resolve(hint: Any, scope: Scope, within: frozenset[str] = frozenset()) -> An
         return resolve(scope.evaluate(hint), scope, within | {text})
     origin, args = get_origin(hint), get_args(hint)
     if origin is Annotated:
-        extras = [Field(description=x) if isinstance(x, str) else x for x in args[1:]]
+        extras = [Field(description=said) if (said := text_in([x])) else x for x in args[1:]]
         return Annotated[(resolve(args[0], scope, within), *extras)]
     if origin in (Literal, collections.abc.Callable):
         return hint
@@ -87,7 +88,8 @@ def resolve(hint: Any, scope: Scope, within: frozenset[str] = frozenset()) -> An
         return Annotated[list[resolved[:1] or Any], AfterValidator(iter)]  # type: ignore[misc]
     if all(new is old for new, old in zip(resolved, args, strict=True)):
         return hint
-    return (Union if origin is types.UnionType else origin)[resolved]
+    rebuilt = Union if origin is types.UnionType else origin
+    return rebuilt[resolved[0] if origin in QUALIFIERS else resolved]
 
 
 def field_hints(cls: type, local: dict[str, Any]) -> dict[str, Any]:
@@ -99,43 +101,26 @@ def field_hints(cls: type, local: dict[str, Any]) -> dict[str, Any]:
         return {}
 
 
-def admit_typed_dicts(hint: Any, local: dict[str, Any], seen: set[int]) -> None:
-    """Let pydantic take `typing.TypedDict`, which it refuses before Python 3.12."""
-    if sys.version_info >= (3, 12) or id(hint) in seen:
-        return
-    cls = get_origin(hint) or hint
-    inner = list(get_args(hint))
-    if isinstance(cls, type) and (
-        dataclasses.is_dataclass(cls)
-        or issubclass(cls, tuple)
-        or typing_extensions.is_typeddict(cls)
-    ):
-        seen.add(id(hint))
-        fields = field_hints(cls, local)
-        inner += fields.values()
-        if typing.is_typeddict(cls) and "__get_pydantic_core_schema__" not in vars(cls):
-            _delegate_to_twin(cls, fields or cls.__annotations__)
-    for part in inner:
-        admit_typed_dicts(part, local, seen)
+def alias_value(hint: Any) -> Any:
+    """Return what a `type` statement or a `NewType` stands for. Anything else is itself."""
+    if isinstance(hint, typing.NewType):
+        return hint.__supertype__
+    return hint.__value__ if type(hint).__name__ == "TypeAliasType" else hint
 
 
-def _delegate_to_twin(cls: Any, fields: dict[str, Any]) -> None:
-    # A hook on the class also reaches uses that cannot be rewritten, such as a dataclass field.
-    required, optional = typing_extensions.Required, typing_extensions.NotRequired
-    annotations = {
-        name: hint
-        if get_origin(hint) in (required, optional)
-        else (required if name in cls.__required_keys__ else optional)[hint]
-        for name, hint in fields.items()
-    }
-    kept = {k: v for k, v in vars(cls).items() if k in ("__module__", "__pydantic_config__")}
-    body = {**kept, "__doc__": cls.__doc__, "__annotations__": annotations}
-    bases: tuple[Any, ...] = (typing_extensions.TypedDict,)
-    if parameters := getattr(cls, "__parameters__", ()):
-        bases += (typing.Generic[parameters],)  # type: ignore[index]
-    twin: Any = types.new_class(cls.__name__, bases, exec_body=lambda space: space.update(body))
+def text_in(metadata: Iterable[Any]) -> str | None:
+    """Return the description among `Annotated` extras: a string, or a `Doc` of any library."""
+    texts = (getattr(extra, "documentation", extra) for extra in metadata)
+    return next((inspect.cleandoc(text) for text in texts if isinstance(text, str)), None)
 
-    def core_schema(source: Any, handler: Any) -> Any:
-        return handler.generate_schema(twin[get_args(source)] if get_args(source) else twin)
 
-    cls.__get_pydantic_core_schema__ = staticmethod(core_schema)
+def annotated_text(hint: Any, depth: int = 5) -> str | None:
+    """Return a type's description, looking through aliases, qualifiers and `| None`."""
+    hint = alias_value(hint)
+    origin, args = get_origin(hint), [arg for arg in get_args(hint) if arg is not type(None)]
+    if origin is Annotated and (text := text_in(args[1:])):
+        return text
+    wraps_one = origin in (Union, types.UnionType, *QUALIFIERS) and len(args) == 1
+    return (
+        annotated_text(args[0], depth - 1) if depth and (wraps_one or origin is Annotated) else None
+    )

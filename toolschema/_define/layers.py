@@ -23,7 +23,7 @@ class Mark(NamedTuple):
 
 
 def own_mark(target: object) -> Mark | None:
-    mark = _attributes(target).get(MARK)
+    mark = attributes(target).get(MARK)
     return mark if isinstance(mark, Mark) else None
 
 
@@ -55,16 +55,16 @@ def overridden(chain: list[Any]) -> list[list[Any]]:
     return found
 
 
-def held_tools(target: object, depth: int = 3) -> list[Any]:
+def _held_tools(target: object, depth: int = 3) -> list[Any]:
     """Return the marked callables that a closure or an object holds, and so may call."""
-    return [v for v in _held(target) if own_mark(v) or (depth and held_tools(v, depth - 1))]
+    return [v for v in _held(target) if own_mark(v) or (depth and _held_tools(v, depth - 1))]
 
 
 def _unbound(member: object) -> object:
     return member.__func__ if isinstance(member, (classmethod, staticmethod)) else member
 
 
-def _attributes(target: object) -> Any:
+def attributes(target: object) -> Any:
     try:
         return vars(target)
     except Exception:  # slots, or a lazy proxy with nothing behind it
@@ -78,8 +78,8 @@ def _inner(layer: Any) -> Any:
         return layer.func
     if issubclass(type(layer), type) or not callable(layer):
         return None
-    if "__wrapped__" in _attributes(layer) or hasattr(type(layer), "__wrapped__"):
-        return _attributes(layer).get("__wrapped__") or getattr(layer, "__wrapped__", None)
+    if "__wrapped__" in attributes(layer) or hasattr(type(layer), "__wrapped__"):
+        return attributes(layer).get("__wrapped__") or getattr(layer, "__wrapped__", None)
     if type(layer) is FunctionType:
         return _forwarded_to(layer, layer, named=1)
     call = type(layer).__call__
@@ -94,20 +94,22 @@ def _forwarded_to(holder: object, function: FunctionType, named: int) -> Any:
     stars = code.co_flags & (_VARARGS | _VARKEYWORDS)
     if not stars or code.co_argcount + code.co_kwonlyargcount > named:
         return None
-    candidates = held_tools(holder)
+    candidates = _held_tools(holder)
     if not candidates and stars == _VARARGS | _VARKEYWORDS:
         candidates = [value for value in _held(holder) if isinstance(value, FunctionType)]
     return candidates[0] if len(candidates) == 1 else None
 
 
 def _held(holder: object) -> list[Any]:
-    values = []
-    if type(holder) is FunctionType:
-        for cell in holder.__closure__ or ():
-            try:
-                values.append(cell.cell_contents)
-            except ValueError:  # not assigned yet
-                continue
-    else:
-        values += _attributes(holder).values()
+    values = closure(holder) if type(holder) is FunctionType else attributes(holder).values()
     return [v for v in values if callable(v) and v is not holder and not isinstance(v, type)]
+
+
+def closure(function: FunctionType) -> list[Any]:
+    values = []
+    for cell in function.__closure__ or ():
+        try:
+            values.append(cell.cell_contents)
+        except ValueError:  # not assigned yet
+            continue
+    return values

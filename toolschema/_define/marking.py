@@ -80,7 +80,7 @@ def _apply(mark: Mark, target: Any, frame: FrameType) -> Any:
     except (AttributeError, TypeError, ValueError):  # a builtin, or a frozen object
         target = _equivalent(target)
         setattr(target, MARK, mark)
-    cache.forget(target)
+    cache.note_mark()
     registry.register(target, chain, frame)
     return target
 

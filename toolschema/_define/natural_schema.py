@@ -1,32 +1,49 @@
 """The schema of the arguments as Python means them, before any API's rules apply.
 
-It is pydantic's schema with a few private keys, which `publish` never lets out: `default`, and
-`x-keys` (a mapping's key type), `x-decimal`, `x-int-enum` and `x-names` (a named tuple's fields).
+It is pydantic's schema with private keys, which no definition may let out:
+
+- `default`, which may be a secret;
+- `x-keys` (a mapping's key type), `x-names` (a named tuple's fields), `x-decimal`, `x-int-enum`
+  and `x-naive` (a date and time with no offset);
+- `x-aliases` (other keys, each with the property that it stands for, or None if it leads to
+  several) and `x-paths` (where pydantic looks for a property, if not under its key);
+- `x-before`, the position in `validators` of the author's code that sees the value first.
 """
 
 from __future__ import annotations
 
 import enum
 import math
-from typing import Annotated, Any, get_args, get_origin
+import re
+from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
 from .._errors import DefinitionError
-from .docstring import read_docstring
-from .hints import field_hints
+from . import aliases
+from .descriptions import class_docs, class_docstring
 from .nodes import Schema, choices
-from .signature import class_docstring
+
+_NAIVE = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?$"
+_FLAGS = {re.IGNORECASE: "i", re.MULTILINE: "m", re.DOTALL: "s", re.VERBOSE: "x"}
 
 
-def natural_schema(adapter: TypeAdapter[Any]) -> tuple[Schema, dict[str, Schema]]:
-    """Return the root object, and the definitions by their `$ref`."""
-    root = adapter.json_schema(schema_generator=_Generator)
+class Natural(NamedTuple):
+    root: Schema
+    definitions: dict[str, Schema]
+    """By their `$ref`."""
+    validators: list[Any]
+    """The core schemas of the author's before, wrap and plain validators."""
+
+
+def natural_schema(adapter: TypeAdapter[Any]) -> Natural:
+    generator = _Generator()
+    root = generator.generate(adapter.core_schema)
     definitions = {f"#/$defs/{name}": node for name, node in root.pop("$defs", {}).items()}
     if "$ref" in root:  # a recursive model
-        root = dict(definitions[root["$ref"]])
-    return root, definitions
+        root = {**definitions[root.pop("$ref")], **root}
+    return Natural(root, definitions, generator.validators)
 
 
 def with_default(node: Schema, default: object) -> Schema:
@@ -39,6 +56,10 @@ def with_default(node: Schema, default: object) -> Schema:
 
 
 class _Generator(GenerateJsonSchema):
+    def __init__(self) -> None:
+        super().__init__()
+        self.validators: list[Any] = []
+
     def sort(self, value: Schema, parent_key: str | None = None) -> Schema:
         return value
 
@@ -89,6 +110,37 @@ class _Generator(GenerateJsonSchema):
         text = {"type": "string", "pattern": r"^-?[0-9]+(\.[0-9]+)?$"}
         return {"anyOf": [{**number, "x-decimal": True}, text], **digits}
 
+    def str_schema(self, schema: Any) -> Schema:
+        node = super().str_schema(schema)
+        flags = getattr(schema.get("pattern"), "flags", 0)
+        letters = "".join(letter for flag, letter in _FLAGS.items() if flags & flag)
+        if letters and not re.match(r"\(\?[a-z]+\)", node["pattern"]):
+            node["pattern"] = f"(?{letters}){node['pattern']}"
+        return node
+
+    def datetime_schema(self, schema: Any) -> Schema:
+        if schema.get("tz_constraint") != "naive":
+            return super().datetime_schema(schema)
+        # The format "date-time" demands the very offset that this type refuses.
+        return {"type": "string", "pattern": _NAIVE, "x-naive": True}
+
+    def function_before_schema(self, schema: Any) -> Schema:
+        return self._seen_first(super().function_before_schema(schema), schema)
+
+    def function_wrap_schema(self, schema: Any) -> Schema:
+        return self._seen_first(super().function_wrap_schema(schema), schema)
+
+    def function_plain_schema(self, schema: Any) -> Schema:
+        return self._seen_first(super().function_plain_schema(schema), schema)
+
+    def _seen_first(self, node: Schema, schema: Any) -> Schema:
+        function = schema["function"]["function"]
+        home = getattr(getattr(function, "func", function), "__module__", None) or ""
+        if home.partition(".")[0] == "pydantic":  # how it builds a URL or a Sequence
+            return node
+        self.validators.append(schema)
+        return {**node, "x-before": len(self.validators) - 1}
+
     def call_schema(self, schema: Any) -> Schema:
         return _with_names(super().call_schema(schema), schema["function"])
 
@@ -96,50 +148,39 @@ class _Generator(GenerateJsonSchema):
         return _with_names(super().named_tuple_schema(schema), schema["cls"])  # type: ignore[misc,unused-ignore]
 
     def model_schema(self, schema: Any) -> Schema:
-        return _described(super().model_schema(schema), schema["cls"])
+        return _with_fields(super().model_schema(schema), schema)
 
     def dataclass_schema(self, schema: Any) -> Schema:
-        return _described(super().dataclass_schema(schema), schema["cls"])
+        return _with_fields(super().dataclass_schema(schema), schema)
 
     def typed_dict_schema(self, schema: Any) -> Schema:
-        return _described(super().typed_dict_schema(schema), schema.get("cls"))
+        return _with_fields(super().typed_dict_schema(schema), schema)
 
 
 def _with_names(node: Schema, cls: Any) -> Schema:
     if not hasattr(cls, "_fields"):
         return node
     names = list(cls._fields)
-    docs = read_docstring(class_docstring(cls), names)
+    docs = class_docs(cls, names)
     for name, item in zip(names, node.get("prefixItems", ()), strict=False):
         if name in docs.texts:
             item.setdefault("description", docs.texts[name])
     return {**node, "x-names": names, "description": docs.description}
 
 
-def _described(node: Schema, cls: type | None) -> Schema:
-    """Describe fields from `Annotated[T, "text"]` and from the class's docstring."""
-    if cls is None or "properties" not in node or cls.__module__.startswith(__package__):
+def _with_fields(node: Schema, core: Any) -> Schema:
+    """Add an object's aliases, and the descriptions that pydantic does not read."""
+    if "properties" not in node:
         return node
-    if model_fields := getattr(cls, "__pydantic_fields__", None):
-        extras = {name: info.metadata for name, info in model_fields.items()}
-        aliases = {name: info.validation_alias or info.alias for name, info in model_fields.items()}
-    else:
-        extras, aliases = {name: _extras(hint) for name, hint in field_hints(cls, {}).items()}, {}
-
-    written = class_docstring(cls)
-    docs = read_docstring(written, [*extras, *node["properties"]])
-    for name in dict.fromkeys([*extras, *docs.texts]):
-        text = next((x for x in extras.get(name, ()) if isinstance(x, str)), docs.texts.get(name))
-        key = alias if isinstance(alias := aliases.get(name), str) else name
-        if text and key in node["properties"]:
-            node["properties"][key].setdefault("description", text)
+    properties, cls, fields = node["properties"], core.get("cls"), aliases.locations(core)
+    node.update(aliases.notes(fields, properties))
+    if cls is None or cls.__module__.startswith(__package__):
+        return node
+    docs = class_docs(cls, properties)
+    for name, text in docs.texts.items():
+        if (key := aliases.property_of(name, fields.get(name, []))) in properties:
+            properties[key].setdefault("description", text)
     stated = node.get("description", "")
-    if stated in ("", written) or stated.startswith(f"{cls.__name__}("):
+    if stated in ("", class_docstring(cls)) or stated.startswith(f"{cls.__name__}("):
         node["description"] = docs.description
     return node
-
-
-def _extras(hint: Any) -> tuple[Any, ...]:
-    while get_origin(hint) is not Annotated and "Required" in str(get_origin(hint)):
-        hint = get_args(hint)[0]
-    return get_args(hint)[1:] if get_origin(hint) is Annotated else ()

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
+from urllib.parse import unquote, urljoin
 
 Schema = dict[str, Any]
 
@@ -16,20 +17,26 @@ JSON_TYPES: dict[type, str] = {
     dict: "object",
     type(None): "null",
 }
+_BY_NAME = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
+_SINGLE = {
+    **dict.fromkeys(("items", "additionalItems", "unevaluatedItems", "contains"), "[]"),
+    **dict.fromkeys(("additionalProperties", "unevaluatedProperties", "propertyNames"), "[]"),
+    **{keyword: f".{keyword}" for keyword in ("not", "if", "then", "else")},
+}
 
 
 def children(node: Schema) -> Iterator[tuple[str, Any]]:
     """Yield subschemas with their path step, by position, so that no name is read as a keyword."""
-    for keyword in ("properties", "$defs", "definitions"):
+    for keyword in _BY_NAME:
         if isinstance(node.get(keyword), dict):
             prefix = "." if keyword == "properties" else f".{keyword}."
-            yield from ((prefix + name, child) for name, child in node[keyword].items())
+            yield from ((f"{prefix}{name}", child) for name, child in node[keyword].items())
     for keyword in ("anyOf", "oneOf", "allOf", "prefixItems"):
         if isinstance(node.get(keyword), list):
             yield from (("", child) for child in node[keyword])
-    for keyword in ("items", "additionalProperties", "propertyNames"):
+    for keyword, step in _SINGLE.items():
         if isinstance(node.get(keyword), dict):
-            yield "[]", node[keyword]
+            yield step, node[keyword]
 
 
 def walk(node: Any, path: str = "") -> Iterator[tuple[str, Any]]:
@@ -37,6 +44,36 @@ def walk(node: Any, path: str = "") -> Iterator[tuple[str, Any]]:
     if isinstance(node, dict):
         for step, child in children(node):
             yield from walk(child, path + step)
+
+
+def target_of(ref: str, root: Schema) -> Any:
+    """Return the part of `root` that a `$ref` names, or None. Nothing is ever fetched."""
+    address, _, fragment = ref.partition("#")
+    base, fragment = str(root.get("$id", "")).partition("#")[0], unquote(fragment)
+    target: Any = root
+    if address:
+        wanted = urljoin(base, address)
+        target = _first(
+            root, lambda n: "$id" in n and urljoin(base, str(n["$id"])).rstrip("#") == wanted
+        )
+    if fragment and not fragment.startswith("/"):
+        return _first(
+            target,
+            lambda n: (
+                fragment in (n.get("$anchor"), n.get("$dynamicAnchor"))
+                or n.get("$id") == f"#{fragment}"
+            ),
+        )
+    for step in fragment.split("/")[1:]:
+        if isinstance(target, list):
+            target = {str(position): item for position, item in enumerate(target)}
+        key = step.replace("~1", "/").replace("~0", "~")
+        target = target.get(key) if isinstance(target, dict) else None
+    return target if isinstance(target, (dict, bool)) else None
+
+
+def _first(root: Any, test: Callable[[Schema], bool]) -> Schema | None:
+    return next((node for _, node in walk(root) if isinstance(node, dict) and test(node)), None)
 
 
 def choices(node: Schema) -> list[Any] | None:
@@ -74,3 +111,24 @@ def allows_null(node: Schema, definitions: dict[str, Schema]) -> bool:
 def tuple_keys(node: Schema) -> list[str]:
     """Return the property names under which strict mode carries a tuple's items."""
     return node.get("x-names") or [f"item_{i}" for i in range(len(node["prefixItems"]))]
+
+
+def is_any(node: Any, definitions: dict[str, Schema]) -> bool:
+    plains = alternatives(node, definitions) if isinstance(node, dict) else [{}]
+    return not all(map(types_of, plains))
+
+
+def other_form(node: Schema, definitions: dict[str, Schema]) -> str | None:
+    """Return the JSON type that carries a node under `strict=True`, if its own cannot."""
+    if node.get("type") == "object" and not node.get("properties"):
+        if node.get("additionalProperties", "properties" not in node) is False:
+            return None
+        return "string" if is_any(node.get("additionalProperties"), definitions) else "array"
+    if node.get("type") != "array" or node.get("maxItems") == 0:
+        return None
+    if not (items := node.get("prefixItems")):
+        return "string" if is_any(node.get("items"), definitions) else None
+    if any(is_any(item, definitions) for item in items) or "items" in node:
+        return "string"
+    plain = [{k: v for k, v in item.items() if k != "title"} for item in items]
+    return "object" if any(item != plain[0] for item in plain) else None

@@ -7,39 +7,49 @@ from types import MethodType
 from typing import Any
 
 from . import registry
-from .layers import Mark, held_tools, is_marked, layers, overridden, own_mark
+from .holding import reach
+from .layers import Mark, is_marked, layers, overridden, own_mark
 
 
 def relatives(chain: list[Any]) -> list[list[Any]]:
     """Return the layers of the other callables whose guards this one inherits."""
-    found = overridden(chain)
-    if not is_marked(chain[0]):  # perhaps a decorator with a signature of its own
-        found += map(layers, [*held_tools(chain[-1]), *registry.hidden_behind(chain[0])])
-    return found
+    hidden = [layers(tool) for layer in chain for tool in registry.hidden_behind(layer)]
+    held = [other for other in reach(chain)[1:] if is_marked(other[0])]
+    return [*overridden(chain), *held, *hidden]
 
 
 def settings_of(chain: list[Any]) -> Mark:
     """Merge the marks: the outermost choice wins, and any `confirm` holds."""
-    same_tool = [chain] if isinstance(chain[-1], type) else [chain, *overridden(chain)]
-    own = [mark for other in same_tool for layer in other if (mark := own_mark(layer))]
-    guards = own + [m for other in relatives(chain) for layer in other if (m := own_mark(layer))]
-
-    def first(marks: list[Mark], field: str) -> Any:
-        return next((value for m in marks if (value := getattr(m, field)) is not None), None)
-
+    own = _own_marks(chain)
+    guards = own + _marks(relatives(chain))
     return Mark(
-        name=first(own, "name"),
-        description=first(own, "description"),
-        strict=first(own, "strict"),
-        timeout=first(guards, "timeout"),
+        name=_first(own, "name"),
+        description=_first(own, "description"),
+        strict=_first(own, "strict"),
+        # A tool with a mark of its own may do more than the one that it holds, and take longer.
+        timeout=_first(
+            _marks([chain, *overridden(chain)]) if is_marked(chain[0]) else guards, "timeout"
+        ),
         confirm=any(mark.confirm for mark in guards),
         local_names={k: v for m in reversed(guards) for k, v in (m.local_names or {}).items()},
     )
 
 
+def _own_marks(chain: list[Any]) -> list[Mark]:
+    return _marks([chain] if isinstance(chain[-1], type) else [chain, *overridden(chain)])
+
+
+def _marks(chains: list[list[Any]]) -> list[Mark]:
+    return [mark for chain in chains for layer in chain if (mark := own_mark(layer))]
+
+
+def _first(marks: list[Mark], field: str) -> Any:
+    return next((value for mark in marks if (value := getattr(mark, field)) is not None), None)
+
+
 def name_of(fn: Any) -> str:
     chain = layers(fn)
-    name = settings_of(chain).name
+    name = _first(_own_marks(chain), "name")
     return _python_name(chain) if name is None else name
 
 

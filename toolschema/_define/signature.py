@@ -8,28 +8,43 @@ from dataclasses import dataclass, field
 from functools import partial
 from inspect import Parameter
 from types import FunctionType, MethodType
-from typing import Any, ForwardRef, get_args
+from typing import Any, NamedTuple, get_args, get_origin
+
+from typing_extensions import NotRequired, Required, is_typeddict
 
 from .._records import Call
 from . import untyped
+from .descriptions import class_docs, class_docstring
 from .docstring import Docs, read_docstring
-from .hints import Scope, injected_type, resolve
+from .hints import QUALIFIERS, Scope, annotated_text, field_hints, injected_type, resolve
 from .layers import overridden
 from .local_names import raw_annotations
 from .settings import relatives
+from .source import field_docstrings, origin_of
+from .tool import Source
 
 POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 _STARS = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+_OMITTED = object()
+
+
+class Param(NamedTuple):
+    """Like `inspect.Parameter`, which refuses a TypedDict's key such as "from"."""
+
+    name: str
+    kind: Any
+    default: Any
+    annotation: Any
 
 
 @dataclass
 class Signature:
-    parameters: list[Parameter]
+    parameters: list[Param]
     docs: Docs
     hints: dict[str, Any] = field(default_factory=dict)
     """The type of each parameter that the model fills."""
-    injected: dict[str, bool] = field(default_factory=dict)
-    """For each injected parameter, whether it takes the current `Call`."""
+    injected: dict[str, Source] = field(default_factory=dict)
+    """For each injected parameter, where its value comes from."""
     problems: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -38,7 +53,10 @@ def read_signature(chain: list[Any], local: dict[str, Any], strict: bool | None)
     declared = _declared(chain[-1])
     names = [parameter.name for parameter in declared]
     docs = read_docstring(_docstring(chain), names)
-    signature = Signature(_as_called(chain, declared), docs)
+    if isinstance(chain[-1], type):
+        docs.texts |= {k: text for k, text in field_docstrings(chain[-1]).items() if k in names}
+    signature = Signature([], docs)
+    signature.parameters = _as_called(chain, _unpacked(declared, _scope(chain, local), signature))
     if not any(parameter.kind is Parameter.VAR_KEYWORD for parameter in declared):
         stale = [name for name in docs.texts if name not in names]
         signature.warnings += [f"{name}: is documented, but is not a parameter" for name in stale]
@@ -60,13 +78,15 @@ def read_signature(chain: list[Any], local: dict[str, Any], strict: bool | None)
     return signature
 
 
-def _add(signature: Signature, parameter: Parameter, scope: Scope, strict: bool | None) -> None:
+def _add(signature: Signature, parameter: Param, scope: Scope, strict: bool | None) -> None:
     name = parameter.name
     if parameter.annotation is not Parameter.empty:
         if (injected := injected_type(scope.evaluate(parameter.annotation))) is not None:
-            signature.injected[name] = _is_call(injected)
+            signature.injected[name] = _source(injected, scope)
             return
         hint = resolve(parameter.annotation, scope)
+        if text := annotated_text(hint):
+            signature.docs.texts[name] = text
         if scope.missing:
             raise NameError(
                 f"{scope.missing[0]} is not defined at run time. Import it outside "
@@ -80,30 +100,86 @@ def _add(signature: Signature, parameter: Parameter, scope: Scope, strict: bool 
         if hint is None:
             signature.warnings.append(f"{name}: has no type; annotate it")
             hint = str | int | float | bool if strict else Any
-    signature.hints[name] = list[hint] if parameter.kind is Parameter.VAR_POSITIONAL else hint  # type: ignore[valid-type]
+    signature.hints[name] = _star_args(hint) if parameter.kind is Parameter.VAR_POSITIONAL else hint
 
 
-def _is_call(hint: Any) -> bool:
-    if isinstance(hint, ForwardRef):
-        return hint.__forward_arg__.rpartition(".")[2] == "Call"
-    unknown_call = type(hint).__name__ == "_Unknown" and hint.__name__ == "Call"
-    return hint is Call or unknown_call or set(get_args(hint)) == {Call, type(None)}
+def _star_args(hint: Any) -> Any:
+    if getattr(hint, "__unpacked__", False):  # *tuple[int, str]
+        return tuple[get_args(hint)]  # type: ignore[misc]
+    return get_args(hint)[0] if _is_unpack(hint) else list[hint]
 
 
-def _injected_elsewhere(chains: list[list[Any]], local: dict[str, Any]) -> dict[str, bool]:
+def _is_unpack(hint: Any) -> bool:
+    return str(get_origin(hint)).endswith(".Unpack")  # typing's, or the backport
+
+
+def _unpacked(declared: list[Param], scope: Scope, signature: Signature) -> list[Param]:
+    """Put the keys of a TypedDict in the place of `**options: Unpack[...]`."""
+    if not declared or declared[-1].kind is not Parameter.VAR_KEYWORD:
+        return declared
+    *named, rest = declared
+    try:
+        hint = scope.evaluate(rest.annotation)
+        target = resolve(get_args(hint)[0], scope) if _is_unpack(hint) else None
+    except Exception:  # this annotation matters only if it is an Unpack
+        target = None
+    cls: Any = get_origin(target) or target
+    if not is_typeddict(cls):
+        if "Unpack[" in str(rest.annotation):
+            signature.warnings.append(
+                f"**{rest.name}: is not offered; Unpack needs a TypedDict that exists at run time"
+            )
+        return declared
+    signature.docs.texts = class_docs(cls).texts | signature.docs.texts
+    variables = dict(zip(getattr(cls, "__parameters__", ()), get_args(target), strict=False))
+    taken = {parameter.name for parameter in named}
+    for name, hint in (field_hints(cls, scope) or raw_annotations(cls)).items():
+        required = name in cls.__required_keys__  # which is wrong if annotations are postponed
+        while (origin := get_origin(hint)) in QUALIFIERS:
+            required = origin is Required or (required and origin is not NotRequired)
+            hint = get_args(hint)[0]
+        if name not in taken:
+            default = Parameter.empty if required else _OMITTED
+            named.append(Param(name, Parameter.KEYWORD_ONLY, default, _filled(hint, variables)))
+    return named
+
+
+def _filled(hint: Any, variables: dict[Any, Any]) -> Any:
+    """Give a generic TypedDict's field its type arguments."""
+    if variables and get_origin(hint) and (free := getattr(hint, "__parameters__", ())):
+        return hint[tuple(variables.get(variable, variable) for variable in free)]
+    return next((given for variable, given in variables.items() if variable is hint), hint)
+
+
+def _source(hint: Any, scope: Scope) -> Source:
+    """Tell our `Call` from every other type, a user's own `Call` included."""
+    hint = scope.evaluate(hint) if "Call" in str(hint) else hint
+    if hint is Call or set(get_args(hint)) == {Call, type(None)}:
+        return "call"
+    if not scope.missing or type(hint).__name__ != "_Unknown":
+        return "context"
+    # It was imported only for type checkers, so the import statement is all there is to go by.
+    root, name = scope.missing[0], hint.__name__
+    if origin := origin_of(root, scope.module):
+        dotted = origin if root == name else f"{origin}.{name}"
+        return "call" if dotted == "toolschema.Call" else "context"
+    return "either" if name == "Call" else "context"
+
+
+def _injected_elsewhere(chains: list[list[Any]], local: dict[str, Any]) -> dict[str, Source]:
     """Find names that a wrapper, a wrapped function or an overridden method marks as injected."""
-    found = {}
+    found: dict[str, Source] = {}
     for chain in chains:
         for layer in chain:
             if not isinstance(layer, FunctionType) or layer is chains[0][-1]:
                 continue
             for name, annotation in raw_annotations(layer).items():
+                scope = Scope(layer.__globals__, local)
                 try:
-                    injected = injected_type(Scope(layer.__globals__, local).evaluate(annotation))
+                    if (injected := injected_type(scope.evaluate(annotation))) is not None:
+                        found[name] = _source(injected, scope)
                 except Exception:  # reported if that annotation is the one in use
                     continue
-                if injected is not None:
-                    found[name] = _is_call(injected)
     return found
 
 
@@ -120,16 +196,20 @@ def _scope(chain: list[Any], local: dict[str, Any]) -> Scope:
     return Scope(getattr(inner, "__globals__", vars(module) if module else {}), {**names, **local})
 
 
-def _declared(function: Any) -> list[Parameter]:
+def _declared(function: Any) -> list[Param]:
     options: dict[str, Any] = {"follow_wrapped": False}
     if sys.version_info >= (3, 14):
         from annotationlib import Format
 
         options["annotation_format"] = Format.FORWARDREF
-    return list(inspect.signature(function, **options).parameters.values())
+    return _parameters(inspect.signature(function, **options))
 
 
-def _as_called(chain: list[Any], parameters: list[Parameter]) -> list[Parameter]:
+def _parameters(signature: inspect.Signature) -> list[Param]:
+    return [Param(p.name, p.kind, p.default, p.annotation) for p in signature.parameters.values()]
+
+
+def _as_called(chain: list[Any], parameters: list[Param]) -> list[Param]:
     """Apply each layer, from the inside out, hiding what it binds."""
     for layer in reversed(chain[:-1]):
         if isinstance(layer, MethodType):
@@ -137,13 +217,13 @@ def _as_called(chain: list[Any], parameters: list[Parameter]) -> list[Parameter]
         elif isinstance(layer, partial):
             parameters = _bind(parameters, len(layer.args), layer.keywords)
         elif isinstance(stated := getattr(layer, "__signature__", None), inspect.Signature):
-            parameters = list(stated.parameters.values())
+            parameters = _parameters(stated)
         elif isinstance(layer, FunctionType):
             parameters = _through_wrapper(_declared(layer), parameters)
     return [parameter for parameter in parameters if parameter.kind is not Parameter.VAR_KEYWORD]
 
 
-def _bind(parameters: list[Parameter], count: int, keywords: dict[str, Any]) -> list[Parameter]:
+def _bind(parameters: list[Param], count: int, keywords: dict[str, Any]) -> list[Param]:
     left = []
     by_name_only = False
     for position, parameter in enumerate(parameters):
@@ -155,21 +235,23 @@ def _bind(parameters: list[Parameter], count: int, keywords: dict[str, Any]) -> 
         ):
             by_name_only |= parameter.kind in POSITIONAL
         elif by_name_only and parameter.kind in POSITIONAL:
-            left.append(parameter.replace(kind=Parameter.KEYWORD_ONLY))
+            left.append(parameter._replace(kind=Parameter.KEYWORD_ONLY))
         elif not (by_name_only and parameter.kind is Parameter.VAR_POSITIONAL):
             left.append(parameter)
     return left
 
 
-def _through_wrapper(outer: list[Parameter], inner: list[Parameter]) -> list[Parameter]:
+def _through_wrapper(outer: list[Param], inner: list[Param]) -> list[Param]:
     by_name = {parameter.name: parameter for parameter in inner}
     if any(parameter.kind is Parameter.VAR_KEYWORD for parameter in outer):
         return inner
     if all(parameter.name in by_name and parameter.kind not in _STARS for parameter in outer):
         # It supplies the other arguments itself.
-        return [p.replace(annotation=by_name[p.name].annotation) for p in outer]
+        return [p._replace(annotation=by_name[p.name].annotation) for p in outer]
     # It does not know the inner names, so the arguments must go by position.
-    return [p.replace(kind=Parameter.POSITIONAL_ONLY) if p.kind in POSITIONAL else p for p in inner]
+    return [
+        p._replace(kind=Parameter.POSITIONAL_ONLY) if p.kind in POSITIONAL else p for p in inner
+    ]
 
 
 def _docstring(chain: list[Any]) -> str | None:
@@ -184,12 +266,6 @@ def _docstring(chain: list[Any]) -> str | None:
             return str(own["__doc__"])
     owners = [layer.__self__ for layer in chain if isinstance(layer, MethodType)]
     return type(owners[-1]).__doc__ if owners and inner.__name__ == "__call__" else None
-
-
-def class_docstring(cls: type) -> str:
-    """Return what the author wrote. A generated docstring would reveal defaults."""
-    text = cls.__doc__ or ""
-    return "" if text.startswith(f"{cls.__name__}(") else inspect.cleandoc(text)
 
 
 def _own_init_docstring(cls: type) -> str:

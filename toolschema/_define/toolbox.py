@@ -2,33 +2,53 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import partial
 from types import FunctionType, MethodType, ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._errors import DefinitionError
-from . import cache, registry
+from . import registry
+from .cache import Entry, entry_of
 from .layers import is_marked, own_mark
-from .settings import label, name_of
+from .settings import label
+
+if TYPE_CHECKING:
+    from .tool import Tool
 
 Tools = Iterable[Any]
-Toolbox = tuple[dict[str, int], Sequence[Any]]
-"""Each name's position in a list of callables. Only the positions are cached."""
 
 
-def toolbox(tools: Tools | None) -> Toolbox:
-    if type(tools) is not list:
-        tools = _as_list(tools)
-    if (positions := cache.positions.get(tuple(map(id, tools)))) is not None:
-        return positions, tools
+class Toolbox:
+    """What may run, as it stood when this was made: later edits to the list change nothing."""
 
-    functions = [function for entry in tools for function in expand(entry)]
-    key = tuple(map(id, functions))
-    if (positions := cache.positions.get(key)) is None:
-        positions = _index(functions)
-        cache.remember(cache.positions, key, positions, functions)
-    return positions, functions
+    __slots__ = ("_by_name",)
+
+    def __init__(self, tools: Tools | None) -> None:
+        by_name: dict[str, tuple[Any, Entry]] = {}
+        for given in tools if type(tools) is list else _as_list(tools):
+            for fn in (given,) if type(given) is FunctionType else expand(given):
+                entry = entry_of(fn)
+                first = by_name.setdefault(entry.name, (fn, entry))[0]
+                if first is not fn and first != fn:
+                    raise DefinitionError(
+                        f"Two tools are named {entry.name!r}: {label(first)} and {label(fn)}. "
+                        "Rename one with @tool(name=...), or pass a list that holds only one."
+                    )
+        self._by_name = by_name
+
+    def names(self) -> list[str]:
+        return list(self._by_name)
+
+    def tools(self) -> list[Tool]:
+        return [entry.built(fn) for fn, entry in self._by_name.values()]
+
+    def find(self, name: str) -> tuple[Any, Tool] | None:
+        """Return the callable of that name with its record."""
+        if name not in self._by_name:
+            return None
+        fn, entry = self._by_name[name]
+        return fn, entry.tool or entry.built(fn)
 
 
 def _as_list(tools: Tools | None) -> list[Any]:
@@ -39,19 +59,6 @@ def _as_list(tools: Tools | None) -> list[Any]:
     if isinstance(tools, (set, frozenset)):  # their order changes from run to run
         return sorted(tools, key=label)
     return list(tools)
-
-
-def _index(functions: list[Any]) -> dict[str, int]:
-    positions: dict[str, int] = {}
-    for position, function in enumerate(functions):
-        name = name_of(function)
-        first = functions[positions.setdefault(name, position)]
-        if first is not function and first != function:
-            raise DefinitionError(
-                f"Two tools are named {name!r}: {label(first)} and {label(function)}. "
-                "Rename one with @tool(name=...), or pass a list that holds only one."
-            )
-    return positions
 
 
 def expand(entry: Any) -> list[Any]:

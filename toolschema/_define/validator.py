@@ -1,9 +1,7 @@
-"""A signature as a pydantic validator, and its natural schema."""
+"""A signature or a class as a pydantic validator."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
 from inspect import Parameter
 from types import UnionType
 from typing import Annotated, Any, Literal, Union, cast, get_args, get_origin
@@ -14,10 +12,9 @@ from pydantic_core import SchemaError
 from typing_extensions import NotRequired, TypedDict
 
 from .._errors import DefinitionError
-from .hints import admit_typed_dicts
 from .natural_schema import natural_schema
-from .nodes import JSON_TYPES, Schema
 from .signature import Signature
+from .typed_dicts import admitted
 
 
 def fields_of(signature: Signature) -> dict[str, Any]:
@@ -34,39 +31,23 @@ def fields_of(signature: Signature) -> dict[str, Any]:
     return fields
 
 
-def compile_fields(
-    model: Any, fields: dict[str, Any], local: dict[str, Any]
-) -> tuple[Schema, dict[str, Schema], Callable[[], TypeAdapter[Any]]]:
-    """Return the natural schema, its definitions, and the way to its validator."""
-    optional = {
-        n: get_args(hint)[0] for n, hint in fields.items() if get_origin(hint) is NotRequired
-    }
-    hints = fields | optional
-    if model is None and all(hint in (str, int, float, bool) for hint in hints.values()):
-        # Most tools are like this and are offered more often than called, so pydantic can wait.
-        properties = {name: {"type": JSON_TYPES[hint]} for name, hint in hints.items()}
-        required = [name for name in fields if name not in optional]
-        root = {"type": "object", "properties": properties, "required": required}
-        return root, {}, partial(_adapter, fields, local)
-    adapter = _adapter(fields, local) if model is None else _model_adapter(model, local)
-    return *natural_schema(adapter), lambda: adapter
-
-
-def _adapter(fields: dict[str, Any], local: dict[str, Any]) -> TypeAdapter[Any]:
-    for hint in fields.values():
-        admit_typed_dicts(hint, local, set())
+def arguments_adapter(fields: dict[str, Any], local: dict[str, Any]) -> TypeAdapter[Any]:
     arguments = cast(Any, TypedDict)("Arguments", fields)
     arguments.__pydantic_config__ = ConfigDict(extra="forbid", allow_inf_nan=False)
-    try:
-        return _completed(TypeAdapter(arguments), local)
-    except SchemaError:  # the default engine is linear in time, but has no lookaround
-        arguments.__pydantic_config__["regex_engine"] = "python-re"
-        return _completed(TypeAdapter(arguments), local)
+    with admitted(fields.values(), local):
+        try:
+            return _completed(TypeAdapter(arguments), local)
+        except SchemaError:  # the default engine is linear in time, but has no lookaround
+            arguments.__pydantic_config__["regex_engine"] = "python-re"
+            return _completed(TypeAdapter(arguments), local)
 
 
-def _model_adapter(model: Any, local: dict[str, Any]) -> TypeAdapter[Any]:
-    model.model_rebuild(_types_namespace=local)
-    return _completed(TypeAdapter(model), local)
+def adapter_of(cls: Any, local: dict[str, Any]) -> TypeAdapter[Any]:
+    """Return the adapter of a pydantic model or a TypedDict."""
+    if hasattr(cls, "model_rebuild"):
+        cls.model_rebuild(_types_namespace=local)
+    with admitted([cls], local):
+        return _completed(TypeAdapter(cls), local)
 
 
 def _completed(adapter: TypeAdapter[Any], local: dict[str, Any]) -> TypeAdapter[Any]:
@@ -79,7 +60,7 @@ def blame(fields: dict[str, Any], local: dict[str, Any]) -> list[str]:
     problems = []
     for name, hint in fields.items():
         try:
-            natural_schema(_adapter({name: hint}, local))
+            natural_schema(arguments_adapter({name: hint}, local))
         except Exception as error:
             problems.append(f"{name}: {explain(error)}")
     return problems
@@ -96,6 +77,7 @@ def explain(error: Exception) -> str:
 
 
 def is_simple(hint: Any) -> bool:
+    """Whether strict validation alone settles that a value is right, and runs no user code."""
     origin, args = get_origin(hint), get_args(hint)
     if origin is Literal:
         return all(type(arg) is str for arg in args)

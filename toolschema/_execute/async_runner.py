@@ -8,7 +8,8 @@ from contextlib import suppress
 from typing import Any
 
 from .jobs import Job, needs_awaiting
-from .sync_runner import CLEAN_UP_SECONDS, Callback, in_background
+from .options import Callback, Options
+from .sync_runner import CLEAN_UP_SECONDS, in_background
 
 
 async def anotify(callback: Callback, value: Any) -> Any:
@@ -16,7 +17,8 @@ async def anotify(callback: Callback, value: Any) -> Any:
     return await outcome if hasattr(type(outcome), "__await__") else outcome  # type: ignore[misc]
 
 
-async def arun_jobs(jobs: list[Job], width: int, on_call: Callback, on_result: Callback) -> None:
+async def arun_jobs(jobs: list[Job], options: Options) -> None:
+    width, on_call, on_result = options.max_parallel, options.on_call, options.on_result
     waiting = deque(jobs)
     running: dict[asyncio.Task[None], Job] = {}
     try:
@@ -35,7 +37,8 @@ async def arun_jobs(jobs: list[Job], width: int, on_call: Callback, on_result: C
                 task.result()
                 await _report(on_result, job)
     finally:
-        for task in running:
+        for task, job in running.items():
+            job.abandoned = True
             task.cancel()
         await asyncio.gather(*running, return_exceptions=True)
         for job in running.values():
@@ -55,14 +58,14 @@ async def _report(on_result: Callback, job: Job) -> None:
 
 
 async def _run(job: Job) -> None:
-    on_thread = [not job.spec.is_async]
-    if job.spec.timeout is None:
+    on_thread = [not job.tool.is_async]
+    if job.tool.guards.timeout is None:
         await _perform(job, on_thread)
         return
     # Not wait_for, which waits for as long as a tool resists cancellation.
     task = asyncio.create_task(_perform(job, on_thread))
     try:
-        await asyncio.wait([task], timeout=job.spec.timeout)
+        await asyncio.wait([task], timeout=job.tool.guards.timeout)
     except BaseException:
         task.cancel()
         await asyncio.gather(task, return_exceptions=True)

@@ -4,22 +4,18 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterator, Mapping
-from inspect import Parameter
-from io import IOBase
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
-from .._define.cache import spec_of
 from .._define.toolbox import Toolbox
-from .._errors import DefinitionError, ToolError
+from .._errors import DefinitionError, ToolError, suggestion
 from .._limits import sendable_text
-from .._records import Call, Result
-from .decoding import suggestion
+from .._records import UNKNOWN_OUTCOME, Call, Part, Result
+from .objects import is_file
 from .serialising import content_of, shortened
-from .validation import validate
 
 if TYPE_CHECKING:
-    from .._define.spec import Spec
+    from .._define.tool import Tool
 
 logger = logging.getLogger("toolschema")
 
@@ -29,37 +25,35 @@ PLAIN = frozenset({str, dict, list, int, float, bool, type(None)})
 class Job:
     """A validated call. `result` is set once, by whoever finishes first."""
 
-    __slots__ = ("call", "fn", "limit", "result", "spec", "started", "values")
-    spec: Spec
+    __slots__ = ("abandoned", "call", "fn", "limit", "result", "started", "tool", "values")
+    tool: Tool
 
-    def __init__(
-        self, tools: Toolbox, call_id: str, name: str, raw: str, cut: bool, limit: int
-    ) -> None:
-        self.call = call = Call(call_id, name, raw, {})
+    def __init__(self, tools: Toolbox, call: Call, limit: int, cut: bool = False) -> None:
+        self.call = call
         self.limit = limit
         self.result: Result | None = None
         self.started = 0.0
-        positions, functions = tools
+        self.abandoned = False
+        """Nobody waits for it any more, so its iterators are read no further."""
         if cut:
             self.refuse(_cut_off())
-        elif (position := positions.get(name)) is None:
-            self.refuse(_unknown_tool(name, positions))
+        elif (found := tools.find(call.name)) is None:
+            self.refuse(_unknown_tool(call.name, tools.names()))
         else:
-            self.fn = functions[position]
-            self.spec = spec = spec_of(self.fn)
+            self.fn, self.tool = found
             try:
-                self.values = values = validate(spec, raw)
-                call.arguments = dict(values) if spec.is_model else values
+                self.values = values = self.tool.parse(self.fn, call.raw)
+                call.arguments = values if type(values) is dict else dict(iter(values))
             except Exception as error:  # the author's validators may raise anything
                 self.refuse(error)
 
     def inject(self, context: Mapping[str, Any] | None) -> None:
         supplied = {}
-        for name, takes_call in self.spec.injected.items():
-            if takes_call:
-                supplied[name] = self.call
-            elif context is not None and name in context:
+        for name, source in self.tool.guards.injected.items():
+            if source != "call" and context is not None and name in context:
                 supplied[name] = context[name]
+            elif source != "context":
+                supplied[name] = self.call
             else:
                 raise DefinitionError(
                     f"The tool {self.call.name} has the injected parameter {name!r}, which the "
@@ -75,42 +69,39 @@ class Job:
     def begin(self) -> Any:
         """Call the tool and return its value, which may still need awaiting."""
         self.started = perf_counter()
-        spec = self.spec
-        if spec.is_model:
-            return self.values
-        value = self._call_by_position() if spec.positional else self.fn(**self.values)
-        return value if type(value) in PLAIN else self.collected(value)
+        value = self.tool.call(self.fn, self.values)
+        return value if type(value) in PLAIN else self._collected(value)
 
-    def _call_by_position(self) -> Any:
-        keywords = dict(self.values)
-        args: list[Any] = []
-        for parameter in self.spec.positional:
-            if parameter.kind is Parameter.VAR_POSITIONAL:
-                args += keywords.pop(parameter.name, None) or ()
-            else:
-                args.append(keywords.pop(parameter.name, parameter.default))
-        return self.fn(*args, **keywords)
-
-    def collected(self, value: Any) -> Any:
+    def _collected(self, value: Any) -> Any:
         """Run a generator to its end, since that is where its work and its errors are."""
-        if not isinstance(value, Iterator) or isinstance(value, IOBase):
-            return value
-        items = []
-        for item in value:
-            if self.result:  # it timed out, and would otherwise fill memory for ever
-                break
-            items.append(item)
-        return items
+        return self.drain(value) if isinstance(value, Iterator) and not is_file(value) else value
+
+    def drain(self, items: Iterator[Any]) -> list[Any]:
+        found = []
+        for item in items:
+            self._check_wanted()
+            found.append(item)
+        return found
+
+    def _check_wanted(self) -> None:
+        if self.result or self.abandoned:  # an endless iterator would fill memory
+            raise _Unwanted
 
     async def awaited(self, value: Any) -> Any:
         while hasattr(type(value), "__await__"):
             value = await value
-        if hasattr(type(value), "__anext__"):
-            return [item async for item in value]
-        return self.collected(value)
+        if not hasattr(type(value), "__anext__"):
+            return self._collected(value)
+        found = []
+        async for item in value:
+            self._check_wanted()
+            found.append(item)
+        return found
 
     def succeed(self, value: Any) -> None:
-        self._finish(value, content_of(value), None)
+        """Raises whatever an iterator inside the value raises."""
+        content, parts = content_of(value, self.drain, self.limit)
+        self._finish(value, content, None, parts)
 
     def refuse(self, error: Exception) -> None:
         """Fail before the tool has run."""
@@ -118,6 +109,8 @@ class Job:
         self.call.error = self.result and self.result.error  # type: ignore[assignment]
 
     def fail(self, error: Exception) -> None:
+        if isinstance(error, _Unwanted):
+            return
         if not isinstance(error, ToolError):
             logger.error("The tool %s raised an exception.", self.call.name, exc_info=error)
             # Only the type, because an exception's text may hold secrets.
@@ -127,14 +120,25 @@ class Job:
 
     def time_out(self, stopped: bool) -> None:
         fate = "It was cancelled." if stopped else "It could not be stopped and may still complete."
-        self.fail(ToolError(f"The tool timed out after {self.spec.timeout:g} s. {fate}", "timeout"))
+        seconds = self.tool.guards.timeout
+        self.fail(ToolError(f"The tool timed out after {seconds:g} s. {fate}", "timeout"))
 
-    def _finish(self, value: Any, content: str, error: ToolError | None) -> None:
+    def outcome(self) -> Result:
+        """Return the result, or one that says that there is none."""
+        return self.result or Result(self.call, None, UNKNOWN_OUTCOME, ToolError(UNKNOWN_OUTCOME))
+
+    def _finish(
+        self, value: Any, content: str, error: ToolError | None, parts: tuple[Part, ...] = ()
+    ) -> None:
         if len(content) > self.limit:
             content = shortened(content, self.limit)
         if self.result is None:
             seconds = perf_counter() - self.started if self.started else 0.0
-            self.result = Result(self.call, value, content, error, seconds)
+            self.result = Result(self.call, value, content, error, seconds, parts)
+
+
+class _Unwanted(Exception):
+    """Ends the reading of a value that would come too late."""
 
 
 def needs_awaiting(value: Any) -> bool:
@@ -150,7 +154,7 @@ def _cut_off() -> ToolError:
     )
 
 
-def _unknown_tool(name: str, known: Mapping[str, int]) -> ToolError:
+def _unknown_tool(name: str, known: list[str]) -> ToolError:
     available = f"The tools are: {', '.join(known)}." if known else "No tools are available."
     text = f"There is no tool named {name[:100]!r}.{suggestion(name, known)} {available}"
     return ToolError(text, "unknown_tool")

@@ -1,32 +1,42 @@
-"""From what a tool returned to the text that the model reads. It never fails."""
+"""From what a tool returned to what the model reads: text, and perhaps parts beside it.
+
+One pass turns the value into plain data, so nothing in it is consumed twice.
+"""
 
 from __future__ import annotations
 
-import base64
-import dataclasses
 import json
-from collections.abc import Iterable, Mapping
+import logging
+import math
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
-from .. import _core
 from .._limits import sendable_text
+from .._records import Part
+from .objects import Pairs, Unreadable, opened
 
-_MAX_DEPTH = 100
+logger = logging.getLogger("toolschema")
+
+_MAX_DEPTH = 200
+_SCALARS = frozenset({str, int, float, bool, type(None)})
+_TEXT = frozenset({str})
+
+Drain = Callable[[Iterator[Any]], list[Any]]
 
 
-def content_of(value: Any) -> str:
+def content_of(value: Any, drain: Drain, limit: int) -> tuple[str, tuple[Part, ...]]:
+    """`drain` reads each iterator. Beyond `limit` characters the text will be cut anyway."""
     if isinstance(value, str):
-        return sendable_text(str.__str__(value))
+        return sendable_text(str.__str__(value)), ()
+    parts: tuple[Part, ...] = ()
+    if not _is_flat(value):
+        walk = _Walk(drain, limit)
+        value, parts = walk.plain(value, 0), tuple(walk.parts)
     try:
-        if isinstance(value, (tuple, list)):
-            value = _with_field_names(value)
-        return _core.serialise(value, fallback=_unknown).decode()
-    except Exception:  # a cycle, binary data, a lone surrogate or an odd key
-        try:
-            text = json.dumps(_simplified(value, ()), ensure_ascii=False, separators=(",", ":"))
-        except Exception:
-            text = json.dumps(_text(value), ensure_ascii=False)
-        return sendable_text(text)
+        return _encoder()(value).decode(), parts
+    except ValueError:  # a lone surrogate
+        return sendable_text(json.dumps(value, ensure_ascii=False, separators=(",", ":"))), parts
 
 
 def shortened(content: str, limit: int) -> str:
@@ -34,54 +44,97 @@ def shortened(content: str, limit: int) -> str:
     return f"{content[:limit]}\n[truncated: {cut:,} of {len(content):,} characters were cut]"
 
 
-def _with_field_names(rows: Any) -> Any:
-    """Give a named tuple, or a list of them, its names: JSON would make bare arrays."""
-    if hasattr(rows, "_asdict"):
-        return rows._asdict()
-    return (
-        [row._asdict() if hasattr(row, "_asdict") else row for row in rows]
-        if rows and hasattr(rows[0], "_asdict")
-        else rows
-    )
+@cache
+def _encoder() -> Callable[[Any], bytes]:
+    from pydantic_core import SchemaSerializer  # not on import, which loads no dependency
+
+    return SchemaSerializer({"type": "any"}, {"ser_json_inf_nan": "strings"}).to_json
 
 
-def _unknown(value: Any) -> Any:
-    if hasattr(value, "tolist"):  # NumPy, pandas and array
-        return value.tolist()
-    if isinstance(value, Mapping) or (hasattr(value, "keys") and hasattr(value, "__getitem__")):
-        return {key: value[key] for key in value.keys()}  # noqa: SIM118 - sqlite3.Row
-    if isinstance(value, Iterable) and hasattr(value, "__len__"):
-        return list(value)
-    return _text(value)
+def _is_flat(value: Any) -> bool:
+    if type(value) is dict:
+        return _SCALARS.issuperset(map(type, value.values())) and _TEXT.issuperset(map(type, value))
+    return _SCALARS.issuperset(map(type, value)) if type(value) is list else type(value) in _SCALARS
 
 
-def _text(value: Any) -> str:
-    try:
-        return str(value)
-    except Exception:
-        return f"<{type(value).__name__}>"
+class _Walk:
+    """Visits each object once, however often it is referred to."""
 
+    def __init__(self, drain: Drain, limit: int) -> None:
+        self.parts: list[Part] = []
+        self._drain = drain
+        self._spare = limit
+        """How many more values may be written again. Sharing can double them at every level."""
+        self._count = self._gaps = 0
+        # By id: the object, so that its id is not reused; its plain form; and that form's size.
+        self._seen: dict[int, tuple[Any, Any, float]] = {}
+        self._unreadable: set[type] = set()
 
-def _simplified(value: Any, parents: tuple[int, ...]) -> Any:
-    """Take a value apart by hand, so that one bad part does not lose the rest."""
-    if id(value) in parents or len(parents) > _MAX_DEPTH:
-        return "<cycle>" if id(value) in parents else "<too deep>"
-    parents = (*parents, id(value))
-    if isinstance(value, (bytes, bytearray)):
-        try:
-            return value.decode()
-        except UnicodeDecodeError:
-            return {"base64": base64.b64encode(value).decode()}
-    if isinstance(value, Mapping):
-        return {_text(key): _simplified(item, parents) for key, item in value.items()}
-    if isinstance(value, (list, tuple, set, frozenset)):
-        return [_simplified(item, parents) for item in value]
-    try:
-        return json.loads(_core.serialise(value, fallback=_unknown))
-    except Exception:
-        if hasattr(value, "model_dump"):  # which honours excluded fields
-            return _simplified(value.model_dump(), parents)
-        if dataclasses.is_dataclass(value):
-            names = [field.name for field in dataclasses.fields(value)]
-            return {name: _simplified(getattr(value, name), parents) for name in names}
-        return _text(value)
+    def plain(self, value: Any, depth: int) -> Any:
+        self._count += 1
+        if type(value) in _SCALARS:
+            return value
+        if id(value) in self._seen:
+            return self._again(*self._seen[id(value)][1:])
+        if depth > _MAX_DEPTH:
+            self._gaps += 1
+            return "<too deep>"
+        self._seen[id(value)] = (value, "<cycle>", 0)
+        count, gaps = self._count, self._gaps
+        form = self._convert(value, depth + 1)
+        # A form with a gap in it is written once. Otherwise every path round a cycle would be.
+        size = self._count - count + 1 if gaps == self._gaps else math.inf
+        self._seen[id(value)] = (value, form, size)
+        return form
+
+    def _again(self, form: Any, size: float) -> Any:
+        if 0 < size < math.inf and self._spare > 0:
+            self._spare -= int(size)
+            self._count += int(size)
+            return form
+        self._gaps += 1
+        return "<repeated>" if size else form
+
+    def _convert(self, value: Any, depth: int) -> Any:
+        if _is_flat(value):
+            self._count += len(value)
+            return value
+        if isinstance(value, Part):
+            self.parts.append(value)
+            return f"<attached: {value.name}>"
+        inner = opened(value)
+        if isinstance(inner, Unreadable):
+            return self._placeholder(type(value))
+        if isinstance(inner, Pairs):
+            mapping: dict[str, Any] = {}
+            repeats: dict[str, int] = {}
+            for key, item in inner:
+                name = text = key if type(key) is str else self._key(self.plain(key, depth))
+                while name in mapping:  # two columns of one name, or the keys 1 and "1"
+                    repeats[text] = repeats.get(text, 1) + 1
+                    name = f"{text} ({repeats[text]})"
+                mapping[name] = self.plain(item, depth)
+            return mapping
+        if isinstance(inner, Iterator):
+            inner = self._drain(inner)
+        if type(inner) is list:
+            items = []
+            for item in inner:  # a comprehension would cost a frame at every level
+                items.append(self.plain(item, depth))
+            return items
+        return self.plain(inner, depth)
+
+    def _key(self, key: Any) -> str:
+        if isinstance(key, list):
+            return ",".join(map(self._key, key))
+        return key if isinstance(key, str) else json.dumps(key, ensure_ascii=False)
+
+    def _placeholder(self, kind: type) -> str:
+        if kind not in self._unreadable:
+            self._unreadable.add(kind)
+            logger.warning(
+                "A tool's result holds a %s, which has no text of its own, so the model got only "
+                "its name. Return a dict, a dataclass or a pydantic model, or give it __str__.",
+                kind.__qualname__,
+            )
+        return f"<{kind.__name__}>"

@@ -13,18 +13,19 @@ from time import perf_counter
 from typing import Any
 
 from .jobs import Job, needs_awaiting
+from .options import Callback, Options
 
 CLEAN_UP_SECONDS = 0.05
 """How long a cancelled tool may take to wind up."""
 
-Callback = Callable[[Any], Any] | None
+ASYNC_CALLBACK = "A callback is async. Use adispatch, ainvoke or arun, which await it."
 
 
 def notify(callback: Callback, value: Any) -> Any:
     outcome = callback(value) if callback else None
     if outcome is not None and hasattr(type(outcome), "__await__"):
         getattr(outcome, "close", lambda: None)()
-        raise TypeError("A callback is async. Use adispatch, ainvoke or arun, which await it.")
+        raise TypeError(ASYNC_CALLBACK)
     return outcome
 
 
@@ -33,23 +34,23 @@ def in_background(function: Callable[[], None]) -> None:
     Thread(target=copy_context().run, args=(function,), name="toolschema", daemon=True).start()
 
 
-def run_jobs(jobs: list[Job], max_parallel: int, on_call: Callback, on_result: Callback) -> None:
-    if max_parallel > 1 and len(jobs) > 1:
-        _run_on_threads(jobs, max_parallel, on_call, on_result)
+def run_jobs(jobs: list[Job], options: Options) -> None:
+    if options.max_parallel > 1 and len(jobs) > 1:
+        _run_on_threads(jobs, options)
         return
     for job in jobs:
-        if job.result is None and job.spec.timeout:
-            _run_on_threads([job], 1, on_call, on_result)
-            continue
         if job.result is None:
-            if on_call:
-                notify(on_call, job.call)
-            run_here(job)
-        if on_result:
-            notify(on_result, job.result)
+            if job.tool.guards.timeout:
+                _run_on_threads([job], options)
+                continue
+            if options.on_call:
+                notify(options.on_call, job.call)
+            _run_here(job)
+        if options.on_result:
+            notify(options.on_result, job.result)
 
 
-def run_here(job: Job) -> None:
+def _run_here(job: Job) -> None:
     try:
         value = job.begin()
         if needs_awaiting(value):
@@ -95,6 +96,7 @@ class _Worker:
         try:
             done.get()
         finally:
+            self.job.abandoned = True
             self.cancel()
         if self.interrupt:
             raise self.interrupt
@@ -134,7 +136,8 @@ def _loop_is_running() -> bool:
     return True
 
 
-def _run_on_threads(jobs: list[Job], width: int, on_call: Callback, on_result: Callback) -> None:
+def _run_on_threads(jobs: list[Job], options: Options) -> None:
+    width, on_call, on_result = options.max_parallel, options.on_call, options.on_result
     waiting = deque(jobs)
     running: list[_Worker] = []
     done: SimpleQueue[_Worker] = SimpleQueue()
@@ -147,7 +150,7 @@ def _run_on_threads(jobs: list[Job], width: int, on_call: Callback, on_result: C
                     continue
                 notify(on_call, job.call)
                 running.append(worker := _Worker(job))
-                worker.deadline = perf_counter() + (job.spec.timeout or float("inf"))
+                worker.deadline = perf_counter() + (job.tool.guards.timeout or float("inf"))
                 worker.start(done, job.begin)
             elif (worker := _next_to_end(running, done)) in running:  # not one that timed out
                 running.remove(worker)
@@ -156,6 +159,7 @@ def _run_on_threads(jobs: list[Job], width: int, on_call: Callback, on_result: C
                 notify(on_result, worker.job.result)
     finally:
         for worker in running:
+            worker.job.abandoned = True
             worker.cancel()
         for worker in running:
             if worker.job.result:

@@ -1,28 +1,27 @@
-"""Message shapes, one module per API: definitions out, calls in, results out."""
+"""Message shapes, one folder per API: definitions out, calls in, results out."""
 
 from __future__ import annotations
 
-from typing import Any, Literal, Protocol
+from typing import Literal
 
 from . import chat, responses
-from .reply import Json, Reply
+from .protocols import Dialect, LoopDialect
 
 Api = Literal["chat", "responses"]
 
-
-class Dialect(Protocol):
-    """What a module provides to support an API."""
-
-    def definition(self, function: Json) -> Json: ...
-    def choice(self, name: str) -> Json: ...
-    def normalise(self, data: Any) -> Json | None: ...
-    def read(self, body: Json, ids: Any) -> Reply: ...
-
-
-DIALECTS: dict[str, Dialect] = {"chat": chat, "responses": responses}
+LOOP_DIALECTS: dict[str, LoopDialect] = {"chat": chat, "responses": responses}
+DIALECTS: dict[str, Dialect] = {**LOOP_DIALECTS}
 
 
 def dialect(api: str) -> Dialect:
-    if api not in DIALECTS:
-        raise ValueError(f"api must be 'chat' or 'responses', not {api!r}.")
-    return DIALECTS[api]
+    return DIALECTS[_known(api, list(DIALECTS))]
+
+
+def loop_dialect(api: str) -> LoopDialect:
+    return LOOP_DIALECTS[_known(api, list(LOOP_DIALECTS))]
+
+
+def _known(api: str, names: list[str]) -> str:
+    if api not in names:
+        raise ValueError(f"api must be {' or '.join(map(repr, names))}, not {api!r}.")
+    return api

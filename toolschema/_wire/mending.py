@@ -5,15 +5,14 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from .. import _core
-from .._define.api_rules import NAME
-from .._limits import MAX_CALLS, too_large
+from .._limits import MAX_CALLS, NAME, too_large
 from .reply import Json, RawCall
 
 _BATCH = ("multi_tool_use.parallel", "multi_tool_use_parallel")
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _ID_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
 
@@ -25,9 +24,10 @@ class Ids:
         self._taken = set(taken)
         self._chosen = iter(chosen)  # by an earlier reading of the same reply
 
-    def take(self, offered: Any, max_length: int) -> str:
+    def take(self, offered: Any) -> str:
+        """Keep the server's id, however long: some carry a signature in it."""
         offered = next(self._chosen, offered)
-        usable = isinstance(offered, str) and offered.strip() and len(offered) <= max_length
+        usable = isinstance(offered, str) and offered.strip()
         if not usable or offered in self._taken:
             # Random, because it must not repeat in a history that is not visible from here.
             offered = short_id(os.urandom(9))
@@ -41,14 +41,47 @@ def short_id(seed: bytes) -> str:
     return "".join(_ID_CHARACTERS[byte % len(_ID_CHARACTERS)] for byte in seed[:9])
 
 
-def raw_calls(source: Json, function: Any, offered_id: Any, ids: Ids, max_id: int) -> list[RawCall]:
-    """Return the real calls behind one call on the wire."""
-    if not isinstance(function, dict):
-        function = {}
-    name, arguments = function.get("name"), arguments_text(function.get("arguments"))
-    if name in _BATCH and (batch := _unpack(arguments)):
-        return [RawCall(ids.take(offered_id, max_id), *call, source) for call in batch]
-    return [RawCall(ids.take(offered_id, max_id), _bare(name), arguments, source)]
+class Calls:
+    """Gathers the calls of one reply."""
+
+    def __init__(self, ids: Ids) -> None:
+        self.found: list[RawCall] = []
+        self._ids = ids
+        self._sent: dict[tuple[str, ...], list[str]] = {}
+
+    def add(self, source: Json, function: Mapping[str, Any], server_id: Any) -> list[RawCall]:
+        """Return the real calls behind one on the wire: none for a repeat, several for a batch."""
+        name, arguments = function.get("name"), arguments_text(function.get("arguments"))
+        meant = (_unpack(arguments) if name in _BATCH else None) or [(_bare(name), arguments)]
+        calls = [RawCall(self._ids.take(server_id), *call, source, server_id) for call in meant]
+        check_count(len(self._ids.given))
+        if server_id and isinstance(server_id, str):
+            earlier = self._sent.setdefault(
+                (server_id, _bare(name), str(source.get("namespace"))), []
+            )
+            earlier.append(arguments)
+            if len(earlier) > 1:  # only then is it worth parsing them
+                earlier[-2:] = map(same_arguments_key, earlier[-2:])
+                if earlier[-1] in earlier[:-1]:
+                    return []
+        self.found += calls
+        return calls
+
+
+def is_blank(function: Mapping[str, Any]) -> bool:
+    """Whether this is the empty call that some servers put on every plain answer."""
+    return not _bare(function.get("name")) and arguments_text(function.get("arguments")) == "{}"
+
+
+def is_whole(arguments: str) -> bool:
+    """Whether no more can have been on its way. `{}` may be a placeholder."""
+    return isinstance(value := _loads(arguments), dict) and bool(value)
+
+
+def same_arguments_key(arguments: str) -> str:
+    """Return text that is equal for arguments that differ only in spacing and order."""
+    value = _loads(arguments)
+    return json.dumps(value, sort_keys=True) if isinstance(value, dict) else arguments
 
 
 def check_count(count: int) -> None:
@@ -78,6 +111,14 @@ def sendable_name(name: Any) -> str:
     return re.sub(r"[^A-Za-z0-9_-]", "_", _bare(name))[:64] or "unnamed"
 
 
+def sendable_function(call: RawCall, sent: Mapping[str, Any]) -> Json:
+    return {
+        **sent,
+        "name": sendable_name(call.name),
+        "arguments": sendable_arguments(call.arguments),
+    }
+
+
 def sendable_arguments(text: str) -> str:
     """Many servers parse the calls in a history, and refuse one that is not a JSON object."""
     return text if is_json_object(text) else "{}"
@@ -91,11 +132,22 @@ def _bare(name: Any) -> str:
     return name.strip().removeprefix("functions.") if isinstance(name, str) else ""
 
 
+def _refuse(constant: str) -> None:
+    raise ValueError(constant)
+
+
+_decode = json.JSONDecoder(parse_constant=_refuse).decode
+
+
 def _loads(text: str) -> Any:
+    """Return None unless any server could parse it: no NaN, and no half of a character."""
     try:
-        return None if too_large(text) else _core.from_json(text, allow_inf_nan=False)
-    except (ValueError, TypeError):
+        value = None if too_large(text) else _decode(text)
+        if _SURROGATE.search(text):
+            json.dumps(value, ensure_ascii=False).encode()
+    except (ValueError, RecursionError):
         return None
+    return value
 
 
 def _unpack(arguments: str) -> list[tuple[str, str]]:

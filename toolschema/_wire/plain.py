@@ -29,15 +29,18 @@ def fields(value: Any) -> Mapping[str, Any]:
     return {**own, **extra} if extra else own
 
 
-def plain(value: Any, keep_nulls: bool = False) -> Any:
-    """Return a JSON-ready deep copy that the API accepts back."""
+def plain(value: Any, keep_nulls: bool = False, partial: bool = False) -> Any:
+    """Return a JSON-ready deep copy that the API accepts back.
+
+    `partial` is for a stream's chunk, whose text may end in the middle of a character.
+    """
     kind = type(value)
     if kind in _AS_IS:
         return value
     if kind is list or kind is tuple:
-        return [plain(item, keep_nulls) for item in value]
+        return [plain(item, keep_nulls, partial) for item in value]
     if kind is not dict and isinstance(value, _UNUSUAL):
-        return _unusual(value, keep_nulls)
+        return _unusual(value, keep_nulls, partial)
     is_object = not isinstance(value, dict)
     is_data = keep_nulls and not is_object
     copy = {}
@@ -51,16 +54,16 @@ def plain(value: Any, keep_nulls: bool = False) -> Any:
         if type(item) in _AS_IS or (type(item) is str and item.isascii()):
             copy[key] = item
         else:
-            copy[key] = plain(item, keep_nulls or key in _OPAQUE)
+            copy[key] = plain(item, keep_nulls or key in _OPAQUE, partial)
     return copy
 
 
-def _unusual(value: Any, keep_nulls: bool) -> Any:
+def _unusual(value: Any, keep_nulls: bool, partial: bool) -> Any:
     if isinstance(value, Enum):
         return value.value
     if isinstance(value, (list, tuple)):
-        return plain(list(value), keep_nulls)
-    return sendable_text(value) if isinstance(value, str) else value
+        return plain(list(value), keep_nulls, partial)
+    return sendable_text(value) if isinstance(value, str) and not partial else value
 
 
 def text_of(content: Any) -> str | None:
@@ -69,3 +72,8 @@ def text_of(content: Any) -> str | None:
         parts = (fields(part).get("text") for part in content)
         content = "".join(part for part in parts if isinstance(part, str))
     return content if content and isinstance(content, str) else None
+
+
+def holds_calls(content: Any) -> bool:
+    """Whether content parts hold calls, which a dialect that has none there would miss."""
+    return isinstance(content, list) and any({"name", "input"} <= fields(p).keys() for p in content)

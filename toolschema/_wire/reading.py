@@ -1,33 +1,52 @@
-"""Recognise a whole reply, store it for later, and write the turn that answers it."""
+"""Recognise a whole reply of any API."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from .._records import Result, Turn
-from . import DIALECTS
+from .._records import Call
+from . import DIALECTS, LOOP_DIALECTS, chat
 from .mending import Ids
 from .plain import fields
-from .reply import Json, Reply
-
-STORED_KEY = "toolschema"
-STORED_VERSION = 1
+from .protocols import LoopDialect
+from .reply import Reply
+from .stored import notes_of
 
 
 def read(source: Any, taken_ids: Iterable[str] = ()) -> Reply | None:
     """Return None if `source` is not a whole reply."""
     top = fields(source)
     raise_if_error(top)
-    chosen = _stored_ids(top[STORED_KEY]) if STORED_KEY in top else ()
+    ids = Ids(taken_ids, notes_of(top)["ids"])
     for dialect in DIALECTS.values():
         try:
-            body = dialect.normalise(source)
+            body = dialect.recognise(source)
         except RecursionError:
             raise ValueError("The reply is nested too deeply to read. Ask again.") from None
         if body is not None:
-            return dialect.read(body, Ids(taken_ids, chosen))
+            return dialect.read(body, ids)
     return None
+
+
+def reply_with(call: Call) -> Reply:
+    """Return a reply that makes this call, for one that came from no API."""
+    reply = read(chat.lone_call(call))
+    assert reply is not None
+    return reply
+
+
+def loop_dialect_of(source: Any, given: LoopDialect, is_stated: bool) -> LoopDialect:
+    """Return the API on which a run goes on from a stored reply."""
+    own = next((each for each in LOOP_DIALECTS.values() if each.recognise(source)), None)
+    if own is None:
+        raise TypeError(f"resume takes the pending.reply of a run, not {source!r:.200}.")
+    if is_stated and own is not given:
+        raise ValueError(
+            f"This is a {own.TITLE} reply, so the run cannot go on with the {given.TITLE}. "
+            "Leave api= out. Nothing has run."
+        )
+    return own
 
 
 def raise_if_error(data: Mapping[str, Any]) -> None:
@@ -48,52 +67,8 @@ def not_a_reply(value: Any, within: Any = None) -> TypeError:
         hint = " Call its .parse() first."
     elif isinstance(value, (str, bytes)) or hasattr(value, "status_code"):
         hint = " Decode its JSON first."
+    titles = " or ".join(dialect.TITLE for dialect in DIALECTS.values())
     return TypeError(
-        "Expected a Chat Completions or Responses API reply, an assistant message or a stream, "
+        f"Expected a {titles} reply, an assistant message or a stream, "
         f"but received {received}.{hint}"
-    )
-
-
-def stored(reply: Reply) -> Json:
-    """Return the reply as received, with the ids given to it.
-
-    The mended turn would not do: its broken arguments have become `{}`, which might run.
-    """
-    return {**reply.body, STORED_KEY: {"version": STORED_VERSION, "ids": reply.ids}}
-
-
-def _stored_ids(note: Any) -> list[str]:
-    if fields(note).get("version") != STORED_VERSION:
-        raise ValueError(
-            f"This reply was stored in format {fields(note).get('version')!r}, and this release "
-            f"reads format {STORED_VERSION}. Upgrade toolschema-openai."
-        )
-    return list(note["ids"])
-
-
-def write_turn(reply: Reply, results: list[Result]) -> Turn:
-    messages = reply.messages
-    # The server knows a batch as one call, and so expects one answer to it.
-    by_source: dict[int, list[int]] = {}
-    for position, call in enumerate(reply.calls):
-        messages.append(reply.answer(call, call.id, results[position].content))
-        by_source.setdefault(id(call.source), []).append(position)
-    outputs = []
-    for positions in by_source.values():
-        call = reply.calls[positions[0]]
-        content = results[positions[0]].content
-        if len(positions) > 1:
-            content = "\n".join(f"{results[p].call.name}: {results[p].content}" for p in positions)
-        server_id = call.source.get(reply.id_key)
-        outputs.append(reply.answer(call, str(server_id or call.id), content))
-    body = reply.body
-    return Turn(
-        messages,
-        outputs,
-        results,
-        reply.text,
-        reply.refusal,
-        reply.truncated,
-        body["usage"],
-        body["id"],
     )

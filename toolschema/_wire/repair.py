@@ -8,14 +8,14 @@ import logging
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from .._records import UNKNOWN_OUTCOME
 from .chat import MAX_ID, is_other_kind
-from .mending import arguments_text, sendable_arguments, sendable_name, short_id
+from .mending import arguments_text, is_blank, sendable_arguments, sendable_name, short_id
 from .plain import fields, plain
 from .reply import Json
 
-UNKNOWN_OUTCOME = (
-    "Error: outcome unknown. No result was recorded; the call may or may not have run."
-)
+# An id longer than this is not just a name: it carries something, such as a thought signature.
+_LONGEST_NAME = 64
 
 logger = logging.getLogger("toolschema")
 
@@ -49,7 +49,7 @@ class _Slot:
     def __init__(self, call_id: str, block: list[Json]) -> None:
         self.id = call_id
         self.block = block
-        self.answered = False
+        self.result: Json | None = None
 
 
 class _History:
@@ -57,6 +57,7 @@ class _History:
         self._mend_arguments = mend_arguments
         self._blocks: list[list[Json]] = []  # each is a message and the results that follow it
         self._slots: dict[str, _Slot] = {}
+        self._answered: dict[str, Json] = {}  # the latest result under each id that they had
         # Unanswered calls, last first: by the id that they had, and in the last block by name.
         self._by_id: dict[str, list[_Slot]] = {}
         self._by_name: dict[str, list[_Slot]] = {}
@@ -72,7 +73,7 @@ class _History:
         calls = [c for c in sent if c and isinstance(c, dict)] if isinstance(sent, list) else []
         if message.get("function_call") is not None:
             legacy = message.pop("function_call")
-            calls = calls or ([{"function": legacy}] if any(fields(legacy).values()) else [])
+            calls = calls or ([{"function": legacy}] if not is_blank(fields(legacy)) else [])
         if not calls:
             if sent is not None:
                 del message["tool_calls"]
@@ -100,7 +101,7 @@ class _History:
             )
         old_id = new_id = str(call.get("id") or "")
         # Made from what comes before, so that it stays the same as the history grows.
-        while not new_id.strip() or len(new_id) > MAX_ID or new_id in self._slots:
+        while not new_id.strip() or MAX_ID < len(new_id) <= _LONGEST_NAME or new_id in self._slots:
             new_id = short_id(hashlib.sha256(f"{place} {name} {new_id}".encode()).digest())
         call["id"] = new_id
         slot = self._slots[new_id] = _Slot(new_id, block)
@@ -110,7 +111,12 @@ class _History:
         old_id = str(message.get("tool_call_id") or "")
         name = sendable_name(message["name"]) if message.get("name") else None
         slot = _next_unanswered(self._by_id.get(old_id)) if old_id or not name else None
-        if slot is None and name:
+        if slot is None and old_id and (earlier := self._answered.get(old_id)):
+            content = _content(message.get("content"))
+            if earlier["content"] in (content, UNKNOWN_OUTCOME):  # stored twice, or found late
+                earlier["content"] = content
+                return
+        elif slot is None and name:
             slot = _next_unanswered(self._by_name.get(name))
         if slot is None and name:
             call = {"id": old_id, "function": {"name": name, "arguments": "{}"}}
@@ -122,12 +128,13 @@ class _History:
         if message["role"] == "function" or message.get("name", name) != name:
             message.pop("name", None)
         message.update(role="tool", tool_call_id=slot.id, content=_content(message.get("content")))
-        slot.answered = True
+        slot.result = message
+        self._answered[old_id] = message
         slot.block.append(message)
 
     def finished(self) -> list[Json]:
         for slot in self._slots.values():
-            if not slot.answered:
+            if slot.result is None:
                 slot.block.append(
                     {"role": "tool", "tool_call_id": slot.id, "content": UNKNOWN_OUTCOME}
                 )
@@ -135,7 +142,7 @@ class _History:
 
 
 def _next_unanswered(slots: list[_Slot] | None) -> _Slot | None:
-    while slots and slots[-1].answered:
+    while slots and slots[-1].result:
         slots.pop()
     return slots[-1] if slots else None
 

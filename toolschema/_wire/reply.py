@@ -1,39 +1,66 @@
-"""A reply in no API's terms."""
+"""A request, a reply and an answer in no API's terms."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from .._define.tool import Tool
+    from .._records import Part
 
 Json = dict[str, Any]
+
+BROKE_OFF = "broke_off"
+"""The finish reason, or status, that an assembler gives a stream that ended without one."""
+
+
+class Request(NamedTuple):
+    instructions: str
+    history: list[Any]
+    tools: Sequence[Tool]
+    options: Mapping[str, Any]
+    stream: bool
+    may_force: bool
+    """Whether a choice in the options may still force a call."""
 
 
 @dataclass(slots=True)
 class RawCall:
-    """A function call, mended but not yet validated."""
+    """A call to one of our tools, mended but not yet validated."""
 
     id: str
     name: str
     arguments: str
     source: Json
     """The call as the server sent it. Calls unpacked from one batch share it."""
+    server_id: Any
     cut: bool = False
+    kind: str = "function"
+    """The dialect's own word, by which it chooses the form of the result."""
+
+
+class Answer(NamedTuple):
+    call: RawCall
+    id: str
+    text: str
+    parts: Sequence[Part]
+    failed: bool
 
 
 @dataclass(slots=True)
 class Reply:
     body: Json
-    """The reply as it was received, in plain JSON."""
+    """The reply as it was received, in plain JSON, with its `id` and `usage`."""
     messages: list[Json]
     """The assistant's turn, fit to send back."""
     calls: list[RawCall]
-    answer: Callable[[RawCall, str, str], Json]
-    """Writes a result, given its call, the id to use and the content."""
-    id_key: str
-    """Where a call's source holds the server's own id."""
+    foreign: list[str]
+    """The ids of the calls that only the caller can answer."""
     ids: list[str]
     """Every id given out, in order."""
     text: str | None
     refusal: str | None
     truncated: bool
+    write_results: Callable[[Sequence[Answer]], list[Json]]

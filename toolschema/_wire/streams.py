@@ -1,4 +1,4 @@
-"""Drain a sync or async stream of either API into a whole reply."""
+"""Drain a sync or async stream of any API into a whole reply."""
 
 from __future__ import annotations
 
@@ -6,45 +6,36 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mappin
 from contextlib import AsyncExitStack, ExitStack
 from typing import Any
 
-from .chat_stream import ChatStream
+from .._limits import sendable_text
+from . import DIALECTS
 from .plain import fields
+from .protocols import Assembler
 from .reading import not_a_reply, raise_if_error
 from .reply import Json
-from .responses_stream import ResponsesStream
-
-# The SDK's `.stream()` helper raises these instead of yielding the last chunk.
-_CUT_BY = {"LengthFinishReasonError": "length", "ContentFilterFinishReasonError": "content_filter"}
 
 
 class _Assembler:
+    """Waits for an event that some API knows, and hands the stream to that API."""
+
     def __init__(self) -> None:
-        self.stream: ChatStream | ResponsesStream | None = None
+        self.stream: Assembler | None = None
         self.unknown: list[Any] = []
+        self._half = ""
 
-    def add(self, event: Any) -> str | None:
-        data = fields(event)
-        raise_if_error(data)
-        if data.get("type") == "chunk":  # from the SDK's helper
-            event = data.get("chunk")
+    def add(self, event: Any) -> str:
+        raise_if_error(fields(event))
         if self.stream is None:
-            kinds = (ChatStream, ResponsesStream)
-            self.stream = next((kind() for kind in kinds if kind.accepts(event)), None)
+            offers = (dialect.assembler(event) for dialect in DIALECTS.values())
+            self.stream = next(filter(None, offers), None)
             self.unknown = self.unknown or [event]
-        return self.stream.add(event) if self.stream else None
+        text, self._half = self._half + ((self.stream and self.stream.add(event)) or ""), ""
+        if "\ud800" <= text[-1:] <= "\udbff":  # the character's other half is still to come
+            text, self._half = text[:-1], text[-1]
+        return sendable_text(text)
 
-    def absorb(self, error: Exception, events: Any) -> None:
-        """Take an exception with which the SDK's helper objects to the reply, or raise it."""
-        reason = _CUT_BY.get(type(error).__name__)
-        if reason and isinstance(self.stream, ChatStream):
-            self.stream.cut(reason)
-        elif not (isinstance(error, ValueError) and hasattr(events, "until_done") and self.stream):
+    def absorb(self, error: Exception, source: Any) -> None:
+        if not (self.stream and self.stream.absorb(error, source)):
             raise error
-        elif isinstance(self.stream, ChatStream):
-            # It could not parse a strict tool's arguments. Its snapshot has the withheld chunk.
-            first = events.current_completion_snapshot.choices[0]
-            self.stream.cut(first.finish_reason or "length", first.message.tool_calls)
-        else:
-            self.stream.end()
 
     def whole(self, source: Any) -> Json:
         if self.stream is not None:

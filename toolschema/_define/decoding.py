@@ -1,35 +1,39 @@
 """The pass before pydantic: undo strict mode's encodings, and catch what lax validation lets by.
 
 It follows the tool's natural schema. What it does not understand, it leaves for pydantic.
+A value that an author's validator sees first is left as it was sent.
 """
 
 from __future__ import annotations
 
-import difflib
 import json
 import math
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from decimal import Decimal
+from typing import Any
 
-from .. import _core
-from .._define.nodes import (
+from pydantic_core import SchemaValidator, from_json, to_json, to_jsonable_python
+
+from .._errors import suggestion
+from .._limits import MAX_DEPTH
+from .aliases import move_to_paths
+from .natural_schema import Natural
+from .nodes import (
     JSON_TYPES,
     Schema,
     allows_null,
     alternatives,
     choices,
+    other_form,
     tuple_keys,
     types_of,
 )
-from .._limits import MAX_DEPTH
-
-if TYPE_CHECKING:
-    from .._define.spec import Spec
 
 Path = tuple[str | int, ...]
 
 _NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*", re.ASCII)
+_MOMENTS = ("date-time", "date", "time")
 _MAX_SUGGESTIONS = 30  # each one searches every name, and no more than this are shown
 
 
@@ -49,12 +53,6 @@ class ExactFloat(float):
         return number
 
 
-def suggestion(name: str, known: Iterable[str]) -> str:
-    by_lower = {candidate.lower(): candidate for candidate in known}
-    close = difflib.get_close_matches(name[:100].lower(), by_lower, n=1, cutoff=0.5)
-    return f" Did you mean {by_lower[close[0]]!r}?" if close else ""
-
-
 def _kind(value: Any) -> str:
     return JSON_TYPES.get(type(value), "number")
 
@@ -62,22 +60,32 @@ def _kind(value: Any) -> str:
 class Decoder:
     """Decodes one call's arguments, and collects what is wrong with them."""
 
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, natural: Natural, reencoded: bool) -> None:
         self.problems: dict[Path, str] = {}
-        self._definitions = spec.definitions
-        self._reencoded = spec.reencoded
+        self._definitions = natural.definitions
+        self._validators = natural.validators
+        self._reencoded = reencoded
+        self._as_sent = False
         # Holds each value too, so that its id cannot be reused.
         self._fits_cache: dict[tuple[int, int], tuple[bool, Any]] = {}
 
     def decode(self, node: Schema, value: Any, path: Path = ()) -> Any:
         options = [node] if "type" in node else alternatives(node, self._definitions)
-        kind = _kind(value)
-        if kind == "string" and not any(self._fits(option, value) for option in options):
-            value = _from_text(value, options)
-            kind = _kind(value)
-        if kind in ("array", "object") and len(path) >= MAX_DEPTH:
+        hooks = self._hooks(node) if self._validators else {}
+        if isinstance(value, str) and not any(self._fits(option, value) for option in options):
+            is_encoded = self._reencoded and any(
+                other_form(option, self._definitions) == "string" for option in options
+            )
+            if is_encoded or not (hooks or self._as_sent):
+                value = _from_text(value, options)
+        if isinstance(value, (dict, list)) and len(path) >= MAX_DEPTH:
             raise TooDeep
-        node = options[0] if len(options) == 1 else self._choose(options, value, len(path))
+        chosen = options[0] if len(options) == 1 else self._choose(options, value, len(path))
+        if id(chosen) in hooks:
+            return self._for_validator(hooks[id(chosen)], chosen, options, value, path)
+        return self._branch(chosen, options, value, path)
+
+    def _branch(self, node: Schema, options: list[Schema], value: Any, path: Path) -> Any:
         value = self._natural_form(node, value, path)
         if isinstance(value, dict):
             decoded = self._object(node, value, path)
@@ -86,22 +94,78 @@ class Decoder:
             )
         if isinstance(value, list):
             return [self.decode(_item(node, i), item, (*path, i)) for i, item in enumerate(value)]
-        return self._scalar(node, value, path)
+        decoded = self._scalar(node, value, path)
+        # A float would lose these digits before any validator could see them.
+        is_long = type(value) is ExactFloat and Decimal(value.text) != Decimal(repr(value))
+        return value if self._as_sent and not is_long else decoded
+
+    def _hooks(self, node: Schema, outer: int | None = None, depth: int = 10) -> dict[int, int]:
+        """Return the outermost validator of each branch that has one, by the branch's id."""
+        outer = node.get("x-before") if outer is None else outer
+        branches = node.get("anyOf") or node.get("oneOf")
+        if "$ref" in node:
+            branches = [self._definitions[node["$ref"]]]
+        if not (branches and depth):
+            return {} if outer is None else {id(node): outer}
+        return {k: v for part in branches for k, v in self._hooks(part, outer, depth - 1).items()}
+
+    def _for_validator(
+        self, hook: int, node: Schema, options: list[Schema], value: Any, path: Path
+    ) -> Any:
+        """Undo only our own encodings, and object only to what the validator does not put right."""
+        outer, self.problems = (self.problems, self._as_sent), {}
+        self._as_sent = True
+        decoded = self._branch(node, options, value, path)
+        doubts = self.problems
+        if isinstance(decoded, (dict, list)):
+            doubts = doubts and self._left_by(hook, node, decoded, path)
+        elif not isinstance(value, bool) and (not isinstance(value, float) or math.isfinite(value)):
+            doubts = {}  # how to read a word or a number is the validator's to say
+        self.problems, self._as_sent = outer
+        self.problems |= doubts
+        return decoded
+
+    def _left_by(self, hook: int, node: Schema, value: Any, path: Path) -> dict[Path, str]:
+        """Try a validator alone, since pydantic would pass over an unknown key that it leaves."""
+        core = self._validators[hook]
+        alone = {"type": core["type"], "function": core["function"], "schema": {"type": "any"}}
+        try:
+            made = SchemaValidator(alone).validate_json(to_json(value))  # type: ignore[arg-type,unused-ignore]
+            made = to_jsonable_python(made, serialize_unknown=True)
+        except Exception:  # it refuses the value, or needs its model, so the doubts stand
+            return self.problems
+        self.problems = {}
+        self._branch(node, [node], made, path)
+        return self.problems
 
     def _object(self, node: Schema, value: dict[str, Any], path: Path) -> dict[str, Any]:
-        properties, required = node.get("properties"), node.get("required", ())
-        extra = node.get("additionalProperties", properties is None)
-        decoded = {}
+        properties, required = node.get("properties", {}), node.get("required", ())
+        extra = node.get("additionalProperties", "properties" not in node)
+        aliases = node.get("x-aliases", {})
+        decoded: dict[str, Any] = {}
+        given: dict[str, str] = {}
         for key, item in value.items():
-            if properties and (child := properties.get(key)) is not None:
-                if item is not None or key in required or allows_null(child, self._definitions):
+            name = aliases.get(key, key)
+            if name is None:  # an alias's path begins here
+                decoded[key] = self.decode(_ANY, item, (*path, key))
+            elif (child := properties.get(name)) is not None:
+                if item is not None or name in required or allows_null(child, self._definitions):
                     decoded[key] = self.decode(child, item, (*path, key))
+                    if (
+                        decoded[first := given.setdefault(name, key)] != decoded[key]
+                        and first != key
+                    ):
+                        self.problems[(*path, key)] = f"is another name for {first}. Send only one."
                 elif "const" in child:  # a union needs its tag
                     decoded[key] = child["const"]
             elif extra is not False:
-                decoded[key] = self.decode({} if extra is True else extra, item, (*path, key))
+                decoded[key] = self.decode(_ANY if extra is True else extra, item, (*path, key))
             else:
-                self._unknown_key(key, properties or {}, path)
+                self._unknown_key(key, properties, path)
+                if self._as_sent:
+                    decoded[key] = self.decode(_ANY, item, (*path, key))
+        if "x-paths" in node:
+            move_to_paths(decoded, node["x-paths"])
         return decoded
 
     def _unknown_key(self, key: str, known: Iterable[str], path: Path) -> None:
@@ -118,14 +182,16 @@ class Decoder:
             self.problems[path] = "must be a finite number."
         elif kind == "integer" and kinds == ["number"] and value.bit_length() > 1023:
             self.problems[path] = "is too large."
-        elif node.get("format") in ("date-time", "date", "time"):
+        elif (form := "date-time" if "x-naive" in node else node.get("format")) in _MOMENTS:
             # pydantic would read these as timestamps, making 2024 a moment in 1970.
             if is_number or (kind == "string" and _NUMBER.fullmatch(value)):
-                self.problems[path] = f"must be an ISO 8601 {node['format']}, not a number."
+                self.problems[path] = f"must be an ISO 8601 {form}, not a number."
         elif kind in kinds or not kinds:
             return value.text if "x-decimal" in node and type(value) is ExactFloat else value
         elif numeric and kind == "number" and value.is_integer():
             return int(value)
+        elif self._as_sent and kind == "string" and _from_text(value, [node]) is not value:
+            return value  # pydantic reads it as we would have
         elif numeric and kind in ("boolean", "string"):
             self.problems[path] = f"must be a number, not {json.dumps(value):.40}."
         elif kinds == ["boolean"] and kind != "null":
@@ -209,6 +275,9 @@ class Decoder:
             return sized and all(self._fits(_item(node, i), v, depth) for i, v in enumerate(value))
         properties, required = node.get("properties", {}), node.get("required", ())
         extra = node.get("additionalProperties", "properties" not in node)
+        if aliases := node.get("x-aliases"):
+            names = ((aliases.get(key, key), item) for key, item in value.items())
+            value = {name: item for name, item in names if name is not None}
         for key, item in value.items():
             child = properties.get(key, extra)
             is_default = item is None and key in properties and key not in required
@@ -244,7 +313,7 @@ def _from_text(text: str, options: list[Schema]) -> Any:
         if "boolean" in kinds and text.lower() in ("true", "false"):
             return text.lower() == "true"
         if kinds & {"object", "array"} and text.lstrip().startswith(("{", "[")):
-            return _core.from_json(text)
+            return from_json(text)
     except ValueError:
         pass
     return text

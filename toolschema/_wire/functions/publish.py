@@ -1,4 +1,4 @@
-"""Write the natural schema the way an API takes it: lean, and strict where asked."""
+"""Write the natural schema the way OpenAI takes it: lean, and strict where asked."""
 
 from __future__ import annotations
 
@@ -7,8 +7,19 @@ import re
 from collections import Counter
 from typing import Any
 
-from .api_rules import LOOKAROUND, STRICT_FORMATS, is_strict_literal
-from .nodes import Schema, allows_null, alternatives, choices, tuple_keys, types_of, walk
+from ..._define.nodes import (
+    Schema,
+    allows_null,
+    alternatives,
+    choices,
+    is_any,
+    other_form,
+    tuple_keys,
+    types_of,
+    walk,
+)
+from .patterns import backtracks, is_portable
+from .rules import STRICT_FORMATS, is_strict_literal
 
 _ALWAYS = (
     "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minItems",
@@ -35,6 +46,7 @@ _NEVER = {
     "examples": "Examples: {}.",
     "contentMediaType": "Text of type {}.",
     "deprecated": "Deprecated.",
+    "x-naive": "An ISO 8601 date and time, with no offset.",
 }
 _SCALARS = ("string", "integer", "number", "boolean", "null")
 
@@ -98,7 +110,7 @@ class Publisher:
         if keyword == "format":
             return value in STRICT_FORMATS
         if keyword == "pattern":
-            return not (self.strict and LOOKAROUND.search(value))
+            return is_portable(value) and not (self.strict and backtracks(value))
         return keyword in _ALWAYS or not self.strict
 
     def _may_state_default(self, node: Schema) -> bool:
@@ -122,7 +134,7 @@ class Publisher:
         kinds = types_of(node)
         if (values := choices(node)) is not None:
             return self._listed(node, values, path)
-        if self.strict and (form := self._other_form(node)):
+        if self.strict and (form := other_form(node, self.definitions)):
             what = "a mapping" if kinds == ["object"] else "a list of mixed or unknown types"
             self.reencoded.append(f"{path}: is {what}")
             return self._reencode(node, form, path)
@@ -176,7 +188,7 @@ class Publisher:
 
     def _mapping(self, node: Schema, path: str) -> Schema:
         out: Schema = {"type": "object"}
-        if not self._is_any(values := node.get("additionalProperties", {})):
+        if not is_any(values := node.get("additionalProperties", {}), self.definitions):
             out["additionalProperties"] = self._node(values, f"{path}[]")
         keys = self._node(node["x-keys"], path) if node.get("x-keys") else {}
         if keys.get("type") == "integer":
@@ -204,25 +216,6 @@ class Publisher:
             out["description"] = f"Items: {', '.join(node['x-names'])}."
         return out
 
-    def _is_any(self, node: Any) -> bool:
-        plains = alternatives(node, self.definitions) if isinstance(node, dict) else [{}]
-        return not all(map(types_of, plains))
-
-    def _other_form(self, node: Schema) -> str | None:
-        """Return the JSON type that carries a node in strict mode, if its own cannot."""
-        if node.get("type") == "object" and not node.get("properties"):
-            if node.get("additionalProperties", "properties" not in node) is False:
-                return None
-            return "string" if self._is_any(node.get("additionalProperties")) else "array"
-        if node.get("type") != "array" or node.get("maxItems") == 0:
-            return None
-        if not (items := node.get("prefixItems")):
-            return "string" if self._is_any(node.get("items")) else None
-        if any(map(self._is_any, items)) or "items" in node:
-            return "string"
-        plain = [{k: v for k, v in item.items() if k != "title"} for item in items]
-        return "object" if any(item != plain[0] for item in plain) else None
-
     def _reencode(self, node: Schema, form: str, path: str) -> Schema:
         if form == "string":
             return {"type": "string", "description": f"A JSON {node['type']}, written as text."}
@@ -231,14 +224,14 @@ class Publisher:
             properties = dict(zip(keys, node["prefixItems"], strict=True))
             required = keys[: node.get("minItems", len(keys))]
             return self._object({"properties": properties, "required": required}, path)
-        key = {"type": "string"} if self._is_any(node.get("x-keys")) else node["x-keys"]
+        key = {"type": "string"} if is_any(node.get("x-keys"), self.definitions) else node["x-keys"]
         entry = {"key": key, "value": node["additionalProperties"]}
         pair = self._object({"properties": entry, "required": list(entry)}, f"{path}[]")
         return {"type": "array", "items": pair}
 
     def _check_overlap(self, union: Schema, path: str) -> None:
         plains = alternatives(union, self.definitions)
-        forms = [self._other_form(plain) for plain in plains]
+        forms = [other_form(plain, self.definitions) for plain in plains]
         kinds = [
             {*types_of(plain), form} - {None} for plain, form in zip(plains, forms, strict=True)
         ]

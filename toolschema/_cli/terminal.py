@@ -1,0 +1,29 @@
+"""Keep text from a model, a tool or a file from steering the terminal."""
+
+from __future__ import annotations
+
+import json
+import logging
+import re
+
+# Control characters but for tabs and newlines, and those that reorder or break a line.
+_ACTIVE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def inert(text: str) -> str:
+    """Escape what a terminal would act on. Inside a JSON string, the escapes mean the same."""
+    return _ACTIVE.sub(lambda found: _escaped(found[0]), text)
+
+
+def inert_line(text: str) -> str:
+    """Escape all that cannot be seen, for a line on which a decision rests."""
+    return "".join(c if c.isprintable() else _escaped(c) for c in text)
+
+
+def _escaped(character: str) -> str:
+    return json.dumps(character)[1:-1]
+
+
+class InertFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return inert(super().format(record))

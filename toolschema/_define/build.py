@@ -1,0 +1,166 @@
+"""The constructors of a `Tool`: from a signature and from a model."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+import warnings
+from functools import partial
+from inspect import Parameter
+from typing import Any
+
+from typing_extensions import is_typeddict
+
+from .._errors import DefinitionError, cannot_be_a_tool
+from .._limits import NAME
+from .layers import Mark, layers
+from .natural_schema import natural_schema, with_default
+from .nodes import Schema
+from .parsing import Parser
+from .settings import label, name_of, settings_of
+from .signature import Param, Signature, read_signature
+from .tool import Guards, Tool
+from .validator import adapter_of, arguments_adapter, blame, explain, fields_of, is_simple
+
+
+def build(fn: Any) -> Tool:
+    if not callable(fn):
+        raise DefinitionError(f"{fn!r:.80} is not callable. Pass a function or a pydantic model.")
+    chain = layers(fn)
+    settings = settings_of(chain)._replace(name=name_of(fn))
+    tool = (_from_model if _is_model(chain) else _from_signature)(chain, settings)
+    if sys.flags.optimize >= 2:
+        warnings.warn(
+            f"python -OO removes docstrings, so the tool {tool.name} has lost their descriptions. "
+            "Run without -OO, or use @tool(description=...) and Annotated[T, 'text'].",
+            stacklevel=2,
+        )
+    return tool
+
+
+def _from_signature(chain: list[Any], settings: Mark) -> Tool:
+    local, where = settings.local_names or {}, label(chain[0])
+    try:
+        signature = read_signature(chain, local, settings.strict)
+    except ValueError as error:
+        raise cannot_be_a_tool(where, [f"{error}. Wrap it in a function of your own."]) from error
+    problems, fields = signature.problems + _name_problems(settings), fields_of(signature)
+    try:
+        adapter = arguments_adapter(fields, local)
+        natural = natural_schema(adapter)
+    except Exception as error:
+        problems += blame(fields, local) or [explain(error)]
+        raise cannot_be_a_tool(where, problems) from error
+    if problems:
+        raise cannot_be_a_tool(where, problems)
+    _describe(natural.root, signature)
+
+    validate = adapter.validator.validate_json
+    quick = validate if all(map(is_simple, fields.values())) else None
+    positional = _positional(signature.parameters)
+    return Tool(
+        name=str(settings.name),
+        description=_description(settings, signature.docs.description),
+        schema=natural.root,
+        definitions=natural.definitions,
+        strict=settings.strict,
+        parse=Parser(settings, natural, lambda _, text: validate(text), quick).parse,
+        call=partial(_call_by_position, positional) if positional else _call_by_name,
+        is_async=_is_async(chain),
+        guards=Guards(settings.confirm, settings.timeout, signature.injected),
+        label=where,
+        warnings=signature.warnings,
+    )
+
+
+def _from_model(chain: list[Any], settings: Mark) -> Tool:
+    """A pydantic model or a TypedDict: the validated arguments are the result."""
+    cls, where, problems = chain[-1], label(chain[0]), _name_problems(settings)
+    try:
+        adapter = adapter_of(cls, settings.local_names or {})
+        natural = natural_schema(adapter)
+    except Exception as error:
+        raise cannot_be_a_tool(where, [*problems, explain(error)]) from error
+    if "properties" not in natural.root:
+        problems.append("it has no named fields. Put its value in a field.")
+    if problems:
+        raise cannot_be_a_tool(where, problems)
+
+    # A model carries its own validator, and holding that would keep the class alive.
+    validate = (lambda _, text: adapter.validate_json(text)) if is_typeddict(cls) else _by_model
+    return Tool(
+        name=str(settings.name),
+        description=_description(settings, natural.root.get("description", "")),
+        schema=natural.root,
+        definitions=natural.definitions,
+        strict=settings.strict,
+        parse=Parser(settings, natural, validate).parse,
+        call=lambda _, values: values,
+        is_async=False,
+        guards=Guards(settings.confirm, settings.timeout, {}),
+        label=where,
+    )
+
+
+def _by_model(fn: Any, text: str | bytes) -> Any:
+    return layers(fn)[-1].model_validate_json(text)
+
+
+def _name_problems(settings: Mark) -> list[str]:
+    if isinstance(settings.name, str) and NAME.fullmatch(settings.name):
+        return []
+    return [
+        f"name: {settings.name!r} is not 1 to 64 ASCII letters, digits, '_' or '-'. "
+        "Give it another with @tool(name=...)."
+    ]
+
+
+def _description(settings: Mark, documented: str) -> str:
+    return documented if settings.description is None else settings.description
+
+
+def _is_model(chain: list[Any]) -> bool:
+    only_renamed = all(isinstance(x, partial) and not (x.args or x.keywords) for x in chain[:-1])
+    cls = chain[-1]
+    has_fields = isinstance(cls, type) and (hasattr(cls, "model_fields") or is_typeddict(cls))
+    return only_renamed and has_fields
+
+
+def _is_async(chain: list[Any]) -> bool:
+    """Whether calling it certainly does not block. A sync wrapper of an async function may."""
+    first = next((layer for layer in chain if inspect.isfunction(layer)), None)
+    return inspect.iscoroutinefunction(first) or inspect.isasyncgenfunction(first)
+
+
+def _describe(root: Schema, signature: Signature) -> None:
+    properties = root["properties"]
+    offered = [p for p in signature.parameters if p.name in signature.hints]
+    # By position, because a Field's alias renames its property.
+    keys = properties if len(properties) == len(offered) else [p.name for p in offered]
+    for parameter, key in zip(offered, list(keys), strict=True):
+        if key in properties:
+            node = properties[key] = with_default(properties[key], parameter.default)
+            if text := signature.docs.texts.get(parameter.name):
+                node.setdefault("description", text)
+
+
+def _positional(parameters: list[Param]) -> list[Param]:
+    """Return the parameters that must be passed by position."""
+    kinds = (Parameter.POSITIONAL_ONLY, Parameter.VAR_POSITIONAL)
+    last = max((i for i, parameter in enumerate(parameters) if parameter.kind in kinds), default=-1)
+    return [p._replace(annotation=Parameter.empty) for p in parameters[: last + 1]]
+
+
+def _call_by_name(fn: Any, values: dict[str, Any]) -> Any:
+    return fn(**values)
+
+
+def _call_by_position(positional: list[Param], fn: Any, values: dict[str, Any]) -> Any:
+    keywords = dict(values)
+    args: list[Any] = []
+    for parameter in positional:
+        if parameter.kind is Parameter.VAR_POSITIONAL:
+            args += keywords.pop(parameter.name, None) or ()
+        else:
+            args.append(keywords.pop(parameter.name, parameter.default))
+    return fn(*args, **keywords)

@@ -1,0 +1,44 @@
+"""The one record behind every kind of tool. It knows no API's rules."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from .nodes import Schema
+
+Source = Literal["context", "call", "either"]
+"""Where an injected value comes from. "either" is the context if it has one, else the call."""
+
+
+@dataclass(frozen=True, slots=True)
+class Guards:
+    """What stands between valid arguments and the call."""
+
+    confirm: bool
+    timeout: float | None
+    injected: Mapping[str, Source]
+
+
+@dataclass(frozen=True, eq=False)
+class Tool:
+    """It is cached, so it must not keep its callable alive: `parse` and `call` are given that."""
+
+    name: str
+    description: str
+    schema: Schema
+    """The arguments as the author means them. `natural_schema` lists its private keys."""
+    definitions: dict[str, Schema]
+    """The targets of the schema's references, by `$ref`."""
+    strict: bool | None
+    """Whether the author insists on, or declines, an API's constrained mode."""
+    parse: Callable[[Any, str], Any]
+    """(callable, the model's text) -> a dict of values, or a model. Raises `ToolError`."""
+    call: Callable[[Any, Any], Any]
+    """(callable, what `parse` gave, with the injected values) -> the tool's value."""
+    is_async: bool
+    guards: Guards
+    label: str
+    """Where its author will find it."""
+    warnings: Sequence[str] = ()

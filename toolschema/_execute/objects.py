@@ -1,0 +1,138 @@
+"""Take one layer off an object in a result. Libraries are known by shape, and never imported."""
+
+from __future__ import annotations
+
+import base64
+import dataclasses
+import enum
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import Any
+
+_ADDRESS = re.compile(r"<.* at 0x[0-9a-fA-F]+>", re.DOTALL)
+
+
+class Pairs(list[tuple[Any, Any]]):
+    """A mapping whose keys may repeat."""
+
+
+class Unreadable:
+    """Stands for an object that says nothing about its contents."""
+
+
+def opened(value: Any) -> Any:
+    """Return `Pairs`, a list, an iterator, `Unreadable`, or a simpler object to open in turn."""
+    kind = type(value)
+    if kind is Pairs:
+        return value
+    if kind is dict:
+        return Pairs(value.items())
+    if kind is list or kind is tuple:
+        return list(value)
+    if isinstance(value, enum.Enum):
+        return value.value
+    if isinstance(value, (bytes, bytearray, memoryview)):
+        return _from_bytes(bytes(value))
+    if isinstance(value, type):
+        return str(value)
+    if hasattr(kind, "__pydantic_serializer__"):
+        from .models import dumped
+
+        return dumped(value)
+    if dataclasses.is_dataclass(value):
+        return Pairs((f.name, getattr(value, f.name)) for f in dataclasses.fields(value))
+    if kind.__name__ in ("NAType", "NaTType"):  # pandas' missing values
+        return None
+    if hasattr(kind, "iloc"):
+        return _labelled(value)
+    if is_file(value):
+        return _contents(value)
+    if isinstance(value, Iterator):
+        return value
+    if names := column_names(value):
+        return Pairs(zip(names, value, strict=True))
+    if isinstance(value, Mapping) or (hasattr(kind, "keys") and hasattr(kind, "__getitem__")):
+        return Pairs((key, value[key]) for key in value.keys())  # noqa: SIM118 - not always a dict
+    if getattr(getattr(value, "dtype", None), "kind", None) in ("M", "m", "V"):
+        return _from_numpy(value)
+    for method in ("to_dicts", "to_pylist", "tolist"):  # Polars; Arrow; NumPy and array
+        if hasattr(kind, method):
+            return getattr(value, method)()
+    return _single_value(value)
+
+
+def column_names(row: Any) -> Iterable[Any] | None:
+    """Return the names in a named tuple, or in a database's row that iterates over its values."""
+    kind = type(row)
+    if hasattr(kind, "_fields") and hasattr(kind, "_asdict"):
+        return row._fields  # type: ignore[no-any-return]
+    return row.keys() if kind.__module__ == "sqlite3" and hasattr(kind, "keys") else None
+
+
+def is_file(value: Any) -> bool:
+    return hasattr(type(value), "__enter__") and hasattr(value, "read") and hasattr(value, "tell")
+
+
+def _contents(file: Any) -> Any:
+    if hasattr(file, "getvalue"):
+        return file.getvalue()
+    if not (contents := file.read()) and getattr(file, "seekable", lambda: True)():
+        file.seek(0)  # it was just written
+        return file.read()
+    return contents
+
+
+def _from_bytes(data: bytes) -> Any:
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return {"base64": base64.b64encode(data).decode()}
+
+
+def _labelled(table: Any) -> Any:
+    """Return a pandas frame as records, and a series by its labels."""
+    index = table.index
+    is_counted = index.names == [None] and list(index) == list(range(len(index)))
+    if table.ndim == 1:
+        if is_counted:
+            return table.tolist()
+        if index.nlevels == 1 and index.is_unique:
+            return Pairs(zip(index, table.tolist(), strict=True))
+        table = table.to_frame("value" if table.name is None else table.name)
+    labels = [] if is_counted else ["index" if name is None else name for name in index.names]
+    columns = [index.get_level_values(level).tolist() for level in range(len(labels))]
+    columns += [column.tolist() for _, column in table.items()]
+    names = [*labels, *table.columns]
+    return [Pairs(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _from_numpy(array: Any) -> Any:
+    """`tolist` would drop a record's names, and make a bare count of a precise time."""
+    if not array.dtype.names:
+        return array.tolist() if array.dtype.kind == "V" else array.astype(str).tolist()
+    return list(array) if array.ndim else Pairs((name, array[name]) for name in array.dtype.names)
+
+
+def _single_value(value: Any) -> Any:
+    """Dates, decimals, UUIDs and the like are written as pydantic writes them."""
+    from pydantic_core import to_jsonable_python
+
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, Collection) and not type(value).__module__.startswith("ipaddress"):
+        return list(value)
+    if isinstance(value, (int, float)):
+        return int(value) if isinstance(value, int) else float(value)
+    unknown: list[Any] = []
+    form = to_jsonable_python(value, fallback=unknown.append)
+    if not unknown:
+        return form
+    if isinstance(value, Iterable) and hasattr(value, "__len__"):
+        return list(value)
+    try:
+        text = str(value)
+    except Exception:
+        return Unreadable()
+    if not _ADDRESS.fullmatch(text):
+        return text
+    return iter(value) if isinstance(value, Iterable) else Unreadable()

@@ -1,0 +1,107 @@
+"""Sort the fragments of one streamed message into calls."""
+
+from __future__ import annotations
+
+from itertools import groupby
+
+from ..fragments import objects_in, piece_of
+from ..mending import check_count
+from ..plain import fields
+from ..reply import Json
+from .deltas import joined, merge
+from .messages import is_other_kind
+
+
+class Slot:
+    """The fragments that were sent as one call."""
+
+    def __init__(self) -> None:
+        self.entry: Json = {}
+        self.name = ""
+        self.pieces: list[str] = []
+
+    @property
+    def id(self) -> object:
+        return self.entry.get("id")
+
+    def add(self, fragment: Json) -> None:
+        function = dict(fields(fragment.pop("function", None)))
+        name, piece = function.pop("name", None), piece_of(function.pop("arguments", None))
+        if isinstance(name, str) and name != self.name:
+            self.name = name if name.startswith(self.name) else self.name + name
+        if piece:
+            self.pieces.append(piece)
+        if self.id:
+            fragment.pop("id", None)
+        merge(self.entry, {**fragment, "function": function} if function else fragment)
+
+    def is_followed_by(self, fragment: Json) -> bool:
+        """Whether a fragment that points at this slot really starts another call."""
+        name, new_id = _name_in(fragment), fragment.get("id")
+        own_name = self.name or _name_in(self.entry)
+        if not (name and own_name):
+            return False
+        if new_id and self.id and new_id != self.id:
+            return True
+        # Under the same name, only the finished arguments can tell how many calls there are.
+        arguments = fields(fragment.get("function")).get("arguments")
+        opens = isinstance(arguments, dict) or piece_of(arguments).lstrip().startswith("{")
+        return name != own_name and (bool(self.pieces) or opens)
+
+    def with_arguments(self, arguments: str) -> Json:
+        entry: Json = joined(self.entry)
+        if self.name or not is_other_kind(entry):
+            function = {"name": self.name, "arguments": arguments}
+            entry["function"] = {**fields(entry.get("function")), **function}
+        return entry
+
+
+def _name_in(fragment: Json) -> object:
+    return fields(fragment.get("function")).get("name") or fields(fragment.get("custom")).get(
+        "name"
+    )
+
+
+class CallFragments:
+    def __init__(self) -> None:
+        self._slots: list[Slot] = []
+        self._by_index: dict[str, Slot] = {}
+        self._by_id: dict[str, Slot] = {}
+
+    def add(self, fragment: Json) -> None:
+        index, call_id = fragment.pop("index", None), fragment.get("id")
+        named = _name_in(fragment)
+        last = self._slots[-1] if self._slots else None
+        slot = last if index is None else self._by_index.get(str(index))
+        known = self._by_id.get(str(call_id)) if call_id else None
+        if known and (slot.id != call_id if slot else not named):
+            slot = known
+        elif slot is None and not (named or call_id):  # the index moved, but not the call
+            slot = last
+        if slot is None or slot.is_followed_by(fragment):
+            slot = Slot()
+            self._slots.append(slot)
+            check_count(len(self._slots))
+        self._by_index[str(index)] = slot
+        if call_id:
+            self._by_id[str(call_id)] = slot
+        slot.add(fragment)
+
+    def entries(self, finished: bool) -> list[Json]:
+        slots = [s for s in self._slots if s.name or s.pieces or s.entry.keys() & {"id", "custom"}]
+        # Neighbours with one id and one name may be one call whose index moved.
+        groups = groupby(slots, lambda s: (s.id, s.name) if s.id and s.name else s)
+        return [entry for _, group in groups for entry in _entries(list(group), finished)]
+
+
+def _entries(slots: list[Slot], finished: bool) -> list[Json]:
+    pieces = [piece for slot in slots for piece in slot.pieces]
+    if (found := objects_in(pieces, finished)) is None:
+        return [slot.with_arguments("".join(slot.pieces)) for slot in slots if slot.pieces]
+    # What a server attached to one call, such as a signature, must not be copied to another.
+    bare = Slot()
+    bare.name = slots[0].name
+    bare.entry = {key: value for key, value in slots[0].entry.items() if key in ("id", "type")}
+    return [
+        (slots[i] if i < len(slots) else bare).with_arguments(text) for i, text in enumerate(found)
+    ]

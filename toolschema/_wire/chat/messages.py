@@ -1,0 +1,177 @@
+"""Read a Chat Completions reply, and write the messages that answer it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from ..mending import (
+    Calls,
+    Ids,
+    arguments_text,
+    is_blank,
+    is_whole,
+    sendable_function,
+    sendable_name,
+)
+from ..plain import fields, holds_calls, plain, text_of
+from ..reply import BROKE_OFF, Answer, Json, RawCall, Reply
+
+if TYPE_CHECKING:
+    from ..._records import Call, Part
+
+CUT_SHORT = (
+    "content_filter",
+    "length",
+    "max_tokens",
+    "model_length",
+    "error",
+    "abort",
+    "insufficient_system_resource",
+    BROKE_OFF,
+)
+"""The finish reasons of a reply that is not whole, the gravest first."""
+
+
+def recognise(data: Any) -> Json | None:
+    """Return a completion, a choice or a message as a plain completion with one choice."""
+    top = fields(data)
+    choices = top.get("choices")
+    if isinstance(choices, (list, tuple)) and choices:
+        first = chosen(choices)
+    elif "message" in top:
+        first, top = top, {}
+    elif top.get("role", "assistant") == "assistant" and top.get("type") is None:
+        is_message = "role" in top or "tool_calls" in top or "function_call" in top
+        first, top = {"message": data if is_message else None}, {}
+    else:
+        return None
+    message = plain(first.get("message"))
+    if not isinstance(message, dict) or holds_calls(message.get("content")):
+        return None
+    only = {"message": message, "finish_reason": plain(first.get("finish_reason"))}
+    return {"id": top.get("id"), "choices": [only], "usage": plain(top.get("usage"))}
+
+
+def chosen(choices: Sequence[Any]) -> Mapping[str, Any]:
+    """Return the first choice, with the calls that some servers put in choices of their own.
+
+    Choices are otherwise alternatives, of which only one may run.
+    """
+    first = fields(choices[0])
+    finish = first.get("finish_reason")
+    if len(choices) == 1 or _entries(first) or finish not in ("tool_calls", BROKE_OFF, None):
+        return first
+    if not (others := [choice for choice in map(fields, choices[1:]) if _entries(choice)]):
+        return first
+    message: Json = {}
+    for choice in (*reversed(others), first):
+        message |= {
+            key: value for key, value in plain(fields(choice.get("message"))).items() if value
+        }
+    message["tool_calls"] = [entry for choice in others for entry in _entries(choice)]
+    finishes = [choice.get("finish_reason") for choice in others]
+    return {
+        "message": message,
+        "finish_reason": next((f for f in CUT_SHORT if f in finishes), finishes[-1]),
+    }
+
+
+def _entries(choice: Mapping[str, Any]) -> list[Any]:
+    sent = fields(choice.get("message")).get("tool_calls")
+    return [sent] if isinstance(sent, dict) else sent if isinstance(sent, list) else []
+
+
+def lone_call(call: Call) -> Json:
+    """Return a reply that holds just this call."""
+    entry = {"id": call.id, "function": {"name": call.name, "arguments": call.raw}}
+    return {"role": "assistant", "tool_calls": [entry]}
+
+
+def read(body: Json, ids: Ids) -> Reply:
+    first = body["choices"][0]
+    finish, message = first["finish_reason"], {**first["message"], "role": "assistant"}
+    message.pop("tool_calls", None)
+    legacy, calls = message.pop("function_call", None), Calls(ids)
+    entries, foreign, unsure = [], [], []
+    for entry in _entries(first):
+        if not entry or not isinstance(entry, dict):
+            continue
+        kept = {key: value for key, value in entry.items() if key != "index"}
+        function = fields(entry.get("function"))
+        if is_other_kind(entry):
+            foreign.append(ids.take(entry.get("id")))
+            entries.append({**kept, "id": foreign[-1]})
+        elif is_blank(function) and not (entry.get("id") and finish == "tool_calls"):
+            ids.take(None)  # a stored reply lists an id for every entry
+        else:
+            for call in calls.add(entry, function, entry.get("id")):
+                sent = {"type": "function", "function": sendable_function(call, function)}
+                entries.append({**kept, "id": call.id, **sent})
+                unsure += [call] if _may_be_cut(function, finish) else []
+    found = calls.found
+    if entries:
+        message["tool_calls"] = entries
+    elif isinstance(legacy, dict) and not is_blank(legacy):
+        found = calls.add(legacy, legacy, None)
+        if len(found) > 1:  # this form has no place for several calls
+            found = [RawCall(found[0].id, legacy["name"], "{}", legacy, None)]
+        found[0].kind = "legacy"
+        message["function_call"] = sendable_function(found[0], legacy)
+        unsure = found if _may_be_cut(legacy, finish) else []
+
+    if finish in CUT_SHORT and finish != BROKE_OFF:
+        unsure += found if finish == "content_filter" else found[-1:]
+    for call in unsure:
+        call.cut = True
+    _tidy(message)
+    text, refusal = text_of(message.get("content")), message.get("refusal")
+    truncated = finish in CUT_SHORT
+    return Reply(
+        body, [message], found, foreign, ids.given, text, refusal, truncated, write_results
+    )
+
+
+def _may_be_cut(function: Mapping[str, Any], finish: Any) -> bool:
+    """Calls may be streamed side by side, so it is not only the last that an early end can cut."""
+    if finish == BROKE_OFF:
+        return not is_whole(arguments_text(function.get("arguments")))
+    return finish in CUT_SHORT and function.get("arguments") in (None, "")
+
+
+def is_other_kind(entry: Mapping[str, Any]) -> bool:
+    """Whether this is a call that only the caller can answer, such as a custom tool's."""
+    return not entry.get("function") and (
+        "custom" in entry or (entry.get("type") or "function") != "function"
+    )
+
+
+def _tidy(message: Json) -> None:
+    """Settle the empty values on which streamed and whole replies differ."""
+    for key in ("content", "refusal", "annotations"):
+        if key in message and not message[key]:
+            del message[key]
+    if "tool_calls" not in message and "function_call" not in message:
+        message.setdefault("content", "")
+    if isinstance(audio := message.get("audio"), dict) and "id" in audio:
+        message["audio"] = {"id": audio["id"]}
+
+
+def write_results(answers: Sequence[Answer]) -> list[Json]:
+    messages: list[Json] = []
+    # A result can hold only text, and nothing may stand between results, so files come after.
+    attached: list[Json] = []
+    for call, call_id, text, parts, _ in answers:
+        if call.kind == "legacy":
+            messages.append({"role": "function", "name": sendable_name(call.name), "content": text})
+        else:
+            messages.append({"role": "tool", "tool_call_id": call_id, "content": text})
+        for part in parts:
+            attached += [{"type": "text", "text": f"{part.name}, from {call_id}:"}, _content(part)]
+    return [*messages, {"role": "user", "content": attached}] if attached else messages
+
+
+def _content(part: Part) -> Json:
+    if part.media_type.startswith("image/"):
+        return {"type": "image_url", "image_url": {"url": part.url}}
+    return {"type": "file", "file": {"filename": part.name, "file_data": part.url}}

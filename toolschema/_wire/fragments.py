@@ -1,0 +1,76 @@
+"""From the pieces in which a call's arguments were streamed to what the model meant."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from .mending import check_count, is_json_object, same_arguments_key
+
+_PLACEHOLDERS = ("{}", "null", '""')
+
+
+def piece_of(arguments: Any) -> str:
+    """Return a fragment's arguments as text. Some servers send an object."""
+    return arguments if isinstance(arguments, str) else json.dumps(arguments) if arguments else ""
+
+
+def objects_in(pieces: list[str], finished: bool) -> list[str] | None:
+    """Return the arguments of each call that the pieces hold, or None if they are broken.
+
+    An index that never advances makes `{...}{...}` of two calls. An empty object beside another
+    is a placeholder, and an equal one is a repeat: neither is a wish to act again.
+    """
+    for text in _readings(pieces, finished):
+        if is_json_object(text):
+            return [text]
+        if (found := _split(text)) is not None:
+            distinct = {same_arguments_key(part): part for part in found}
+            distinct.pop("{}", None)
+            return list(distinct.values()) or [text if not text.strip() else "{}"]
+    return None
+
+
+def _readings(pieces: list[str], finished: bool) -> Iterator[str]:
+    """Yield the ways to join the pieces, the regular one first."""
+    yield "".join(pieces)
+    # In a stream that broke off, the others could make a whole call out of half of one.
+    if finished:
+        real = [piece for piece in pieces if piece.strip() not in _PLACEHOLDERS]
+        yield _without_restarts(pieces)
+        yield "".join(real)
+        yield _without_restarts(real)
+
+
+def _without_restarts(pieces: list[str]) -> str:
+    """Join pieces of which any may repeat all the text so far."""
+    closed, current = [], ""
+    for piece in pieces:
+        if piece.startswith(current):
+            current = piece
+        elif piece.startswith("{") and current.endswith("}") and is_json_object(current):
+            closed.append(current)
+            current = piece
+        else:
+            current += piece
+    return "".join(closed) + current
+
+
+def _split(text: str) -> list[str] | None:
+    """Return the objects in text that holds nothing but objects and placeholders."""
+    found, rest, decoder = [], text.strip(), json.JSONDecoder()
+    while rest:
+        try:
+            value, end = decoder.raw_decode(rest)
+        except (ValueError, RecursionError):
+            return None
+        if isinstance(value, str) and is_json_object(value):  # encoded twice
+            found.append(value)
+        elif isinstance(value, dict):
+            found.append(rest[:end])
+        elif value not in (None, ""):
+            return None
+        check_count(len(found))
+        rest = rest[end:].lstrip()
+    return found

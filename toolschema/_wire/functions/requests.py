@@ -1,0 +1,47 @@
+"""The keys of a request that concern its tools."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ..._errors import DefinitionError
+from ..plain import fields
+from ..reply import Json, Request
+
+_MANAGED = ("messages", "input", "stream", "previous_response_id", "conversation", "functions")
+
+
+def request_body(request: Request, tools: list[Json], choice_of: Callable[[str], Json]) -> Json:
+    """Return the options with the tools, and a choice in the form that `choice_of` writes."""
+    body = dict(request.options)
+    if managed := [key for key in _MANAGED if key in body]:
+        raise DefinitionError(
+            f"The agent has {managed[0]!r} in its options, but the loop manages the history, "
+            "the tools and streaming (through on_text). Remove it."
+        )
+    if not request.may_force:
+        _unforce(body)
+    # Hosted tools, such as web search, come through the options.
+    if tools := [*tools, *(body.pop("tools", None) or ())]:
+        body["tools"] = tools
+        if (choice := fields(body.get("tool_choice"))).get("type") == "function":
+            body["tool_choice"] = choice_of(choice.get("function", choice)["name"])
+    else:  # the API refuses these without tools
+        body.pop("tool_choice", None)
+        body.pop("parallel_tool_calls", None)
+    stream_options = body.pop("stream_options", None)
+    if request.stream:
+        body["stream"] = True
+        body |= {"stream_options": stream_options} if stream_options else {}
+    return body
+
+
+def _unforce(body: Json) -> None:
+    """Leave a choice that lets the model answer in words."""
+    choice = body.pop("tool_choice", None)
+    if choice in ("auto", "none"):
+        body["tool_choice"] = choice
+    elif fields(choice).get("type") == "allowed_tools":
+        nested = choice.get("allowed_tools")
+        freed = {"allowed_tools": {**nested, "mode": "auto"}} if nested else {"mode": "auto"}
+        body["tool_choice"] = {**choice, **freed}

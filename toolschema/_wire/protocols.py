@@ -1,0 +1,61 @@
+"""What a module or folder provides to support an API."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, Protocol
+
+from .mending import Ids
+from .reply import Answer, Json, Reply, Request
+
+if TYPE_CHECKING:
+    from .._define.tool import Tool
+
+
+class Assembler(Protocol):
+    """Gathers one stream's events."""
+
+    def add(self, event: Any) -> str | None:
+        """Take an event, and return its text."""
+
+    def absorb(self, error: Exception, source: Any) -> bool:
+        """Return whether an exception from the stream only says how the reply ended."""
+
+    def whole(self) -> Json:
+        """Return the reply in a form that `recognise` takes."""
+
+
+class Dialect(Protocol):
+    TITLE: str
+
+    def definitions(self, tools: Sequence[Tool]) -> list[Json]:
+        """Return a request's `tools`, or raise `DefinitionError`."""
+
+    def choice(self, name: str) -> Json:
+        """Return the `tool_choice` that forces a tool."""
+
+    def recognise(self, data: Any) -> Json | None:
+        """Return a whole reply of this API as plain JSON, which it must recognise again."""
+
+    def assembler(self, event: Any) -> Assembler | None:
+        """Return an assembler, if this event belongs to a stream of this API."""
+
+    def read(self, body: Json, ids: Ids) -> Reply:
+        """Find the calls in what `recognise` gave."""
+
+    def write_results(self, answers: Sequence[Answer]) -> list[Json]:
+        """Return the messages that follow a reply, given all its answers in order."""
+
+
+class LoopDialect(Dialect, Protocol):
+    """What `run` needs as well."""
+
+    def request(self, client: Any, request: Request) -> partial[Any]:
+        """Return the client's method with its arguments, not yet called."""
+
+    def call_ids(self, history: Sequence[Any]) -> set[str]:
+        """Return the ids in use."""
+
+    def unanswered(self, history: Sequence[Any]) -> list[str]:
+        """Return the ids of the calls for which the API would refuse this history."""

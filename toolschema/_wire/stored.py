@@ -1,0 +1,33 @@
+"""A reply that waits for approval, as plain JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from .plain import fields
+from .reply import Json, Reply
+
+KEY = "toolschema"
+VERSION = 1
+
+
+def stored(reply: Reply, **notes: Any) -> Json:
+    """Return the reply as received, with the ids given to it.
+
+    The mended turn would not do: its broken arguments have become `{}`, which might run.
+    """
+    return {**reply.body, KEY: {"version": VERSION, "ids": reply.ids, **notes}}
+
+
+def notes_of(source: Any) -> Mapping[str, Any]:
+    """Return what was stored with a reply. Any note but `ids` may be absent."""
+    if KEY not in fields(source):
+        return {"ids": ()}
+    notes = fields(fields(source)[KEY])
+    if notes.get("version") != VERSION:
+        raise ValueError(
+            f"This reply was stored in format {notes.get('version')!r}, and this release "
+            f"reads format {VERSION}. Upgrade toolschema-openai."
+        )
+    return notes
