@@ -25,7 +25,7 @@ SIGNATURES = {
     "invoke": INVOKE,
     "ainvoke": INVOKE,
     "repair": "messages",
-    "bridge": "create, *, limit_calls=True",
+    "bridge": "create, *, model=None, api='chat', limit_calls=True",
     "Agent": "name, instructions='', tools=(), model=None, options=None",
     "run": RUN,
     "arun": RUN,

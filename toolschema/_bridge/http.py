@@ -22,7 +22,7 @@ from .bodies import (
     whole,
 )
 from .replies import legacy_outcome, when_ready
-from .requests import modern_request
+from .requests import chat_request
 
 _FILE_METHODS = ("read", "read1", "readinto", "readline", "readlines", "peek")
 # What converts the result of each of a response's methods.
@@ -39,7 +39,11 @@ _CONVERTERS: dict[str, Callable[[Any], Any]] = {
 
 
 def bridged_http_call(
-    send: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], limit_calls: bool
+    send: Callable[..., Any],
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    name: str | None,
+    limit_calls: bool,
 ) -> Any:
     arguments: dict[Any, Any] = {**dict(enumerate(args)), **kwargs}
     for place, argument in arguments.items():
@@ -47,7 +51,7 @@ def bridged_http_call(
         payload = argument.data if is_urllib else argument
         if (legacy := _chat_body(payload)) is None:
             continue
-        body, expects_legacy = modern_request(legacy, limit_calls)
+        body, expects_legacy = chat_request(legacy, name, limit_calls)
         arguments[place] = encoded_like(payload, body)
         if is_urllib:
             request = copy.copy(argument)

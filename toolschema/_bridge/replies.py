@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from typing import Any
+from typing import Any, Protocol
 
 from .._wire.plain import fields, plain
 
@@ -19,7 +19,7 @@ def legacy_outcome(outcome: Any) -> Any:
     if "choices" in fields(outcome):
         return legacy_reply(outcome)
     if hasattr(outcome, "__aiter__") or hasattr(outcome, "__next__"):
-        return _Stream(outcome)
+        return Stream(outcome, Chunks())
     raise TypeError(f"bridge expected a completion or a stream, but got {type(outcome).__name__}.")
 
 
@@ -58,7 +58,7 @@ def _convert(choice: Any, key: str, opening: dict[str, Any]) -> None:
         function = {"name": pieces[0]["name"]} if pieces[0].get("name") else {}
         function["arguments"] = "".join(piece.get("arguments", "") for piece in pieces)
         changes["function_call"] = function
-        if not fields(message).get("content") and (key == "message" or "role" in changes):
+        if not fields(message).get("content") and (key == "message" or "role" in opening):
             changes["content"] = None  # legacy code tells a call from text by this
     _set(choice, key, _rebuilt(message, changes))
 
@@ -133,12 +133,17 @@ class Chunks:
         return held
 
 
-class _Stream:
+class Converter(Protocol):
+    def add(self, chunk: Any, /) -> list[Any]: ...
+    def rest(self) -> list[Any]: ...
+
+
+class Stream:
     """Stands in for a sync or async stream, and keeps its other attributes."""
 
-    def __init__(self, source: Any) -> None:
+    def __init__(self, source: Any, chunks: Converter) -> None:
         self._source = source
-        self._chunks = Chunks()
+        self._chunks = chunks
         self._sync = self._iterate()
         self._async = self._aiterate()
 
@@ -157,26 +162,26 @@ class _Stream:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._source, name)
 
-    def __iter__(self) -> _Stream:
+    def __iter__(self) -> Stream:
         return self
 
     def __next__(self) -> Any:
         return next(self._sync)
 
-    def __aiter__(self) -> _Stream:
+    def __aiter__(self) -> Stream:
         return self
 
     async def __anext__(self) -> Any:
         return await anext(self._async)
 
-    def __enter__(self) -> _Stream:
+    def __enter__(self) -> Stream:
         self._source.__enter__()
         return self
 
     def __exit__(self, *details: object) -> Any:
         return self._source.__exit__(*details)
 
-    async def __aenter__(self) -> _Stream:
+    async def __aenter__(self) -> Stream:
         await self._source.__aenter__()
         return self
 

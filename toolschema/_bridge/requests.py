@@ -8,11 +8,20 @@ from typing import TYPE_CHECKING, Any
 from .._wire import chat
 from .._wire.plain import fields
 from .._wire.repair import paired
+from .adapting import adapted, is_for, renamed
 
 if TYPE_CHECKING:
     from codemods.api import models
 else:
     from .._codemods.api import models
+
+
+def chat_request(
+    legacy: dict[str, Any], name: str | None, limit_calls: bool
+) -> tuple[dict[str, Any], bool]:
+    """As `modern_request`, with the model `name` in the place of a retired one."""
+    body, expects_legacy = modern_request(renamed(legacy, name), limit_calls)
+    return adapted(body, on_chat=True) if is_for(body, name) else body, expects_legacy
 
 
 def modern_request(legacy: Mapping[str, Any], limit_calls: bool) -> tuple[dict[str, Any], bool]:

@@ -1,0 +1,77 @@
+"""A request for a retired model as one for a current model, by the table of models."""
+
+from __future__ import annotations
+
+import logging
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from codemods.api import models
+else:
+    from .._codemods.api import models
+
+Json = dict[str, Any]
+_PREFIX = "openai/"  # LiteLLM's
+
+logger = logging.getLogger("toolschema")
+
+
+def is_given(value: Any) -> bool:
+    """The SDK's two markers for an absent value are told by name, so as not to import it."""
+    return value is not None and type(value).__name__ not in ("NotGiven", "Omit")
+
+
+@lru_cache(maxsize=1024)  # once for the process, since a bridge is often made for each request
+def warn_dropped(key: str, refuser: str) -> None:
+    logger.warning("%s does not take `%s`, so the bridge leaves it out.", refuser, key)
+
+
+def renamed(body: Json, name: str | None) -> Json:
+    """Put `name` in the place of a retired model."""
+    old = body.get("model")
+    is_deployment = body.get("engine") or body.get("deployment_id")  # Azure, on the 0.x SDK
+    if name is None or is_deployment or not models.is_replaceable(old):
+        return body
+    prefix = _PREFIX if body["model"].startswith(_PREFIX) and not name.startswith(_PREFIX) else ""
+    return {**body, "model": prefix + name}
+
+
+def is_for(body: Json, name: str | None) -> bool:
+    named = body.get("model")
+    return name is not None and named in (name, _PREFIX + name)
+
+
+def adapted(body: Json, on_chat: bool) -> Json:
+    """Return a Chat Completions request with the keys that its model takes."""
+    name = body.get("model")
+    if (model := models.model_named(name)) is None:
+        return body
+    extra = body.get("extra_body") or {}
+    given = {key: value for key, value in {**body, **extra}.items() if is_given(value)}
+    keys = [key for key, value in given.items() if key not in models.OFFERS or value]
+    if on_chat and models.needs_responses(model, keys):
+        raise ValueError(
+            f"{name} takes this request only on the Responses API. Send it through "
+            'bridge(client.responses.create, api="responses"), or choose another model.'
+        )
+    effort = models.effort_for(model, keys, given.get("reasoning_effort"), on_chat)
+    refused = models.refused_keys(model, effort)
+    if "n" in refused and given.get("n", 1) != 1:
+        raise ValueError(f"{name} gives one choice, not n={given['n']!r}. Make a request for each.")
+    for key in refused:
+        if key in given and key not in ("n", "max_tokens"):
+            warn_dropped(key, str(name))
+
+    changes: Json = {"reasoning_effort": effort} if effort else {}
+    cap = given.get("max_completion_tokens", given.get("max_tokens"))
+    if cap is not None and "max_tokens" in refused:
+        is_small = models.reasons(model, effort) and cap < models.REASONING_ROOM
+        changes["max_completion_tokens"] = cap + models.REASONING_ROOM if is_small else cap
+    # A key stays in `extra_body` if it came there, since the SDK may have no keyword for it.
+    new = {key: value for key, value in (body | changes).items() if key not in refused}
+    if extra:
+        kept = {key: changes.get(key, value) for key, value in extra.items() if key not in refused}
+        new = {key: value for key, value in new.items() if key in body or key not in kept}
+        new["extra_body"] = kept
+    return new

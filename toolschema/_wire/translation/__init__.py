@@ -1,0 +1,1 @@
+"""Chat Completions requests as Responses requests, and the replies back again, as plain data."""

@@ -1,0 +1,110 @@
+"""A response as a chat completion."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+from .history import Json
+
+CALL_TYPES = ("function_call", "custom_tool_call")
+_COUNTS = {"input_tokens": "prompt_tokens", "output_tokens": "completion_tokens"}
+
+
+class Failed(Exception):
+    """The server reported a failure inside a reply whose HTTP status was 200."""
+
+    def __init__(self, error: Json) -> None:
+        super().__init__(error)
+        self.error = error
+
+
+def check(response: Json) -> None:
+    status = response.get("status") or "completed"
+    if response.get("error") or status not in ("completed", "incomplete"):
+        error = response.get("error") or {}
+        error = error if isinstance(error, dict) else {"message": str(error)}
+        raise Failed({"message": f"The response's status is {status!r}.", **error})
+
+
+def completion_of(response: Json, request: Json) -> Json:
+    """Convert the response to a Responses `request`."""
+    check(response)
+    message = message_of(response)
+    finish = finish_reason(response, request, "tool_calls" in message)
+    choice = {"index": 0, "message": message, "finish_reason": finish}
+    if tokens := [token for part in _parts(response) for token in part.get("logprobs", ())]:
+        choice["logprobs"] = {"content": tokens, "refusal": None}
+    completion = {**head_of(response, request), "object": "chat.completion", "choices": [choice]}
+    if verdicts := response.get("moderation"):
+        completion["moderation"] = {side: _verdicts(each) for side, each in verdicts.items()}
+    return {**completion, "usage": usage_of(response)}
+
+
+def head_of(response: Json, request: Json) -> Json:
+    head = {
+        "id": response.get("id", ""),
+        "created": int(response.get("created_at") or time.time()),
+        "model": response.get("model") or request.get("model"),
+    }
+    return head | {key: response[key] for key in ("service_tier",) if key in response}
+
+
+def message_of(response: Json) -> Json:
+    text, refusal, citations = "", "", []
+    for part in _parts(response):
+        marks = [mark for mark in part.get("annotations", ()) if mark["type"] == "url_citation"]
+        citations += [_citation(mark, len(text)) for mark in marks]
+        text += part.get("text", "")
+        refusal += part.get("refusal", "")
+    calls = [call_of(item) for item in response.get("output", ()) if item["type"] in CALL_TYPES]
+    optional = {"refusal": refusal, "annotations": citations, "tool_calls": calls}
+    message = {"role": "assistant", "content": text or (None if calls or refusal else "")}
+    return message | {key: value for key, value in optional.items() if value}
+
+
+def call_of(item: Json) -> Json:
+    is_function = item["type"] == "function_call"
+    kind, key = ("function", "arguments") if is_function else ("custom", "input")
+    details = {"name": item.get("name"), key: item.get(key, "")}
+    return {"id": item.get("call_id") or item.get("id"), "type": kind, kind: details}
+
+
+def finish_reason(response: Json, request: Json, has_calls: bool) -> str:
+    if response.get("status") == "incomplete":
+        reason = response.get("incomplete_details", {}).get("reason")
+        return "content_filter" if reason == "content_filter" else "length"
+    cap = request.get("max_output_tokens")
+    if cap and response.get("usage", {}).get("output_tokens") == cap:
+        return "length"  # llama.cpp says that a cut reply is completed
+    choice = request.get("tool_choice")
+    is_forced = isinstance(choice, dict) and "name" in choice  # which Chat ends with "stop"
+    return "tool_calls" if has_calls and not is_forced else "stop"
+
+
+def usage_of(response: Json) -> Json | None:
+    if not (usage := response.get("usage")):
+        return None
+    counts = {"total_tokens": usage.get("total_tokens")}
+    for theirs, ours in _COUNTS.items():
+        counts[ours] = usage.get(theirs)
+        if details := usage.get(f"{theirs}_details"):
+            counts[f"{ours}_details"] = details
+    return counts
+
+
+def _parts(response: Json) -> list[Json]:
+    messages = [item for item in response.get("output", ()) if item["type"] == "message"]
+    return [part for message in messages for part in message.get("content", ())]
+
+
+def _citation(mark: Json, offset: int) -> Json:
+    span = {key: mark[key] + offset for key in ("start_index", "end_index")}
+    cited = {**span, "title": mark.get("title"), "url": mark.get("url")}
+    return {"type": "url_citation", "url_citation": cited}
+
+
+def _verdicts(verdict: Json) -> Any:
+    if verdict.get("type") != "moderation_result":
+        return verdict
+    return {"type": "moderation_results", "model": verdict.get("model"), "results": [verdict]}
