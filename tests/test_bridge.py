@@ -4,13 +4,17 @@ import importlib
 import importlib.util
 import io
 import json
+import threading
 import warnings
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.request import Request, urlopen
 
 import aiohttp
+import openai
 import pytest
 import requests
-from support import USER
+from support import USER, completion, entry
 
 from toolschema import bridge
 from toolschema.testing import ScriptedServer, call
@@ -204,3 +208,135 @@ def test_the_flag_goes_only_where_it_is_taken():
     bridge(old_sdk, limit_calls=False)(**BODY)
     bridge(old_sdk)(**{**BODY, "functions": None, "function_call": None})
     assert sent == [{"parallel_tool_calls": False}, None, None, None]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_with_streaming_response(stream):
+    def parsed(reply):
+        if stream:
+            return gathered([chunk.to_dict() for chunk in reply])
+        return reply.choices[0].message.function_call.to_dict()
+
+    async def main(server):
+        async with server.async_client() as client:
+            create = bridge(client.chat.completions.with_streaming_response.create)
+            async with create(**BODY, stream=stream) as response:
+                lines = [line async for line in response.iter_lines()]
+            async with create(**BODY, stream=stream) as response:
+                pieces = [piece async for piece in response.iter_bytes()]
+            async with create(**BODY, stream=stream) as response:
+                reply = await response.parse()
+                reply = [chunk async for chunk in reply] if stream else reply
+            return [call_in("\n".join(lines).encode()), call_in(b"".join(pieces)), parsed(reply)]
+
+    with ScriptedServer(*[call("f", n=1)] * 7) as server:
+        found = asyncio.run(main(server))
+        completions = server.client().chat.completions
+        for read in (
+            lambda response: parsed(response.parse()),
+            lambda response: call_in(response.read()),
+            lambda response: call_in("\n".join(response.iter_lines()).encode()),
+        ):
+            with bridge(completions.with_streaming_response.create)(
+                **BODY, stream=stream
+            ) as response:
+                found.append(read(response))
+        found.append(
+            parsed(bridge(completions.with_raw_response.create)(**BODY, stream=stream).parse())
+        )
+    assert found == [FUNCTION] * 7
+
+
+def post_with_aiohttp(url, data, headers):
+    async def main():
+        async with aiohttp.ClientSession() as session:
+            return await (await bridge(session.post)(url, data=data, headers=headers)).json()
+
+    return asyncio.run(main())
+
+
+@pytest.mark.parametrize(
+    "post",
+    [
+        lambda url, data, headers: bridge(requests.post)(url, data, headers=headers).json(),
+        lambda url, data, headers: bridge(httpx.post)(url, content=data, headers=headers).json(),
+        lambda url, data, headers: bridge(httpx.post)(
+            url, content=data, headers=[*headers.items()]
+        ).json(),
+        lambda url, data, headers: json.load(bridge(urlopen)(Request(url, data, headers))),
+        lambda url, data, headers: json.load(bridge(urlopen)(Request(url, headers=headers), data)),
+        post_with_aiohttp,
+    ],
+)
+def test_the_callers_own_content_length(post):
+    data = json.dumps(BODY).encode()
+    headers = {"content-LENGTH": str(len(data))}
+    with ScriptedServer(call("f", n=1)) as server:
+        reply = post(server.url + "/chat/completions", data, headers)
+    assert reply["choices"][0]["message"]["function_call"] == FUNCTION
+    assert headers == {"content-LENGTH": str(len(data))}
+
+
+@contextmanager
+def serving(text):
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_response(200)
+            self.send_header("Content-Type", "text/event-stream; charset=utf-8")
+            self.end_headers()
+            self.wfile.write(text.encode())
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+
+
+def lines_from_the_sdk(url):
+    completions = openai.OpenAI(base_url=url, api_key="x").chat.completions
+    with bridge(completions.with_streaming_response.create)(**BODY, stream=True) as response:
+        return list(response.iter_lines())
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    "lines",
+    [
+        lambda url: bridge(requests.post)(url, json=BODY).text.splitlines(),
+        lambda url: bridge(requests.post)(url, json=BODY).iter_lines(decode_unicode=True),
+        lambda url: map(bytes.decode, bridge(requests.post)(url, json=BODY).iter_lines()),
+        lambda url: bridge(httpx.post)(url, json=BODY).iter_lines(),
+        lambda url: "".join(bridge(httpx.post)(url, json=BODY).iter_text(3)).splitlines(),
+        lines_from_the_sdk,
+    ],
+)
+def test_line_separators_in_json_and_events_that_hold_none(lines, end):
+    function = {"name": "f", "arguments": '{"s": "a\u2028b\u2029c\x85d"}'}
+    choices = [
+        {"delta": {"role": "assistant"}},
+        {"delta": {"tool_calls": [{"index": 0, "function": function}]}},
+        {"delta": {}, "finish_reason": "tool_calls"},
+    ]
+    data = [json.dumps({"choices": [choice]}, ensure_ascii=False) for choice in choices]
+    sent = ["", data[0], "", "ping", *data[1:], "[DONE]"]
+    with serving("".join(f"data: {each}{end}{end}" for each in sent)) as url:
+        got = list(lines(url))
+    assert gathered(events(got)) == function
+    assert got[:6] == ["data: ", "", "data: ", "", "data: ping", ""]
+
+
+def test_arguments_that_come_as_an_object_become_text():
+    sent = {"id": "c", "function": {"name": "f", "arguments": {"n": 1}}}
+    reply = bridge(lambda **body: completion(sent))(**BODY)
+    assert reply["choices"][0]["message"]["function_call"] == FUNCTION
+
+
+def test_a_signature_on_a_call_goes_back_even_from_a_stored_history():
+    signature, sent = {"google": {"thought_signature": "sealed"}}, []
+    create = bridge(
+        lambda **body: sent.append(body) or completion(entry("f", extra_content=signature))
+    )
+    stored = json.dumps(create(**BODY)["choices"][0]["message"])
+    create(**{**BODY, "messages": [USER, json.loads(stored), STORED[1]]})
+    (replayed,) = sent[1]["messages"][1]["tool_calls"]
+    assert replayed == entry("f", id=replayed["id"], extra_content=signature)

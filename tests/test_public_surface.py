@@ -42,7 +42,7 @@ TESTING = {
     "ScriptedServer": "*replies",
     "call": "name, /, **arguments",
     "ScriptedCall": "name, arguments='{}', id=None",
-    "Reply": "text=None, calls=(), refusal=None, finish_reason=None, status=200",
+    "Reply": "text=None, calls=(), refusal=None, finish_reason=None, status=200, reasoning=None",
 }
 
 

@@ -3,20 +3,15 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Collection
-from functools import wraps
+from collections.abc import Callable
+from functools import partial, wraps
 from typing import Any, Literal, TypeVar, overload
 
-from .http import bridged_http_call
-from .replies import legacy_outcome
-from .requests import chat_request
+from .chat import bridged_chat_call
 from .responses import bridged_responses_call
+from .senders import is_azure, parameters
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-_LATE_KEYWORDS = (
-    "tools", "tool_choice", "parallel_tool_calls", "max_completion_tokens", "reasoning_effort",
-)  # fmt: skip
 
 
 @overload
@@ -56,7 +51,7 @@ def bridge(
         raise ValueError(f"api must be 'chat' or 'responses', not {api!r:.80}.")
     if model is not None and not (isinstance(model, str) and model):
         raise TypeError(f"model must be the name of a model, not {model!r:.80}.")
-    if api == "responses" and "messages" in _parameters(create):
+    if api == "responses" and "messages" in parameters(create):
         raise TypeError(
             'With api="responses", bridge takes client.responses.create, '
             "but this function is for Chat Completions."
@@ -64,46 +59,19 @@ def bridge(
 
     @wraps(create)
     def bridged(*args: Any, **kwargs: Any) -> Any:
+        send = create
+        if isinstance(create, partial) and (model or api == "responses"):  # it may hold the model
+            send, args, kwargs = create.func, (*create.args, *args), {**create.keywords, **kwargs}
         if api == "chat":
-            return _chat_call(create, args, kwargs, model, limit_calls)
+            name = None if model and is_azure(send, args, kwargs) else model
+            return bridged_chat_call(send, args, kwargs, name, limit_calls)
         if args or "messages" not in kwargs:
             raise TypeError(
                 'A bridge with api="responses" takes the keywords of chat.completions.create, '
                 "such as `model` and `messages`. It cannot wrap raw HTTP."
             )
-        return bridged_responses_call(create, kwargs, model, limit_calls)
+        return bridged_responses_call(send, kwargs, model, limit_calls)
 
+    if api == "responses":  # it does not take the keywords of the function that it wraps
+        vars(bridged)["__signature__"] = inspect.signature(bridged, follow_wrapped=False)
     return bridged
-
-
-def _chat_call(
-    create: Callable[..., Any],
-    args: tuple[Any, ...],
-    kwargs: dict[str, Any],
-    model: str | None,
-    limit_calls: bool,
-) -> Any:
-    if "messages" not in kwargs and len(args) > 1 and isinstance(args[1], list):
-        kwargs.update(model=args[0], messages=args[1])  # LiteLLM takes these two by position
-        args = args[2:]
-    if "messages" not in kwargs:
-        return bridged_http_call(create, args, kwargs, model, limit_calls)
-    known = _parameters(create)
-    if "previous_response_id" in known and "messages" not in known:
-        raise TypeError('This function is for the Responses API. Pass api="responses" to bridge.')
-    if model and len(args) == 1 and next(iter(known), None) == "model":
-        kwargs["model"], args = args[0], ()
-    body, expects_legacy = chat_request(kwargs, model, limit_calls)
-    if "extra_body" in known and "messages" in known:  # an early 1.x SDK has fewer keywords
-        for key in _LATE_KEYWORDS:
-            if key in body and key not in known:
-                body["extra_body"] = {**(body.get("extra_body") or {}), key: body.pop(key)}
-    outcome = create(*args, **body)
-    return legacy_outcome(outcome) if expects_legacy else outcome
-
-
-def _parameters(create: Callable[..., Any]) -> Collection[str]:
-    try:
-        return inspect.signature(create).parameters
-    except (TypeError, ValueError):
-        return ()

@@ -23,15 +23,17 @@ def is_given(value: Any) -> bool:
 
 
 @lru_cache(maxsize=1024)  # once for the process, since a bridge is often made for each request
+def _warn(message: str) -> None:
+    logger.warning(message)
+
+
 def warn_dropped(key: str, refuser: str) -> None:
-    logger.warning("%s does not take `%s`, so the bridge leaves it out.", refuser, key)
+    _warn(f"{refuser} does not take `{key}`, so the bridge leaves it out.")
 
 
 def renamed(body: Json, name: str | None) -> Json:
     """Put `name` in the place of a retired model."""
-    old = body.get("model")
-    is_deployment = body.get("engine") or body.get("deployment_id")  # Azure, on the 0.x SDK
-    if name is None or is_deployment or not models.is_replaceable(old):
+    if name is None or not models.is_replaceable(body.get("model")):
         return body
     prefix = _PREFIX if body["model"].startswith(_PREFIX) and not name.startswith(_PREFIX) else ""
     return {**body, "model": prefix + name}
@@ -63,11 +65,16 @@ def adapted(body: Json, on_chat: bool) -> Json:
         if key in given and key not in ("n", "max_tokens"):
             warn_dropped(key, str(name))
 
+    if effort and (asked := given.get("reasoning_effort", effort)) != effort:
+        _warn(f"{name} refuses this request at effort {asked!r}, so the bridge sends {effort!r}.")
+
     changes: Json = {"reasoning_effort": effort} if effort else {}
     cap = given.get("max_completion_tokens", given.get("max_tokens"))
     if cap is not None and "max_tokens" in refused:
-        is_small = models.reasons(model, effort) and cap < models.REASONING_ROOM
-        changes["max_completion_tokens"] = cap + models.REASONING_ROOM if is_small else cap
+        if models.reasons(model, effort) and cap < (room := models.REASONING_ROOM):
+            _warn(f"{name} counts reasoning against the token cap, so the bridge adds {room:,}.")
+            cap += room
+        changes["max_completion_tokens"] = cap
     # A key stays in `extra_body` if it came there, since the SDK may have no keyword for it.
     new = {key: value for key, value in (body | changes).items() if key not in refused}
     if extra:

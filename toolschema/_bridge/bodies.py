@@ -5,10 +5,11 @@ from __future__ import annotations
 import inspect
 import io
 import json
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable
 from typing import Any
 
-from .replies import Chunks, legacy_reply, when_ready
+from .pending import aconverted, converted, when_ready
+from .replies import Chunks, legacy_reply
 
 
 def encoded_like(original: Any, value: Any) -> Any:
@@ -29,7 +30,9 @@ def whole(body: Any) -> Any:
     try:
         reply = json.loads(body)
     except ValueError:
-        return body[:0].join(converted(Lines, body.splitlines(keepends=True)))
+        # Not `splitlines`, which also ends a line at U+2028, inside an event's JSON.
+        lines = io.StringIO(body, newline="") if isinstance(body, str) else io.BytesIO(body)
+        return body[:0].join(converted(Lines(), lines))
     return encoded_like(body, legacy_reply(reply)) if "tool_calls" in str(reply) else body
 
 
@@ -40,8 +43,21 @@ def decoded(decode: Callable[..., Any], **options: Any) -> Any:
         for key in ("object_hook", "object_pairs_hook", "cls")
         if key in options
     }
-    reply = whole(decode(**options))
-    return json.loads(json.dumps(reply), **hooks) if hooks else reply
+
+    def convert(reply: Any) -> Any:
+        return json.loads(json.dumps(whole(reply)), **hooks) if hooks else whole(reply)
+
+    reply = decode(**options)
+    return when_ready(reply, convert) if inspect.isawaitable(reply) else convert(reply)
+
+
+def _chunk_in(data: str) -> dict[str, Any] | None:
+    """Servers keep a connection alive with data that is empty, or is not JSON."""
+    try:
+        chunk = json.loads(data)
+    except ValueError:
+        return None
+    return chunk if isinstance(chunk, dict) else None
 
 
 class Lines:
@@ -52,11 +68,13 @@ class Lines:
         self._is_holding = False
 
     def add(self, line: Any) -> list[Any]:
-        text = line.decode() if isinstance(line, bytes) else line
-        if not text.startswith("data:"):
-            return [] if self._is_holding and not text.strip() else [line]
-        done = text[5:].strip() == "[DONE]"
-        chunks = self._chunks.rest() if done else self._chunks.add(json.loads(text[5:]))
+        text = line.decode(errors="replace") if isinstance(line, bytes) else line
+        data = text[5:].strip() if text.startswith("data:") else ""
+        chunk, done = _chunk_in(data), data == "[DONE]"
+        if chunk is None and not done:
+            was_holding, self._is_holding = self._is_holding, False
+            return [] if was_holding and not text.strip() else [line]
+        chunks = self._chunks.rest() if done else self._chunks.add(chunk)
         self._is_holding = not (chunks or done)
         end = text[len(text.rstrip("\r\n")) :]
         # A blank line ends each event. The last one's is still to come from the server.
@@ -89,27 +107,11 @@ class Pieces:
         return [whole(self._held)] if self._held else []
 
 
-def converted(kind: type[Lines | Pieces], source: Iterable[Any]) -> Iterator[Any]:
-    converter = kind()
-    for part in source:
-        yield from converter.add(part)
-    yield from converter.rest()
-
-
-async def aconverted(kind: type[Lines | Pieces], source: Any) -> AsyncIterator[Any]:
-    converter = kind()
-    async for part in source:
-        for ready in converter.add(part):
-            yield ready
-    for ready in converter.rest():
-        yield ready
-
-
 class File(io.RawIOBase):
     """Stands in for a body that is read as a file, as urllib's is."""
 
     def __init__(self, source: Iterable[bytes]) -> None:
-        self._pieces = converted(Pieces, source)
+        self._pieces = converted(Pieces(), source)
         self._piece = io.BytesIO()
 
     def readable(self) -> bool:
@@ -126,7 +128,7 @@ class AsyncFile:
     """Stands in for aiohttp's `response.content`."""
 
     def __init__(self, source: Any) -> None:
-        self._pieces = aconverted(Pieces, source.iter_any())
+        self._pieces = aconverted(Pieces(), source.iter_any())
         self._piece = io.BytesIO()
         self._at_eof = False
 

@@ -2,29 +2,13 @@
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from typing import Any, Protocol
+import json
+from typing import Any
 
 from .._wire.plain import fields, plain
 
-
-def legacy_outcome(outcome: Any) -> Any:
-    if inspect.isawaitable(outcome):
-        return when_ready(outcome, legacy_outcome)
-    if hasattr(outcome, "http_response"):  # from the SDK's `with_raw_response`
-        from .http import legacy_response
-
-        return legacy_response(outcome)
-    if "choices" in fields(outcome):
-        return legacy_reply(outcome)
-    if hasattr(outcome, "__aiter__") or hasattr(outcome, "__next__"):
-        return Stream(outcome, Chunks())
-    raise TypeError(f"bridge expected a completion or a stream, but got {type(outcome).__name__}.")
-
-
-async def when_ready(pending: Awaitable[Any], convert: Callable[[Any], Any]) -> Any:
-    return convert(await pending)
+ATTACHED = "attached"
+"""Where a `function_call` holds what the server put on the call and wants back: its signature."""
 
 
 def legacy_reply(reply: Any) -> Any:
@@ -56,11 +40,22 @@ def _convert(choice: Any, key: str, opening: dict[str, Any]) -> None:
     if calls:
         pieces = [plain(fields(call).get("function")) or {} for call in calls]
         function = {"name": pieces[0]["name"]} if pieces[0].get("name") else {}
-        function["arguments"] = "".join(piece.get("arguments", "") for piece in pieces)
+        function["arguments"] = "".join(_text(piece.get("arguments", "")) for piece in pieces)
+        if attached := {key: value for call in calls for key, value in _attached(call).items()}:
+            function[ATTACHED] = attached
         changes["function_call"] = function
         if not fields(message).get("content") and (key == "message" or "role" in opening):
             changes["content"] = None  # legacy code tells a call from text by this
     _set(choice, key, _rebuilt(message, changes))
+
+
+def _text(arguments: Any) -> str:
+    return arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+
+
+def _attached(call: Any) -> dict[str, Any]:
+    known = ("id", "type", "index", "function")
+    return {key: value for key, value in plain(call).items() if value and key not in known}
 
 
 def _rebuilt(message: Any, changes: dict[str, Any]) -> Any:
@@ -131,59 +126,3 @@ class Chunks:
     def rest(self) -> list[Any]:
         held, self._held = self._held or [], None
         return held
-
-
-class Converter(Protocol):
-    def add(self, chunk: Any, /) -> list[Any]: ...
-    def rest(self) -> list[Any]: ...
-
-
-class Stream:
-    """Stands in for a sync or async stream, and keeps its other attributes."""
-
-    def __init__(self, source: Any, chunks: Converter) -> None:
-        self._source = source
-        self._chunks = chunks
-        self._sync = self._iterate()
-        self._async = self._aiterate()
-
-    def _iterate(self) -> Iterator[Any]:
-        for chunk in self._source:
-            yield from self._chunks.add(chunk)
-        yield from self._chunks.rest()
-
-    async def _aiterate(self) -> AsyncIterator[Any]:
-        async for chunk in self._source:
-            for ready in self._chunks.add(chunk):
-                yield ready
-        for ready in self._chunks.rest():
-            yield ready
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._source, name)
-
-    def __iter__(self) -> Stream:
-        return self
-
-    def __next__(self) -> Any:
-        return next(self._sync)
-
-    def __aiter__(self) -> Stream:
-        return self
-
-    async def __anext__(self) -> Any:
-        return await anext(self._async)
-
-    def __enter__(self) -> Stream:
-        self._source.__enter__()
-        return self
-
-    def __exit__(self, *details: object) -> Any:
-        return self._source.__exit__(*details)
-
-    async def __aenter__(self) -> Stream:
-        await self._source.__aenter__()
-        return self
-
-    async def __aexit__(self, *details: object) -> Any:
-        return await self._source.__aexit__(*details)

@@ -9,6 +9,7 @@ from .._wire import chat
 from .._wire.plain import fields
 from .._wire.repair import paired
 from .adapting import adapted, is_for, renamed
+from .replies import ATTACHED
 
 if TYPE_CHECKING:
     from codemods.api import models
@@ -33,6 +34,9 @@ def modern_request(legacy: Mapping[str, Any], limit_calls: bool) -> tuple[dict[s
     functions, choice = body.pop("functions", None), body.pop("function_call", None)
     # Arguments stay as they were: some legacy programs asked for Python literals.
     body["messages"] = paired(body["messages"], mend_arguments=False)
+    for call in (call for message in body["messages"] for call in message.get("tool_calls") or ()):
+        if ATTACHED in call.get("function", ()):
+            call |= {**(call["function"].pop(ATTACHED) or {}), **call}
     tools = [chat.definition(function) for function in functions or ()]
     if not tools:
         if isinstance(body.get("tools"), list):  # half migrated: they may lack their wrapper

@@ -18,8 +18,11 @@ from .._wire.translation.request import KEYS, responses_request
 from .._wire.translation.stream import Deltas
 from . import reasoning
 from .adapting import adapted, is_given, renamed, warn_dropped
-from .replies import Chunks, Stream, legacy_reply, when_ready
+from .outcomes import is_raw
+from .pending import Stream, when_ready
+from .replies import Chunks, legacy_reply
 from .requests import modern_request
+from .senders import base_url, is_azure
 
 Json = dict[str, Any]
 
@@ -27,15 +30,17 @@ Json = dict[str, Any]
 def bridged_responses_call(
     create: Callable[..., Any], kwargs: Json, name: str | None, limit_calls: bool
 ) -> Any:
-    chat = renamed(_flattened(kwargs), name)
+    is_deployment = is_azure(create, (), kwargs)
+    chat = renamed(_flattened(kwargs), None if is_deployment else name)
+    author = base_url(create), chat.get("model")
     if not isinstance(chat["messages"], (str, Mapping)):  # which pairing refuses
-        chat["messages"] = reasoning.restored(chat["messages"], chat.get("model"))
+        chat["messages"] = reasoning.restored(chat["messages"], author)
     chat, expects_legacy = modern_request(chat, limit_calls)
-    body, dropped = responses_request(adapted(chat, on_chat=False))
+    body, dropped = responses_request(chat if is_deployment else adapted(chat, on_chat=False))
     for key in dropped:
         warn_dropped(key, "The Responses API")
     wants_usage = bool(chat.get("stream_options", {}).get("include_usage"))
-    return _Exchange(body, expects_legacy, wants_usage).convert(create(**body))
+    return _Exchange(body, author, expects_legacy, wants_usage).convert(create(**body))
 
 
 def _flattened(kwargs: Json) -> Json:
@@ -52,13 +57,14 @@ class _Exchange:
     """What was asked, which decides the form of the answer."""
 
     request: Json
+    author: object
     expects_legacy: bool
     wants_usage: bool
 
     def convert(self, outcome: Any) -> Any:
         if inspect.isawaitable(outcome):
             return when_ready(outcome, self.convert)
-        if hasattr(outcome, "http_response"):
+        if is_raw(outcome):
             return _Raw(outcome, self.convert)
         if fields(outcome).keys() & {"output", "status", "error"}:
             return self._completion(outcome)
@@ -80,7 +86,7 @@ class _Exchange:
             **(legacy_reply(data) if self.expects_legacy else data)
         )
         if response.get("status") != "incomplete":
-            reasoning.keep(completion.choices[0].message, self.request.get("model"), turn)
+            reasoning.keep(completion.choices[0].message, self.author, turn)
         if hasattr(completion, "__pydantic_extra__"):  # pydantic 1 would put it in every dump
             completion._request_id = getattr(outcome, "_request_id", None)
         return completion
@@ -108,7 +114,7 @@ class _Events:
 
 
 class _Raw:
-    """Stands in for what the SDK's `with_raw_response` gives."""
+    """Stands in for what the SDK's `with_raw_response` and `with_streaming_response` give."""
 
     def __init__(self, source: Any, convert: Callable[[Any], Any]) -> None:
         self._source = source
@@ -118,9 +124,23 @@ class _Raw:
         return self._convert(self._source.parse())
 
     def __getattr__(self, name: str) -> Any:
-        if name in ("text", "content"):
-            raise AttributeError(f"A bridged response has no {name}. Use its parse().")
+        if name in ("text", "content", "json", "read") or "iter_" in name:
+            raise AttributeError(
+                f"`{name}` would give the body in the Responses API's format. Use parse()."
+            )
         return getattr(self._source, name)
+
+    def __enter__(self) -> _Raw:
+        return _Raw(self._source.__enter__(), self._convert)
+
+    def __exit__(self, *details: object) -> Any:
+        return self._source.__exit__(*details)
+
+    async def __aenter__(self) -> _Raw:
+        return _Raw(await self._source.__aenter__(), self._convert)
+
+    async def __aexit__(self, *details: object) -> Any:
+        return await self._source.__aexit__(*details)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Why the real API would answer a request with a 400."""
+"""Why the real API would answer a Chat Completions request with a 400."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .._define import api_rules
-from .._wire import chat, responses
+from .._wire import chat
 
 Json = dict[str, Any]
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
@@ -23,50 +23,16 @@ def chat_problems(body: Json) -> Iterator[str]:
     ):
         yield 'each tool must have the form {"type": "function", "function": {...}}'
     functions = [tool["function"] for tool in tools if "function" in tool]
-    yield from _offer_problems(body, functions + (body.get("functions") or []))
+    yield from offer_problems(body, functions + (body.get("functions") or []))
     if (
         isinstance(choice := body.get("tool_choice"), dict)
         and choice.get("type", "function") == "function"
     ):
-        yield from _choice_problems(choice.get("function", {}).get("name"), functions)
+        yield from choice_problems(choice.get("function", {}).get("name"), functions)
     yield from _message_problems(body.get("messages"))
 
 
-def responses_problems(body: Json, awaited: list[str] | None) -> Iterator[str]:
-    """`awaited` holds the calls of the previous response, and is None if that is unknown."""
-    functions = [tool for tool in body.get("tools") or [] if tool.get("type") == "function"]
-    yield from _offer_problems(body, functions)
-    if isinstance(choice := body.get("tool_choice"), dict) and choice.get("type") == "function":
-        yield from _choice_problems(choice.get("name"), functions)
-    if awaited is None:
-        yield f"previous_response_id {body['previous_response_id']!r} was not found"
-        return
-    waiting, seen = list(awaited), set(awaited)
-    items = body["input"] if isinstance(body.get("input"), list) else []
-    for position, item in enumerate(items):
-        where, kind, call_id = f"input[{position}]", item.get("type"), item.get("call_id")
-        yield from (
-            f"{where}.{key} is not allowed"
-            for key in ("parsed_arguments", "tool_calls")
-            if key in item
-        )
-        yield from (
-            f"{where}.{key} must not be null"
-            for key in ("id", "status")
-            if item.get(key, "") is None
-        )
-        if kind == "function_call":
-            yield from _call_problems(item, call_id, responses.MAX_ID, seen, where)
-            waiting.append(call_id)
-        elif kind == "function_call_output":
-            if call_id not in waiting or not isinstance(item.get("output"), (str, list)):
-                yield f"{where} needs an output, and the call_id of an unanswered call"
-            waiting = [other for other in waiting if other != call_id]
-    if waiting:
-        yield f"no output was found for the calls {waiting}"
-
-
-def _offer_problems(body: Json, functions: list[Any]) -> Iterator[str]:
+def offer_problems(body: Json, functions: list[Any]) -> Iterator[str]:
     if not body.get("tools"):
         yield from (
             f"{key} is only allowed with tools"
@@ -80,7 +46,7 @@ def _offer_problems(body: Json, functions: list[Any]) -> Iterator[str]:
         yield from (f"tools[{position}]: {problem}" for problem in api_rules.problems(function))
 
 
-def _choice_problems(name: Any, functions: list[Any]) -> Iterator[str]:
+def choice_problems(name: Any, functions: list[Any]) -> Iterator[str]:
     if name not in [function.get("name") for function in functions]:
         yield f"tool_choice must name one of the tools, not {name!r}"
 
@@ -115,14 +81,12 @@ def _message_problems(messages: Any) -> Iterator[str]:
             if call.get("type") not in ("function", "custom"):
                 yield f"{where}.tool_calls[].type is missing"
             elif call["type"] == "function":
-                yield from _call_problems(
-                    call["function"], call.get("id"), chat.MAX_ID, seen, where
-                )
+                yield from call_problems(call["function"], call.get("id"), chat.MAX_ID, seen, where)
     if waiting:
         yield f"the tool calls {waiting} must each be followed by a tool message"
 
 
-def _call_problems(
+def call_problems(
     function: Json, call_id: Any, max_id: int, seen: set[Any], where: str
 ) -> Iterator[str]:
     if not isinstance(call_id, str) or not 0 < len(call_id) <= max_id or call_id in seen:

@@ -10,9 +10,15 @@ from ._script import Reply
 Json = dict[str, Any]
 _CREATED = 1_700_000_000
 _PIECE = 6
+_UNFINISHED: dict[str, Json] = {
+    "reasoning": {"encrypted_content": None},
+    "message": {"content": []},
+    "function_call": {"arguments": ""},
+}
+FAILURE = "A scripted failure."
 
 
-def call_ids(reply: Reply, number: int) -> list[str]:
+def _call_ids(reply: Reply, number: int) -> list[str]:
     return [
         f"call_{number}_{i}" if call.id is None else call.id for i, call in enumerate(reply.calls)
     ]
@@ -32,7 +38,7 @@ def chat(request: Json, reply: Reply, number: int) -> Json | list[Json]:
         finish = "tool_calls"
         message["tool_calls"] = [
             {"id": call_id, "type": "function", "function": function}
-            for call_id, function in zip(call_ids(reply, number), functions, strict=True)
+            for call_id, function in zip(_call_ids(reply, number), functions, strict=True)
         ]
     if isinstance(request.get("tool_choice") or request.get("function_call"), dict):
         finish = "stop"  # as a forced call does
@@ -72,21 +78,26 @@ def _deltas(message: Json) -> Iterator[Json]:
             yield {"tool_calls": [{"index": index, "function": {"arguments": piece}}]}
 
 
-def responses(request: Json, reply: Reply, number: int) -> Json | list[Json]:
+def response(request: Json, reply: Reply, number: int) -> Json:
     output: list[Json] = []
+    if reply.reasoning is not None:
+        summary = [{"type": "summary_text", "text": reply.reasoning}]
+        thought = {"summary": summary, "encrypted_content": f"sealed-{number}"}
+        output.append({"type": "reasoning", "id": f"rs_{number}", **thought})
     if reply.text is not None or reply.refusal:
         part: Json = {"type": "output_text", "text": reply.text, "annotations": []}
         part = {"type": "refusal", "refusal": reply.refusal} if reply.refusal else part
         output.append(
             {"type": "message", "id": f"msg_{number}", "role": "assistant", "content": [part]}
         )
-    for i, (call, call_id) in enumerate(zip(reply.calls, call_ids(reply, number), strict=True)):
+    for i, (call, call_id) in enumerate(zip(reply.calls, _call_ids(reply, number), strict=True)):
         names = {"id": f"fc_{number}_{i}", "call_id": call_id, "name": call.name}
         output.append({"type": "function_call", **names, "arguments": call.arguments})
     reason = {"length": "max_output_tokens", "content_filter": "content_filter"}.get(
         reply.finish_reason or ""
     )
-    response = {
+    failure = {"status": "failed", "error": {"code": "server_error", "message": FAILURE}}
+    return {
         "id": f"resp_{number}",
         "object": "response",
         "created_at": _CREATED,
@@ -95,9 +106,11 @@ def responses(request: Json, reply: Reply, number: int) -> Json | list[Json]:
         "incomplete_details": reason and {"reason": reason},
         "output": [{**item, "status": "completed"} for item in output],
         "usage": {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15},
+        **(failure if reply.finish_reason == "error" else {}),
     }
-    if not request.get("stream"):
-        return response
+
+
+def events(response: Json) -> list[Json]:
     return [
         {"type": f"response.{kind}", "sequence_number": position, **data}
         for position, (kind, data) in enumerate(_events(response))
@@ -105,13 +118,11 @@ def responses(request: Json, reply: Reply, number: int) -> Json | list[Json]:
 
 
 def _events(response: Json) -> Iterator[tuple[str, Json]]:
-    yield (
-        "created",
-        {"response": {**response, "status": "in_progress", "output": [], "usage": None}},
-    )
+    begun: Json = {"status": "in_progress", "output": [], "usage": None, "error": None}
+    yield "created", {"response": {**response, **begun}}
     for index, item in enumerate(response["output"]):
         at = {"output_index": index, "item_id": item["id"]}
-        empty: Json = {"arguments": ""} if "arguments" in item else {"content": []}
+        empty = _UNFINISHED[item["type"]]
         yield "output_item.added", {**at, "item": {**item, **empty, "status": "in_progress"}}
         if "arguments" in item:
             for piece in _pieces(item["arguments"]):

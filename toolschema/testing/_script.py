@@ -27,8 +27,11 @@ class Reply:
     """A reply in full.
 
     Attributes:
-        finish_reason: "length" or "content_filter" cuts it short, on either API.
+        finish_reason: "length" or "content_filter" cuts it short, on either API. On Responses,
+            "error" makes it fail after the HTTP status has been sent.
         status: An HTTP error to send instead, with `text` as its message.
+        reasoning: On Responses, the summary of a reasoning item that comes first. A later request
+            must then hold the reply with all of its item ids, or with none.
     """
 
     text: str | None = None
@@ -36,6 +39,7 @@ class Reply:
     refusal: str | None = None
     finish_reason: str | None = None
     status: int = 200
+    reasoning: str | None = None
 
 
 Step = Reply | ScriptedCall | str | Sequence[ScriptedCall]

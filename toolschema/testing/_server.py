@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 from typing import TYPE_CHECKING, Any
 
-from . import _checks, _render
+from . import _checks, _render, _responses_checks
 from ._script import Step, as_reply
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ class ScriptedServer:
     def __init__(self, *replies: Step) -> None:
         self.requests: list[Json] = []
         self._replies = deque(map(as_reply, replies))
-        self._calls_by_response: dict[str | None, list[str]] = {None: []}
+        self._past = _responses_checks.Past()
         self._lock = threading.Lock()
         self._listener: ThreadingTCPServer | None = None
 
@@ -81,13 +81,13 @@ class ScriptedServer:
             try:
                 body = json.loads(data)
                 self.requests.append(body)
-                awaited = self._calls_by_response.get(body.get("previous_response_id"))
-                checks = (
+                if not is_chat and (missing := _responses_checks.missing_item(body)):
+                    return _error(404, f"{missing} was not stored. Send its encrypted_content.")
+                problems = list(
                     _checks.chat_problems(body)
                     if is_chat
-                    else _checks.responses_problems(body, awaited)
+                    else _responses_checks.problems(body, self._past)
                 )
-                problems = list(checks)
             except (AttributeError, LookupError, TypeError, ValueError) as error:
                 problems = [f"it is malformed ({error!r})"]
             if problems:
@@ -96,9 +96,12 @@ class ScriptedServer:
                 return _error(400, "The script has no reply left for this request. Add one.")
             reply, number = self._replies.popleft(), len(self.requests)
             if reply.status != 200:
-                return _error(reply.status, reply.text or "A scripted failure.")
-            self._calls_by_response[f"resp_{number}"] = _render.call_ids(reply, number)
-            return 200, (_render.chat if is_chat else _render.responses)(body, reply, number)
+                return _error(reply.status, reply.text or _render.FAILURE)
+            if is_chat:
+                return 200, _render.chat(body, reply, number)
+            response = _render.response(body, reply, number)
+            self._past.add(body, response)
+            return 200, _render.events(response) if body.get("stream") else response
 
 
 def _error(status: int, message: str) -> tuple[int, Json]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import time
 from typing import Any
 
@@ -32,7 +33,7 @@ def completion_of(response: Json, request: Json) -> Json:
     check(response)
     message = message_of(response)
     finish = finish_reason(response, request, "tool_calls" in message)
-    choice = {"index": 0, "message": message, "finish_reason": finish}
+    choice = {"index": 0, "message": message, "finish_reason": finish, "logprobs": None}
     if tokens := [token for part in _parts(response) for token in part.get("logprobs", ())]:
         choice["logprobs"] = {"content": tokens, "refusal": None}
     completion = {**head_of(response, request), "object": "chat.completion", "choices": [choice]}
@@ -58,15 +59,17 @@ def message_of(response: Json) -> Json:
         text += part.get("text", "")
         refusal += part.get("refusal", "")
     calls = [call_of(item) for item in response.get("output", ()) if item["type"] in CALL_TYPES]
-    optional = {"refusal": refusal, "annotations": citations, "tool_calls": calls}
-    message = {"role": "assistant", "content": text or (None if calls or refusal else "")}
+    content = text or (None if calls or refusal else "")
+    message = {"role": "assistant", "content": content, "refusal": refusal or None}
+    optional = {"annotations": citations, "tool_calls": calls}
     return message | {key: value for key, value in optional.items() if value}
 
 
 def call_of(item: Json) -> Json:
     is_function = item["type"] == "function_call"
     kind, key = ("function", "arguments") if is_function else ("custom", "input")
-    details = {"name": item.get("name"), key: item.get(key, "")}
+    sent = item.get(key, "")
+    details = {"name": item.get("name"), key: sent if isinstance(sent, str) else json.dumps(sent)}
     return {"id": item.get("call_id") or item.get("id"), "type": kind, kind: details}
 
 

@@ -10,7 +10,7 @@ from .history import Json
 from .reply import CALL_TYPES, Failed, call_of, check, finish_reason, head_of, message_of, usage_of
 
 _TEXT_DELTAS = {"output_text.delta": "content", "refusal.delta": "refusal"}
-_CALL_DELTAS = ("function_call_arguments.delta", "custom_tool_call_input.delta")
+_CALL_EVENTS = ("function_call_arguments.", "custom_tool_call_input.")
 _PAYLOADS = {"function": "arguments", "custom": "input"}
 
 
@@ -46,9 +46,10 @@ class Deltas:
             return list(self._end({"status": kind, **response}))
         if kind in _TEXT_DELTAS:
             return list(self._text(_TEXT_DELTAS[kind], event.get("delta"), event.get("logprobs")))
-        if kind in _CALL_DELTAS and self._calls:
+        if kind.startswith(_CALL_EVENTS) and self._calls:
             call = self._find(event) or self._calls[-1]
-            return list(self._arguments(call, event.get("delta")))
+            piece = event.get("delta") or _unsent(event.get(_PAYLOADS[call.kind], ""), call.sent)
+            return list(self._arguments(call, piece))
         if kind.startswith("output_item.") and item.get("type") in CALL_TYPES:
             known = self._find(event) if kind == "output_item.done" else None
             chunks = list(self._call(known, call_of(item)))

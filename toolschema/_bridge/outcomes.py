@@ -1,0 +1,125 @@
+"""Whatever a sender returns, in legacy terms: a reply, a stream or an HTTP response."""
+
+from __future__ import annotations
+
+import inspect
+import io
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from typing import Any
+
+from .._wire.plain import fields
+from .bodies import AsyncFile, File, Lines, Pieces, decoded, whole
+from .pending import Stream, aconverted, converted, when_ready
+from .replies import Chunks, legacy_reply
+
+
+def legacy_outcome(outcome: Any) -> Any:
+    if inspect.isawaitable(outcome):
+        return when_ready(outcome, legacy_outcome)
+    if "choices" in fields(outcome):
+        return legacy_reply(outcome)
+    if is_raw(outcome):
+        return _Response(outcome)
+    if hasattr(outcome, "__aiter__") or hasattr(outcome, "__next__"):
+        return Stream(outcome, Chunks())
+    raise TypeError(f"bridge expected a completion or a stream, but got {type(outcome).__name__}.")
+
+
+def is_raw(outcome: Any) -> bool:
+    """Whether this is from the SDK's `with_raw_response` or `with_streaming_response`."""
+    is_stream = hasattr(outcome, "__aiter__") or hasattr(outcome, "__next__")
+    is_manager = hasattr(outcome, "__enter__") or hasattr(outcome, "__aenter__")
+    return hasattr(outcome, "http_response") or (is_manager and not is_stream)
+
+
+_FILE_METHODS = ("read", "read1", "readinto", "readline", "readlines", "peek")
+# What converts the result of each of a response's methods.
+_CONVERTERS: dict[str, Callable[[Any], Any]] = {
+    **dict.fromkeys(("text", "read", "aread"), whole),
+    **dict.fromkeys(
+        ("iter_content", "iter_bytes", "iter_text", "stream", "aiter_bytes", "aiter_text"),
+        lambda source: _each(Pieces(), source),
+    ),
+    **dict.fromkeys(("iter_lines", "aiter_lines"), lambda source: _each(Lines(), source)),
+    "parse": legacy_outcome,
+}
+
+
+def _each(converter: Lines | Pieces, source: Any) -> Any:
+    return (aconverted if hasattr(source, "__aiter__") else converted)(converter, source)
+
+
+def legacy_response(outcome: Any) -> Any:
+    return when_ready(outcome, _Response) if inspect.iscoroutine(outcome) else _Response(outcome)
+
+
+class _Response:
+    """Stands in for an HTTP response, or for a context manager that gives one."""
+
+    def __init__(self, source: Any) -> None:
+        vars(self)["_source"] = source
+
+    @cached_property
+    def _file(self) -> io.BufferedReader[File]:
+        return io.BufferedReader(File(self._source))
+
+    @cached_property
+    def _async_file(self) -> AsyncFile:
+        return AsyncFile(self._source.content)
+
+    def _has_pieces(self) -> bool:
+        return any(hasattr(type(self._source), name) for name in ("iter_content", "iter_text"))
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("raw", "iter_raw", "aiter_raw"):
+            # These bytes may be compressed, and unconverted they would hide the call.
+            raise AttributeError(f"A bridged response has no {name}. Read its decoded body.")
+        value = getattr(self._source, name)
+        if name in _FILE_METHODS and hasattr(self._source, "readline"):
+            return getattr(self._file, name)
+        if not callable(value):
+            if name == "content" and hasattr(value, "iter_any"):
+                return self._async_file
+            if name == "http_response":
+                return _Response(value)
+            return whole(value) if name in ("text", "content", "data") else value
+        if name in ("iter_lines", "aiter_lines") and self._has_pieces():
+            # These clients also end a line at U+2028, which JSON may hold. So they are made to
+            # split the converted pieces, in which it is escaped.
+            return partial(getattr(type(self._source), name), self)
+        if name == "json":
+            return partial(decoded, value)
+        if name == "raise_for_status":
+            return lambda: value() and self
+        if name in _CONVERTERS:
+            return lambda *args, **kwargs: _CONVERTERS[name](value(*args, **kwargs))
+        return value
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self._source, name, value)
+
+    def __repr__(self) -> str:
+        return repr(self._source)
+
+    def __bool__(self) -> bool:
+        return bool(self._source)
+
+    def __iter__(self) -> Iterator[Any]:
+        is_file = hasattr(self._source, "readline")  # requests gives pieces, and urllib lines
+        return self._file if is_file else converted(Pieces(), self._source)
+
+    def __await__(self) -> Any:
+        return when_ready(self._source, _Response).__await__()
+
+    def __enter__(self) -> _Response:
+        return _Response(self._source.__enter__())
+
+    def __exit__(self, *details: object) -> Any:
+        return self._source.__exit__(*details)
+
+    async def __aenter__(self) -> _Response:
+        return _Response(await self._source.__aenter__())
+
+    async def __aexit__(self, *details: object) -> Any:
+        return await self._source.__aexit__(*details)
