@@ -71,7 +71,8 @@ def adapted(body: Json, on_chat: bool) -> Json:
     changes: Json = {"reasoning_effort": effort} if effort else {}
     cap = given.get("max_completion_tokens", given.get("max_tokens"))
     if cap is not None and "max_tokens" in refused:
-        if models.reasons(model, effort) and cap < (room := models.REASONING_ROOM):
+        room = models.REASONING_ROOM
+        if models.reasons(model, effort) and isinstance(cap, int) and cap < room:
             _warn(f"{name} counts reasoning against the token cap, so the bridge adds {room:,}.")
             cap += room
         changes["max_completion_tokens"] = cap

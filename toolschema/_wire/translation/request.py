@@ -32,7 +32,7 @@ def responses_request(chat: Json) -> tuple[Json, list[str]]:
     body["store"] = chat.get("store", False)
     body |= _offer(chat)
     if (cap := chat.get("max_completion_tokens", chat.get("max_tokens"))) is not None:
-        body["max_output_tokens"] = max(cap, _LEAST_CAP)
+        body["max_output_tokens"] = max(cap, _LEAST_CAP) if isinstance(cap, int) else cap
     for key, parent, child, convert in (
         ("reasoning_effort", "reasoning", "effort", None),
         ("verbosity", "text", "verbosity", None),
