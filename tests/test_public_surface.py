@@ -25,7 +25,7 @@ SIGNATURES = {
     "invoke": INVOKE,
     "ainvoke": INVOKE,
     "repair": "messages",
-    "bridge": "create, *, limit_calls=True",
+    "bridge": "create, *, model=None, api='chat', limit_calls=True",
     "Agent": "name, instructions='', tools=(), model=None, options=None",
     "run": RUN,
     "arun": RUN,
@@ -42,7 +42,7 @@ TESTING = {
     "ScriptedServer": "*replies",
     "call": "name, /, **arguments",
     "ScriptedCall": "name, arguments='{}', id=None",
-    "Reply": "text=None, calls=(), refusal=None, finish_reason=None, status=200",
+    "Reply": "text=None, calls=(), refusal=None, finish_reason=None, status=200, reasoning=None",
 }
 
 
