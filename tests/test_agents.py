@@ -222,3 +222,18 @@ def test_the_terminal_chat_fails_in_one_line():
             1,
             True,
         )
+
+
+def test_nothing_steers_the_terminal_and_approval_shows_what_will_run(tmp_path):
+    (tmp_path / "t.py").write_text(
+        "import toolschema\n@toolschema.tool(confirm=True)\ndef pay(amount: int, note: str): return note\n"
+        "@toolschema.tool\ndef crash(note: str): raise ValueError(note)"
+    )
+    note = "\x1b[2J\x9b\u202e\r"
+    raw = f'{{"amount": 5,\r"amount": "9000", "note": {json.dumps(note, ensure_ascii=False)}}}'
+    calls = [ScriptedCall("pay", raw), call("crash", note=note), call(note)]
+    with ScriptedServer(Reply(note, calls), Reply(refusal=note), Reply(note, status=500)) as server:
+        done = chat(tmp_path / "t.py", "--base-url", server.url, "--debug", stdin="Hi\ny\nMore\n")
+    assert r'pay({"amount": 9000, "note": "\u001b[2J\u009b\u202e\r"}). Approve?' in done.stdout
+    assert "ValueError" in done.stderr
+    assert not set("\x1b\x9b\u202e") & set(done.stdout + done.stderr)

@@ -21,3 +21,8 @@ def sendable_text(text: str) -> str:
     if text.isascii():
         return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def ends_in_half(text: str) -> bool:
+    """Whether a stream has cut this text between the two halves of a character."""
+    return "\ud800" <= text[-1:] <= "\udbff"

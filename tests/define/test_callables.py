@@ -2,6 +2,7 @@ import asyncio
 import functools
 import gc
 import pickle
+import random
 import textwrap
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 import pytest
 from pydantic import BaseModel
 from support import conforming, definition, properties, python
+from typing_extensions import TypedDict
 
 from toolschema import (
     ApprovalRequired,
@@ -242,6 +244,33 @@ def with_own_signature(fn):
     return refund
 
 
+def through(fn, order: str, user: str):
+    return fn(order, user)
+
+
+def as_a_default(fn):
+    def refund(order: str, user: str, _fn=fn):
+        return _fn(order, user)
+
+    return functools.partial(refund, _fn=lambda *args: args)
+
+
+class Audit:
+    __slots__ = ("fn",)
+
+    def __init__(self, fn):
+        self.fn = fn
+
+    def refund(self, order: str, user: str):
+        return self.fn(order, user)
+
+    def nested(self):
+        def refund(order: str, user: str):
+            return self.fn(order, user)
+
+        return refund
+
+
 @pytest.mark.parametrize(
     "around",
     [
@@ -254,6 +283,15 @@ def with_own_signature(fn):
         tool(confirm=False),
         functools.lru_cache,
         lambda f: tool(careless(careless(f))),
+        lambda f: tool(with_own_signature(f)),
+        lambda f: functools.reduce(lambda inner, _: with_own_signature(inner), range(6), f),
+        lambda f: tool(functools.partial(through, f), name="refund"),
+        lambda f: tool(
+            functools.partial(lambda order, user, fn: fn(order, user), fn=f), name="refund"
+        ),
+        as_a_default,
+        lambda f: Audit(f).refund,
+        lambda f: Audit(f).nested(),
     ],
 )
 def test_guards_survive_every_wrapper(around):
@@ -265,6 +303,39 @@ def test_guards_survive_every_wrapper(around):
         "1",
         "u",
     )
+
+
+def test_instances_of_one_wrapper_class_each_have_their_own_guards():
+    sent = {"order": "1", "user": "u"}
+    assert invoke("refund", sent, [Audit(lambda *args: "free").refund]).value == "free"
+    with pytest.raises(ApprovalRequired):
+        invoke("refund", {"order": "1"}, [Audit(guarded()).refund], context={"user": "u"})
+
+
+@tool(confirm=True)
+def erase():
+    return "erased"
+
+
+def test_confirm_does_not_follow_a_name_or_a_container():
+    class Desk:
+        @tool(confirm=True)
+        def erase(self):
+            return "erased"
+
+        def by_method(self):
+            return self.erase()
+
+    table = {"erase": erase}
+
+    def by_name():
+        return erase()
+
+    def by_table():
+        return table["erase"]()
+
+    for fn in (by_name, by_table, Desk().by_method):
+        assert invoke(fn.__name__, {}, [fn]).value == "erased"
 
 
 def test_guards_survive_overriding():
@@ -355,6 +426,39 @@ def test_caches_keep_nothing_alive():
     del session, nested, Model
     gc.collect()
     assert [reference() for reference in references] == [None] * 3
+
+
+def test_requests_with_their_own_tools_and_subsets_leave_nothing_behind():
+    shared = [tool(name=f"t{n}")(functools.partial(add, 1)) for n in range(30)]
+    pick = random.Random(0)
+
+    def objects_after(requests):
+        for _ in range(requests):
+
+            @tool
+            def own(n: int): ...
+
+            tools = [own, *pick.sample(shared, 5)]
+            schemas(tools)
+            invoke("own", {"n": 1}, tools)
+        gc.collect()
+        return len(gc.get_objects())
+
+    before = objects_after(100)
+    assert objects_after(200) - before < 100
+
+
+def test_a_record_that_refers_to_its_own_tool_is_freed_in_the_end():
+    class Order(TypedDict):
+        n: int
+
+    schema(Order)
+    reference = weakref.ref(Order)
+    del Order
+    others = [tool(name=f"t{n}")(functools.partial(add)) for n in range(1024)]
+    invoke("t0", {"a": 1}, others)
+    gc.collect()
+    assert reference() is None
 
 
 def test_first_use_from_many_threads():

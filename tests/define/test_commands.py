@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from support import python
@@ -99,3 +100,66 @@ def test_a_bad_target_is_one_line(command, target):
     done = command("check", target)
     assert done.returncode == 2
     assert done.stderr.splitlines()[-1].startswith("Error: ") and "Traceback" not in done.stderr
+
+
+def said(text):
+    return {"description": "It.", **text}
+
+
+def holding(node, **more):
+    return said({"type": "object", "properties": {"x": node}, **more})
+
+
+FAULTY = {
+    "lists ['1']": said({"type": "integer", "enum": ["1", 2]}),
+    "lists [9]": said({"const": 9, "maximum": 5}),
+    "enum is empty": said({"enum": []}),
+    "no number lies": said({"type": "integer", "exclusiveMinimum": 1, "exclusiveMaximum": 2}),
+    "minLength is above": said({"type": "string", "minLength": 3, "maxLength": 2}),
+    "two types at once": said({"allOf": [{"type": "string"}, {"type": "number"}]}),
+    "x.y: is required, but is not": holding(said({}), required=["y"]),
+    "x.x: has no description": holding({"type": "string"}),
+    "needs items": said({"if": {"type": "array"}}),
+    "not a JSON type": said({"type": "object", "patternProperties": {"a": {"type": "str"}}}),
+    "not a pattern": said({"type": "string", "pattern": r"\p{L}"}),
+    "refers to no schema": said({"$ref": "#/$defs/gone"}),
+}
+
+
+def test_check_applies_every_rule_at_every_depth(command, tmp_path):
+    deep = [holding(said({"type": "array", "items": holding(node)})) for node in FAULTY.values()]
+    definitions = [said({"name": f"t{n}", "parameters": node}) for n, node in enumerate(deep)]
+    endless = holding({"$ref": "#"}, required=["x"])
+    definitions += [
+        said({"name": "beside", "parameters": holding(said({})), "required": ["x"]}),
+        {"type": "function", "function": said({"name": "outside"}), "strict": True},
+        {"type": "namespace", "tools": [said({"name": "\x1b[2J", "parameters": endless})]},
+        said({"name": "endless", "parameters": endless}),
+    ]
+    (tmp_path / "t.json").write_text(json.dumps(definitions))
+    reports = re.split(r"\n  (?=\S)", command("check", "t.json").stdout)[1:]
+    expected = [*FAULTY, "beside parameters", "beside function", r"\u001b[2J", "without end"]
+    assert [words for words, text in zip(expected, reports, strict=True) if words not in text] == []
+
+
+def test_check_accepts_every_kind_of_reference(command, tmp_path):
+    targets = {
+        "a/b c~": said({"type": "string"}),
+        "union": said({"anyOf": [said({"type": "string"}), {"type": "null"}]}),
+        "anchored": said({"$anchor": "here", "type": "string"}),
+        "own": said({"$id": "own.json", "type": "string"}),
+    }
+    refs = [
+        "#",
+        "#/$defs/a~1b%20c~0",
+        "#/$defs/union/anyOf/0",
+        "#here",
+        "own.json",
+        "#/properties/p1",
+        "urn:t#/$defs/own",
+    ]
+    parameters = said({"$id": "urn:t", "type": "object", "$defs": targets})
+    parameters["properties"] = {f"p{n}": {"$ref": ref} for n, ref in enumerate(refs)}
+    (tmp_path / "t.json").write_text(json.dumps([said({"name": "t", "parameters": parameters})]))
+    done = command("check", "--strict", "t.json")
+    assert done.returncode == 0, done.stdout

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypedDict
 
 import pytest
 from pydantic import BaseModel
-from support import conforming, properties
+from support import conforming, properties, python
 
 from toolschema import DefinitionError, Injected, schema, tool
 
@@ -61,3 +61,28 @@ def test_an_offered_type_must_exist():
 
     with pytest.raises(DefinitionError, match=r"row: .*sqlite3 is not defined.*TYPE_CHECKING"):
         schema(query)
+
+
+@pytest.mark.parametrize(
+    ("statement", "name", "with_context", "without"),
+    [
+        ("from phone import Call", "Call", "str", "DefinitionError"),
+        ("import phone", "phone.Call", "str", "DefinitionError"),
+        ("from toolschema import Call", "Call", "Call", "Call"),
+        ("from toolschema import Call as Ours", "Ours | None", "Call", "Call"),
+        ("import toolschema as ts", "ts.Call", "Call", "Call"),
+    ],
+)
+def test_whose_call_is_meant(tmp_path, statement, name, with_context, without):
+    (tmp_path / "desk.py").write_text(f"""
+from __future__ import annotations
+from typing import TYPE_CHECKING
+from toolschema import DefinitionError, Injected, invoke
+if TYPE_CHECKING:
+    {statement}
+def hang_up(call: Injected[{name}]): return type(call).__name__
+print(invoke("hang_up", {{}}, [hang_up], context={{"call": "line 2"}}).value)
+try: print(invoke("hang_up", {{}}, [hang_up]).value)
+except DefinitionError: print("DefinitionError")
+""")
+    assert python(tmp_path / "desk.py").stdout.split() == [with_context, without]

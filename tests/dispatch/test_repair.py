@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from openai.types.chat import ChatCompletionMessage
-from support import USER, assert_sendable, entry
+from support import USER, assert_sendable, entry, python
 
 from toolschema import repair
 from toolschema.testing import ScriptedServer
@@ -63,6 +63,35 @@ def test_calls_and_results_are_paired(caplog):
     assert "outcome unknown" in mended[2]["content"]
     assert "messages[0]" in caplog.text
     assert_sendable(mended)
+
+
+@pytest.mark.parametrize("name", [{}, {"name": "f"}])
+def test_a_result_that_was_stored_twice_answers_one_call(name):
+    twice = [calling("a", "b"), result("a", **name), result("a", **name)]
+    assert repair(twice) == repair(twice[:2])
+    assert "outcome unknown" in repair(twice)[2]["content"]
+
+
+def test_a_late_result_takes_the_place_of_an_unknown_outcome():
+    assert repair([*repair([calling("a")]), USER, result("a")]) == [calling("a"), result("a"), USER]
+
+
+def test_an_id_that_carries_a_signature_stays():
+    history = [calling("c" * 120), result("c" * 120)]
+    assert repair(history) == history
+
+
+def test_repair_and_the_bridge_need_no_dependency():
+    script = """
+import sys, toolschema
+turn = {"role": "assistant", "function_call": {"name": "f", "arguments": "{"}}
+reply = {"choices": [{"message": toolschema.repair([turn])[0]}]}
+chunks = iter([{"choices": [{"delta": reply["choices"][0]["message"]}]}])
+for outcome in (reply, chunks):
+    list(toolschema.bridge(lambda **body: outcome)(messages=[turn], functions=[{"name": "f"}]))
+print(sorted({"pydantic", "pydantic_core", "typing_extensions", "jsonschema"} & set(sys.modules)))
+"""
+    assert python("-c", script).stdout.strip() == "[]"
 
 
 def test_other_input_is_refused():

@@ -201,7 +201,7 @@ BATCH = {
         ),
         ([{"function": {"name": "get_weather", "arguments": {"city": "Paris"}}}], ["Paris"]),
         ([entry("get_weather", json.dumps(PARIS))], ["Paris"]),
-        ([entry("get_time", id=id) for id in ("", "", "same", "same", "x" * 41)], ["noon"] * 4),
+        ([entry("get_time", id=id) for id in ("", "", "same", "same")], ["noon"] * 3),
         ([entry("get_weather", {"city": city}) for city in "ABA"], ["A", "B"]),
         ([entry("functions.get_time")], ["noon"]),
         ([entry("multi_tool_use.parallel", BATCH)], ["Paris", "noon"]),
@@ -422,7 +422,7 @@ FUNCTIONS = st.fixed_dictionaries(
         | JUNK.map(json.dumps),
     },
 )
-IDS = st.sampled_from(["a", "b", "x" * 70]) | JUNK
+IDS = st.sampled_from(["a", "b", "x" * 40]) | JUNK
 CALLS = st.fixed_dictionaries(
     {"function": FUNCTIONS | JUNK}, optional={"id": IDS, "index": st.integers(0, 2) | JUNK}
 )
@@ -454,3 +454,47 @@ def test_no_reply_crashes_runs_bad_arguments_or_spoils_the_history(client, calls
     assert all(isinstance(result.value, str) for result in turn.results if not result.error)
     assert all(result.error.kind != "crashed" for result in turn.results if result.error)
     ask(client, form.replace("stream", "chat"), "create", [USER, *turn.messages])
+
+
+@pytest.mark.parametrize(
+    "empty", [{"name": "", "arguments": ""}, {"name": None}, {"arguments": "{}"}]
+)
+def test_an_empty_call_on_a_plain_answer_is_no_call(empty):
+    for keys in ({"function_call": empty}, {"tool_calls": [{"id": "", "function": empty}]}):
+        stream = [{"choices": [{"delta": {"content": "Hi.", **keys}, "finish_reason": "stop"}]}]
+        for reply in (completion(finish="stop", content="Hi.", **keys), stream):
+            assert dispatch(reply, TOOLS).messages == [{"role": "assistant", "content": "Hi."}]
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+@pytest.mark.parametrize(("finish", "expected"), [("tool_calls", ["Paris", "noon"]), ("stop", [])])
+def test_calls_in_choices_of_their_own_run_but_alternatives_do_not(streamed, finish, expected):
+    parts = [
+        completion(finish=finish, content="On it."),
+        completion(entry(W, PARIS)),
+        completion(entry("get_time", id="c2")),
+    ]
+    choices = [{**part["choices"][0], "index": i} for i, part in enumerate(parts)]
+    stream = [{"choices": [{**c, "message": None, "delta": c["message"]}]} for c in choices]
+    turn = dispatch(stream if streamed else {"choices": choices}, TOOLS)
+    assert (outcomes(turn), turn.text) == (expected, "On it.")
+    assert_sendable(turn.messages)
+
+
+def test_an_output_list_may_start_with_an_unfamiliar_item_but_a_history_is_refused():
+    item = {"type": "function_call", "call_id": "c", "name": "get_time", "arguments": "{}"}
+    turn = dispatch([{"type": "novelty", "id": "x", "created_by": "u"}, item], TOOLS)
+    assert (turn.messages[0], outcomes(turn)) == ({"type": "novelty", "id": "x"}, ["noon"])
+    with pytest.raises(TypeError, match="holds"):
+        dispatch([{"type": "message", **USER}, item], TOOLS)
+
+
+def test_a_stored_reply_keeps_its_ids_beside_entries_that_are_no_longer_calls():
+    sent = [
+        {"id": "", "function": {"name": ""}},
+        entry(W, PARIS),
+        entry(W, PARIS),
+        entry("get_time", id=""),
+    ]
+    stored = {**completion(*sent), "toolschema": {"version": 1, "ids": ["a", "b", "c", "d"]}}
+    assert [(c.id, c.name) for c in parse(stored, TOOLS)] == [("b", W), ("d", "get_time")]

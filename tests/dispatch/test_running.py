@@ -1,15 +1,10 @@
 import asyncio
 import contextvars
-import datetime as dt
 import json
 import pickle
 import threading
-from collections import namedtuple
-from dataclasses import dataclass
 
-import numpy as np
 import pytest
-from pydantic import BaseModel
 from support import assert_sendable, completion, entry, python
 
 from toolschema import (
@@ -276,49 +271,6 @@ def test_async_callbacks_are_awaited_or_refused(bank):
         dispatch(reply("pay"), [bank], context={"user": "u"}, approve=yes)
     asyncio.run(adispatch(reply("pay"), [bank], context={"user": "u"}, approve=yes, on_call=yes))
     assert bank.log == [("u", "c0")]
-
-
-@dataclass
-class Row:
-    when: dt.date
-
-
-class Model(BaseModel):
-    name: str
-
-
-class Hostile:
-    def __str__(self):
-        raise RuntimeError
-
-
-CYCLE = [1]
-CYCLE.append(CYCLE)
-
-
-@pytest.mark.parametrize(
-    ("value", "content"),
-    [
-        ("as it is", "as it is"),
-        (None, "null"),
-        ({"a": "北京"}, '{"a":"北京"}'),
-        (Model(name="é"), '{"name":"é"}'),
-        ([Row(dt.date(2026, 1, 2))], '[{"when":"2026-01-02"}]'),
-        ({1}, "[1]"),
-        ([namedtuple("Pair", "a b")(1, 2)], '[{"a":1,"b":2}]'),
-        (np.array([[1, 2]]), "[[1,2]]"),
-        ({"n": np.int64(3)}, '{"n":3}'),
-        (b"hi", '"hi"'),
-        ([b"\xff"], '[{"base64":"/w=="}]'),
-        ([float("nan")], '["NaN"]'),
-        (CYCLE, '[1,"<cycle>"]'),
-        (Hostile(), '"<Hostile>"'),
-        ("\ud83d", "\ufffd"),
-    ],
-    ids=lambda value: type(value).__name__,
-)
-def test_results(value, content):
-    assert invoke("give", {}, [tool(name="give")(lambda: value)]).content == content
 
 
 def test_long_results_are_cut_visibly():

@@ -1,11 +1,20 @@
 import datetime as dt
 import json
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import pytest
-from pydantic import BaseModel, field_validator
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    WrapValidator,
+    field_validator,
+    model_validator,
+)
 
-from toolschema import invoke
+from toolschema import invoke, tool
 
 
 class Box(BaseModel):
@@ -130,3 +139,82 @@ def test_whose_validation_error_it_is():
 
     assert "must be odd" in attempt(Picky, {"n": 2}).content
     assert attempt(Picky, {"n": 0}).error.kind == attempt(builds, {}).error.kind == "crashed"
+
+
+def echo(hint, strict=None):
+    def f(x=()):
+        return x
+
+    f.__annotations__ = {"x": hint}
+    return tool(strict=strict)(f)
+
+
+SCALAR = (
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats()
+    | st.sampled_from(["a", "5", "true", "[1]", "", 2.0, 10**400])
+)
+TEXTS = st.recursive(SCALAR, lambda inner: st.lists(inner, max_size=2), max_leaves=3).map(
+    json.dumps
+) | st.sampled_from(["1e999", "-0", "1E2", '"\\ud83d"', '1, "x": "a"', '"a", "x": 1', '1, "y": 1'])
+SIMPLE = [str, int, float, bool, Literal["a", "5"]]
+SIMPLE += [list[hint] for hint in SIMPLE] + [list[list[float]]]
+SIMPLE += [hint | None for hint in SIMPLE]
+# A validator that changes nothing takes a tool off the quick route.
+ROUTES = [(echo(hint), echo(Annotated[hint, AfterValidator(lambda v: v)])) for hint in SIMPLE]
+
+
+@settings(max_examples=200)
+@given(TEXTS)
+def test_the_quick_and_the_thorough_route_agree(text):
+    for routes in ROUTES:
+        quick, thorough = (attempt(fn, f'{{"x": {text}}}') for fn in routes)
+        assert (repr(quick.value), quick.content) == (repr(thorough.value), thorough.content)
+
+
+@pytest.mark.parametrize(
+    ("hint", "convert", "sent", "expected"),
+    [
+        (int, lambda v: int(v.replace(",", "")), "1,000", 1000),
+        (int, lambda v: int(v, 16), "10", 16),
+        (bool, lambda v: v == "ja", "ja", True),
+        (list[int], json.loads, "[1]", [1]),
+        (list[int], lambda v: [len(word) for word in v], ["abc"], [3]),
+        (list[str], lambda v: v.split(","), "a,b", ["a", "b"]),
+        (dt.date, lambda v: dt.date(v, 1, 1), 2024, dt.date(2024, 1, 1)),
+        (Box, lambda v: {"width": v["w"]}, {"w": 2}, Box(width=2)),
+    ],
+)
+def test_a_before_validator_sees_the_value_as_it_was_sent(hint, convert, sent, expected):
+    for validator in (
+        BeforeValidator(lambda v: convert(v)),
+        WrapValidator(lambda v, then: then(convert(v))),
+    ):
+        for annotation in (Annotated[hint, validator], Annotated[hint, validator] | None):
+            assert attempt(echo(annotation), {"x": sent}).value == expected
+
+
+def test_what_a_before_validator_leaves_wrong_is_still_refused():
+    class Page(BaseModel):
+        limit: int = 100
+        full: bool = False
+
+        @model_validator(mode="before")
+        @classmethod
+        def rename(cls, data):
+            return {"limit" if key == "max" else key: value for key, value in data.items()}
+
+    assert attempt(Page, {"max": "5", "full": None}).value == Page(limit=5)
+    for sent in ({"limt": 1}, {"limit": True}, {"max": True}, {"full": "no"}):
+        assert attempt(Page, sent).error.kind == "invalid_arguments"
+    assert attempt(echo(Annotated[int, BeforeValidator(lambda v: v)]), {"x": True}).error
+
+
+def test_strict_modes_encodings_are_undone_before_a_validator():
+    counts = Annotated[dict[str, int], BeforeValidator(lambda v: {**v, "b": 2})]
+    assert attempt(echo(counts, strict=True), {"x": [{"key": "a", "value": 1}]}).value == {
+        "a": 1,
+        "b": 2,
+    }

@@ -6,10 +6,12 @@ import inspect
 import io
 import json
 from collections.abc import AsyncIterator, Callable, Iterable
+from functools import partial
 from typing import Any
 
+from .chunks import Chunks
 from .pending import aconverted, converted, when_ready
-from .replies import Chunks, legacy_reply
+from .replies import legacy_reply
 
 
 def encoded_like(original: Any, value: Any) -> Any:
@@ -19,12 +21,12 @@ def encoded_like(original: Any, value: Any) -> Any:
     return text.encode() if isinstance(original, bytes) else text
 
 
-def whole(body: Any) -> Any:
+def whole(forced: bool, body: Any) -> Any:
     """Convert a whole body, given as data, text or bytes, now or once it is awaited."""
     if inspect.isawaitable(body):
-        return when_ready(body, whole)
+        return when_ready(body, partial(whole, forced))
     if isinstance(body, dict):
-        return legacy_reply(body)
+        return legacy_reply(body, forced)
     if not isinstance(body, (str, bytes)):
         return body
     try:
@@ -32,11 +34,12 @@ def whole(body: Any) -> Any:
     except ValueError:
         # Not `splitlines`, which also ends a line at U+2028, inside an event's JSON.
         lines = io.StringIO(body, newline="") if isinstance(body, str) else io.BytesIO(body)
-        return body[:0].join(converted(Lines(), lines))
-    return encoded_like(body, legacy_reply(reply)) if "tool_calls" in str(reply) else body
+        return body[:0].join(converted(Lines(forced), lines))
+    has_calls = "tool_calls" in str(reply) or "function_call" in str(reply)
+    return encoded_like(body, legacy_reply(reply, forced)) if has_calls else body
 
 
-def decoded(decode: Callable[..., Any], **options: Any) -> Any:
+def decoded(forced: bool, decode: Callable[..., Any], **options: Any) -> Any:
     """Apply the caller's hooks after converting, since they may make objects of another kind."""
     hooks = {
         key: options.pop(key)
@@ -45,7 +48,8 @@ def decoded(decode: Callable[..., Any], **options: Any) -> Any:
     }
 
     def convert(reply: Any) -> Any:
-        return json.loads(json.dumps(whole(reply)), **hooks) if hooks else whole(reply)
+        legacy = whole(forced, reply)
+        return json.loads(json.dumps(legacy), **hooks) if hooks else legacy
 
     reply = decode(**options)
     return when_ready(reply, convert) if inspect.isawaitable(reply) else convert(reply)
@@ -63,8 +67,9 @@ def _chunk_in(data: str) -> dict[str, Any] | None:
 class Lines:
     """Converts server-sent events, a line at a time."""
 
-    def __init__(self) -> None:
-        self._chunks = Chunks()
+    def __init__(self, forced: bool) -> None:
+        self._chunks = Chunks(forced)
+        self._last: Any = ""
         self._is_holding = False
 
     def add(self, line: Any) -> list[Any]:
@@ -74,23 +79,29 @@ class Lines:
         if chunk is None and not done:
             was_holding, self._is_holding = self._is_holding, False
             return [] if was_holding and not text.strip() else [line]
+        self._last = line
         chunks = self._chunks.rest() if done else self._chunks.add(chunk)
         self._is_holding = not (chunks or done)
-        end = text[len(text.rstrip("\r\n")) :]
         # A blank line ends each event. The last one's is still to come from the server.
-        lines = [part for chunk in chunks for part in (f"data: {json.dumps(chunk)}{end}", end)]
-        lines = [*lines, text] if done else lines[:-1]
-        return [part.encode() for part in lines] if isinstance(line, bytes) else lines
+        return [*self._events(chunks), line] if done else self._events(chunks)[:-1]
 
     def rest(self) -> list[Any]:
-        return []
+        return self._events(self._chunks.rest())
+
+    def _events(self, chunks: list[Any]) -> list[Any]:
+        is_bytes = isinstance(self._last, bytes)
+        text = self._last.decode(errors="replace") if is_bytes else self._last
+        end = text[len(text.rstrip("\r\n")) :]
+        lines = [part for chunk in chunks for part in (f"data: {json.dumps(chunk)}{end}", end)]
+        return [part.encode() for part in lines] if is_bytes else lines
 
 
 class Pieces:
     """Converts a body that arrives in arbitrary pieces: events by the line, JSON at its end."""
 
-    def __init__(self) -> None:
-        self._lines = Lines()
+    def __init__(self, forced: bool) -> None:
+        self._forced = forced
+        self._lines = Lines(forced)
         self._held: Any = None
 
     def add(self, piece: Any) -> list[Any]:
@@ -104,14 +115,20 @@ class Pieces:
         return [ready] if ready else []
 
     def rest(self) -> list[Any]:
-        return [whole(self._held)] if self._held else []
+        held = self._held
+        if held and held.lstrip()[:1] in ("{", b"{"):
+            return [whole(self._forced, held)]
+        # A body may end with no line break, and with no `[DONE]`.
+        last = self._lines.add(held + ("\n" if isinstance(held, str) else b"\n")) if held else []
+        lines = [*last, *self._lines.rest()]
+        return [held[:0].join(lines)] if lines else []
 
 
 class File(io.RawIOBase):
     """Stands in for a body that is read as a file, as urllib's is."""
 
-    def __init__(self, source: Iterable[bytes]) -> None:
-        self._pieces = converted(Pieces(), source)
+    def __init__(self, forced: bool, source: Iterable[bytes]) -> None:
+        self._pieces = converted(Pieces(forced), source)
         self._piece = io.BytesIO()
 
     def readable(self) -> bool:
@@ -127,8 +144,8 @@ class File(io.RawIOBase):
 class AsyncFile:
     """Stands in for aiohttp's `response.content`."""
 
-    def __init__(self, source: Any) -> None:
-        self._pieces = aconverted(Pieces(), source.iter_any())
+    def __init__(self, forced: bool, source: Any) -> None:
+        self._pieces = aconverted(Pieces(forced), source.iter_any())
         self._piece = io.BytesIO()
         self._at_eof = False
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from .http import bridged_http_call
 from .outcomes import legacy_outcome
-from .requests import chat_request
+from .requests import chat_request, is_forced
 from .senders import parameters
 
 _LATE_KEYWORDS = (
@@ -33,9 +33,10 @@ def bridged_chat_call(
     if name and len(args) == 1 and next(iter(known), None) == "model":
         kwargs["model"], args = args[0], ()
     body, expects_legacy = chat_request(kwargs, name, limit_calls)
+    forced = is_forced(body)
     if "extra_body" in known and "messages" in known:  # an early 1.x SDK has fewer keywords
         for key in _LATE_KEYWORDS:
             if key in body and key not in known:
                 body["extra_body"] = {**(body.get("extra_body") or {}), key: body.pop(key)}
     outcome = create(*args, **body)
-    return legacy_outcome(outcome) if expects_legacy else outcome
+    return legacy_outcome(forced, outcome) if expects_legacy else outcome

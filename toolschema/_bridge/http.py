@@ -9,7 +9,7 @@ from typing import Any
 
 from .bodies import encoded_like
 from .outcomes import legacy_response
-from .requests import chat_request
+from .requests import chat_request, is_forced
 
 _LENGTH = ("content-length", b"content-length")
 
@@ -35,7 +35,7 @@ def bridged_http_call(
             arguments[place] = encoded_like(payload, body)
         positional = [arguments.pop(position) for position in range(len(args))]
         outcome = send(*positional, **arguments)
-        return legacy_response(outcome) if expects_legacy else outcome
+        return legacy_response(is_forced(body), outcome) if expects_legacy else outcome
     return send(*args, **kwargs)
 
 

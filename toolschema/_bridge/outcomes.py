@@ -10,19 +10,20 @@ from typing import Any
 
 from .._wire.plain import fields
 from .bodies import AsyncFile, File, Lines, Pieces, decoded, whole
+from .chunks import Chunks
 from .pending import Stream, aconverted, converted, when_ready
-from .replies import Chunks, legacy_reply
+from .replies import legacy_reply
 
 
-def legacy_outcome(outcome: Any) -> Any:
+def legacy_outcome(forced: bool, outcome: Any) -> Any:
     if inspect.isawaitable(outcome):
-        return when_ready(outcome, legacy_outcome)
+        return when_ready(outcome, partial(legacy_outcome, forced))
     if "choices" in fields(outcome):
-        return legacy_reply(outcome)
+        return legacy_reply(outcome, forced)
     if is_raw(outcome):
-        return _Response(outcome)
+        return _Response(forced, outcome)
     if hasattr(outcome, "__aiter__") or hasattr(outcome, "__next__"):
-        return Stream(outcome, Chunks())
+        return Stream(outcome, Chunks(forced))
     raise TypeError(f"bridge expected a completion or a stream, but got {type(outcome).__name__}.")
 
 
@@ -35,13 +36,15 @@ def is_raw(outcome: Any) -> bool:
 
 _FILE_METHODS = ("read", "read1", "readinto", "readline", "readlines", "peek")
 # What converts the result of each of a response's methods.
-_CONVERTERS: dict[str, Callable[[Any], Any]] = {
+_CONVERTERS: dict[str, Callable[[bool, Any], Any]] = {
     **dict.fromkeys(("text", "read", "aread"), whole),
     **dict.fromkeys(
         ("iter_content", "iter_bytes", "iter_text", "stream", "aiter_bytes", "aiter_text"),
-        lambda source: _each(Pieces(), source),
+        lambda forced, source: _each(Pieces(forced), source),
     ),
-    **dict.fromkeys(("iter_lines", "aiter_lines"), lambda source: _each(Lines(), source)),
+    **dict.fromkeys(
+        ("iter_lines", "aiter_lines"), lambda forced, source: _each(Lines(forced), source)
+    ),
     "parse": legacy_outcome,
 }
 
@@ -50,23 +53,24 @@ def _each(converter: Lines | Pieces, source: Any) -> Any:
     return (aconverted if hasattr(source, "__aiter__") else converted)(converter, source)
 
 
-def legacy_response(outcome: Any) -> Any:
-    return when_ready(outcome, _Response) if inspect.iscoroutine(outcome) else _Response(outcome)
+def legacy_response(forced: bool, outcome: Any) -> Any:
+    convert = partial(_Response, forced)
+    return when_ready(outcome, convert) if inspect.iscoroutine(outcome) else convert(outcome)
 
 
 class _Response:
     """Stands in for an HTTP response, or for a context manager that gives one."""
 
-    def __init__(self, source: Any) -> None:
-        vars(self)["_source"] = source
+    def __init__(self, forced: bool, source: Any) -> None:
+        vars(self).update(_forced=forced, _source=source)
 
     @cached_property
     def _file(self) -> io.BufferedReader[File]:
-        return io.BufferedReader(File(self._source))
+        return io.BufferedReader(File(self._forced, self._source))
 
     @cached_property
     def _async_file(self) -> AsyncFile:
-        return AsyncFile(self._source.content)
+        return AsyncFile(self._forced, self._source.content)
 
     def _has_pieces(self) -> bool:
         return any(hasattr(type(self._source), name) for name in ("iter_content", "iter_text"))
@@ -82,18 +86,18 @@ class _Response:
             if name == "content" and hasattr(value, "iter_any"):
                 return self._async_file
             if name == "http_response":
-                return _Response(value)
-            return whole(value) if name in ("text", "content", "data") else value
+                return _Response(self._forced, value)
+            return whole(self._forced, value) if name in ("text", "content", "data") else value
         if name in ("iter_lines", "aiter_lines") and self._has_pieces():
             # These clients also end a line at U+2028, which JSON may hold. So they are made to
             # split the converted pieces, in which it is escaped.
             return partial(getattr(type(self._source), name), self)
         if name == "json":
-            return partial(decoded, value)
+            return partial(decoded, self._forced, value)
         if name == "raise_for_status":
             return lambda: value() and self
         if name in _CONVERTERS:
-            return lambda *args, **kwargs: _CONVERTERS[name](value(*args, **kwargs))
+            return lambda *args, **kwargs: _CONVERTERS[name](self._forced, value(*args, **kwargs))
         return value
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -107,19 +111,19 @@ class _Response:
 
     def __iter__(self) -> Iterator[Any]:
         is_file = hasattr(self._source, "readline")  # requests gives pieces, and urllib lines
-        return self._file if is_file else converted(Pieces(), self._source)
+        return self._file if is_file else converted(Pieces(self._forced), self._source)
 
     def __await__(self) -> Any:
-        return when_ready(self._source, _Response).__await__()
+        return when_ready(self._source, partial(_Response, self._forced)).__await__()
 
     def __enter__(self) -> _Response:
-        return _Response(self._source.__enter__())
+        return _Response(self._forced, self._source.__enter__())
 
     def __exit__(self, *details: object) -> Any:
         return self._source.__exit__(*details)
 
     async def __aenter__(self) -> _Response:
-        return _Response(await self._source.__aenter__())
+        return _Response(self._forced, await self._source.__aenter__())
 
     async def __aexit__(self, *details: object) -> Any:
         return await self._source.__aexit__(*details)

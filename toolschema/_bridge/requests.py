@@ -34,9 +34,7 @@ def modern_request(legacy: Mapping[str, Any], limit_calls: bool) -> tuple[dict[s
     functions, choice = body.pop("functions", None), body.pop("function_call", None)
     # Arguments stay as they were: some legacy programs asked for Python literals.
     body["messages"] = paired(body["messages"], mend_arguments=False)
-    for call in (call for message in body["messages"] for call in message.get("tool_calls") or ()):
-        if ATTACHED in call.get("function", ()):
-            call |= {**(call["function"].pop(ATTACHED) or {}), **call}
+    _restore_attached(body["messages"])
     tools = [chat.definition(function) for function in functions or ()]
     if not tools:
         if isinstance(body.get("tools"), list):  # half migrated: they may lack their wrapper
@@ -55,6 +53,24 @@ def modern_request(legacy: Mapping[str, Any], limit_calls: bool) -> tuple[dict[s
     if limit_calls and not models.refuses_parallel_flag(str(body.get("model"))):
         body["parallel_tool_calls"] = False
     return body, True
+
+
+def is_forced(body: Mapping[str, Any]) -> bool:
+    """Whether a request names the function to call."""
+    return isinstance(body.get("tool_choice"), Mapping)
+
+
+def _restore_attached(messages: list[dict[str, Any]]) -> None:
+    own_ids: dict[Any, str] = {}
+    for message in messages:
+        for call in message.get("tool_calls") or ():
+            attached = dict(call.get("function", {}).pop(ATTACHED, None) or {})
+            if (own := attached.pop("id", None)) and own not in own_ids.values():
+                own_ids[call["id"]] = own
+                call["id"] = own
+            call |= {**attached, **call}
+        if message.get("tool_call_id") in own_ids:
+            message["tool_call_id"] = own_ids[message["tool_call_id"]]
 
 
 def _tool_choice(choice: Any) -> Any:

@@ -18,10 +18,11 @@ from .._wire.translation.request import KEYS, responses_request
 from .._wire.translation.stream import Deltas
 from . import reasoning
 from .adapting import adapted, is_given, renamed, warn_dropped
+from .chunks import Chunks
 from .outcomes import is_raw
 from .pending import Stream, when_ready
-from .replies import Chunks, legacy_reply
-from .requests import modern_request
+from .replies import legacy_reply
+from .requests import is_forced, modern_request
 from .senders import base_url, is_azure
 
 Json = dict[str, Any]
@@ -83,7 +84,7 @@ class _Exchange:
             data = completion_of(response, self.request)
         turn = with_origin(copy.deepcopy(data["choices"][0]["message"]), response.get("output", []))
         completion = ChatCompletion.construct(
-            **(legacy_reply(data) if self.expects_legacy else data)
+            **(legacy_reply(data, is_forced(self.request)) if self.expects_legacy else data)
         )
         if response.get("status") != "incomplete":
             reasoning.keep(completion.choices[0].message, self.author, turn)
@@ -97,13 +98,13 @@ class _Events:
 
     def __init__(self, exchange: _Exchange) -> None:
         self._deltas = Deltas(exchange.request, exchange.wants_usage)
-        self._legacy = Chunks() if exchange.expects_legacy else None
+        self._legacy = Chunks(is_forced(exchange.request)) if exchange.expects_legacy else None
 
     def add(self, event: Any) -> list[Any]:
         from openai.types.chat import ChatCompletionChunk
 
         with _as_sdk_error():
-            chunks = self._deltas.add(plain(event))
+            chunks = self._deltas.add(plain(event, partial=True))
         if self._legacy:
             chunks = [ready for chunk in chunks for ready in self._legacy.add(chunk)]
         return [ChatCompletionChunk.construct(**chunk) for chunk in chunks]

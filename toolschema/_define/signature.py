@@ -154,7 +154,9 @@ def _filled(hint: Any, variables: dict[Any, Any]) -> Any:
 def _source(hint: Any, scope: Scope) -> Source:
     """Tell our `Call` from every other type, a user's own `Call` included."""
     hint = scope.evaluate(hint) if "Call" in str(hint) else hint
-    if hint is Call or set(get_args(hint)) == {Call, type(None)}:
+    if len(args := get_args(hint)) == 2 and type(None) in args:
+        hint = args[args[0] is type(None)]
+    if hint is Call:
         return "call"
     if not scope.missing or type(hint).__name__ != "_Unknown":
         return "context"

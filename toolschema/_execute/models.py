@@ -43,6 +43,8 @@ def _restored(form: Any, unknown: dict[str, Any], original: Any) -> Any:
     """Put the unknown objects back, and the names that named tuples have lost."""
     if isinstance(form, str):
         return unknown.get(form, form)
+    if isinstance(form, Iterator) and is_file(original):  # not its lines from where it stands
+        return original
     members = _members(original)
     if type(form) is dict:
         by_key = {str(key): member for key, member in members}

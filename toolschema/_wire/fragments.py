@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from .._limits import ends_in_half, sendable_text
 from .mending import check_count, is_json_object, same_arguments_key
 
 _PLACEHOLDERS = ("{}", "null", '""')
@@ -26,7 +27,9 @@ def objects_in(pieces: list[str], finished: bool) -> list[str] | None:
         if is_json_object(text):
             return [text]
         if (found := _split(text)) is not None:
-            distinct = {same_arguments_key(part): part for part in found}
+            distinct: dict[str, str] = {}
+            for part in found:
+                distinct.setdefault(same_arguments_key(part), part)
             distinct.pop("{}", None)
             return list(distinct.values()) or [text if not text.strip() else "{}"]
     return None
@@ -74,3 +77,45 @@ def _split(text: str) -> list[str] | None:
         check_count(len(found))
         rest = rest[end:].lstrip()
     return found
+
+
+class Forwarder:
+    """Passes on one call's arguments while they arrive, as far as no quirk can change them."""
+
+    def __init__(self) -> None:
+        self._said = ""
+        self._count = 0
+
+    def ahead(self, pieces: list[str]) -> str:
+        """Return the new text, given all the pieces so far. The closing brace always waits."""
+        start, text = len(self._said), self._said
+        for position in range(self._count, len(pieces)):
+            piece = pieces[position]
+            if piece.strip() == "{}" or (text and piece.startswith(text)):
+                break
+            text += piece
+            if not text.startswith("{") or ("}" in piece and _closes(text)):
+                break
+            if not ends_in_half(text):
+                self._said, self._count = text, position + 1
+        return sendable_text(self._said[start:])
+
+    def rest(self, arguments: str) -> str:
+        """Return what is left to say, given what the pieces turned out to mean."""
+        said, self._said = sendable_text(self._said), arguments
+        if arguments.startswith(said):
+            return arguments[len(said) :]
+        if said.strip() == "{":  # it was the start of a placeholder
+            return arguments.lstrip()[1:]
+        raise RuntimeError(
+            "The server changed a call's arguments after it had streamed them, so the call "
+            "cannot be trusted. Ask again, or without stream=True."
+        )
+
+
+def _closes(text: str) -> bool:
+    try:
+        json.JSONDecoder().raw_decode(text)
+    except (ValueError, RecursionError):
+        return False
+    return True

@@ -11,6 +11,9 @@ from typing import Any
 from .._limits import MAX_CALLS, NAME, too_large
 from .reply import Json, RawCall
 
+LONGEST_PLAIN_ID = 64
+"""A longer call id is not just a name: it carries something, such as a thought signature."""
+
 _BATCH = ("multi_tool_use.parallel", "multi_tool_use_parallel")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _ID_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
@@ -52,12 +55,12 @@ class Calls:
     def add(self, source: Json, function: Mapping[str, Any], server_id: Any) -> list[RawCall]:
         """Return the real calls behind one on the wire: none for a repeat, several for a batch."""
         name, arguments = function.get("name"), arguments_text(function.get("arguments"))
-        meant = (_unpack(arguments) if name in _BATCH else None) or [(_bare(name), arguments)]
+        meant = (_unpack(arguments) if is_batch(name) else None) or [(bare_name(name), arguments)]
         calls = [RawCall(self._ids.take(server_id), *call, source, server_id) for call in meant]
         check_count(len(self._ids.given))
         if server_id and isinstance(server_id, str):
             earlier = self._sent.setdefault(
-                (server_id, _bare(name), str(source.get("namespace"))), []
+                (server_id, bare_name(name), str(source.get("namespace"))), []
             )
             earlier.append(arguments)
             if len(earlier) > 1:  # only then is it worth parsing them
@@ -68,9 +71,13 @@ class Calls:
         return calls
 
 
+def is_batch(name: Any) -> bool:
+    return name in _BATCH
+
+
 def is_blank(function: Mapping[str, Any]) -> bool:
     """Whether this is the empty call that some servers put on every plain answer."""
-    return not _bare(function.get("name")) and arguments_text(function.get("arguments")) == "{}"
+    return not bare_name(function.get("name")) and arguments_text(function.get("arguments")) == "{}"
 
 
 def is_whole(arguments: str) -> bool:
@@ -108,7 +115,7 @@ def arguments_text(arguments: Any) -> str:
 def sendable_name(name: Any) -> str:
     if isinstance(name, str) and NAME.fullmatch(name):
         return name
-    return re.sub(r"[^A-Za-z0-9_-]", "_", _bare(name))[:64] or "unnamed"
+    return re.sub(r"[^A-Za-z0-9_-]", "_", bare_name(name))[:64] or "unnamed"
 
 
 def sendable_function(call: RawCall, sent: Mapping[str, Any]) -> Json:
@@ -128,7 +135,7 @@ def is_json_object(text: Any) -> bool:
     return isinstance(text, str) and isinstance(_loads(text), dict)
 
 
-def _bare(name: Any) -> str:
+def bare_name(name: Any) -> str:
     return name.strip().removeprefix("functions.") if isinstance(name, str) else ""
 
 
@@ -157,5 +164,6 @@ def _unpack(arguments: str) -> list[tuple[str, str]]:
         return []
     check_count(len(uses))
     return [
-        (_bare(use.get("recipient_name")), arguments_text(use.get("parameters"))) for use in uses
+        (bare_name(use.get("recipient_name")), arguments_text(use.get("parameters")))
+        for use in uses
     ]

@@ -10,12 +10,16 @@ from typing import Any
 
 from .._records import UNKNOWN_OUTCOME
 from .chat import MAX_ID, is_other_kind
-from .mending import arguments_text, is_blank, sendable_arguments, sendable_name, short_id
+from .mending import (
+    LONGEST_PLAIN_ID,
+    arguments_text,
+    is_blank,
+    sendable_arguments,
+    sendable_name,
+    short_id,
+)
 from .plain import fields, plain
 from .reply import Json
-
-# An id longer than this is not just a name: it carries something, such as a thought signature.
-_LONGEST_NAME = 64
 
 logger = logging.getLogger("toolschema")
 
@@ -101,7 +105,9 @@ class _History:
             )
         old_id = new_id = str(call.get("id") or "")
         # Made from what comes before, so that it stays the same as the history grows.
-        while not new_id.strip() or MAX_ID < len(new_id) <= _LONGEST_NAME or new_id in self._slots:
+        while (
+            not new_id.strip() or MAX_ID < len(new_id) <= LONGEST_PLAIN_ID or new_id in self._slots
+        ):
             new_id = short_id(hashlib.sha256(f"{place} {name} {new_id}".encode()).digest())
         call["id"] = new_id
         slot = self._slots[new_id] = _Slot(new_id, block)

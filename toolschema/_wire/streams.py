@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mappin
 from contextlib import AsyncExitStack, ExitStack
 from typing import Any
 
-from .._limits import sendable_text
+from .._limits import ends_in_half, sendable_text
 from . import DIALECTS
 from .plain import fields
 from .protocols import Assembler
@@ -29,7 +29,7 @@ class _Assembler:
             self.stream = next(filter(None, offers), None)
             self.unknown = self.unknown or [event]
         text, self._half = self._half + ((self.stream and self.stream.add(event)) or ""), ""
-        if "\ud800" <= text[-1:] <= "\udbff":  # the character's other half is still to come
+        if ends_in_half(text):
             text, self._half = text[:-1], text[-1]
         return sendable_text(text)
 

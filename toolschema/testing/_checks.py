@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from .._define import api_rules
 from .._wire import chat
+from .._wire.functions import rules
 
 Json = dict[str, Any]
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 
 
-def chat_problems(body: Json) -> Iterator[str]:
+def chat_problems(body: Json, issued: set[str]) -> Iterator[str]:
+    """A server takes back the call ids that it has `issued`, however long they are."""
     tools = body.get("tools") or []
     if "functions" in body and "tools" in body:
         yield "functions and tools cannot be used together"
@@ -29,7 +30,7 @@ def chat_problems(body: Json) -> Iterator[str]:
         and choice.get("type", "function") == "function"
     ):
         yield from choice_problems(choice.get("function", {}).get("name"), functions)
-    yield from _message_problems(body.get("messages"))
+    yield from _message_problems(body.get("messages"), issued)
 
 
 def offer_problems(body: Json, functions: list[Any]) -> Iterator[str]:
@@ -41,9 +42,9 @@ def offer_problems(body: Json, functions: list[Any]) -> Iterator[str]:
         )
     if body.get("parallel_tool_calls", True) is None:
         yield "parallel_tool_calls must not be null"
-    yield from api_rules.list_problems(functions)
+    yield from rules.list_problems(functions)
     for position, function in enumerate(functions):
-        yield from (f"tools[{position}]: {problem}" for problem in api_rules.problems(function))
+        yield from (f"tools[{position}]: {problem}" for problem in rules.problems(function))
 
 
 def choice_problems(name: Any, functions: list[Any]) -> Iterator[str]:
@@ -51,7 +52,7 @@ def choice_problems(name: Any, functions: list[Any]) -> Iterator[str]:
         yield f"tool_choice must name one of the tools, not {name!r}"
 
 
-def _message_problems(messages: Any) -> Iterator[str]:
+def _message_problems(messages: Any, issued: set[str]) -> Iterator[str]:
     if not messages or not isinstance(messages, list):
         yield "messages must be a list that is not empty"
         return
@@ -81,7 +82,8 @@ def _message_problems(messages: Any) -> Iterator[str]:
             if call.get("type") not in ("function", "custom"):
                 yield f"{where}.tool_calls[].type is missing"
             elif call["type"] == "function":
-                yield from call_problems(call["function"], call.get("id"), chat.MAX_ID, seen, where)
+                max_id = len(call["id"]) if call.get("id") in issued else chat.MAX_ID
+                yield from call_problems(call["function"], call.get("id"), max_id, seen, where)
     if waiting:
         yield f"the tool calls {waiting} must each be followed by a tool message"
 
@@ -92,7 +94,7 @@ def call_problems(
     if not isinstance(call_id, str) or not 0 < len(call_id) <= max_id or call_id in seen:
         yield f"{where} needs a unique call id of at most {max_id} characters, not {call_id!r}"
     seen.add(call_id)
-    if not api_rules.is_legal_name(function.get("name")):
+    if not rules.is_legal_name(function.get("name")):
         yield f"{where} has the illegal name {function.get('name')!r}"
     if not isinstance(function.get("arguments"), str):
         yield f"{where} must have its arguments as a string"

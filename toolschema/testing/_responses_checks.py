@@ -24,6 +24,8 @@ class Past:
     def __init__(self) -> None:
         self.calls: dict[str, list[str]] = {}
         """The unanswered calls of each response and conversation."""
+        self.issued: set[str] = set()
+        """The call ids that the script chose, on either API."""
         self.reasoning_of: dict[str, str] = {}
         self.follower_of: dict[str, str] = {}
 
@@ -111,7 +113,8 @@ def _pairing_problems(body: Json, past: Past) -> Iterator[str]:
     for position, item in enumerate(_items(body)):
         where, kind, call_id = f"input[{position}]", item.get("type"), item.get("call_id")
         if kind == "function_call":
-            yield from call_problems(item, call_id, responses.MAX_ID, seen, where)
+            max_id = len(str(call_id)) if call_id in past.issued else responses.MAX_ID
+            yield from call_problems(item, call_id, max_id, seen, where)
             waiting.append(item.get("call_id", ""))
         elif kind == "function_call_output":
             is_stray = is_whole and call_id not in waiting

@@ -84,7 +84,7 @@ class ScriptedServer:
                 if not is_chat and (missing := _responses_checks.missing_item(body)):
                     return _error(404, f"{missing} was not stored. Send its encrypted_content.")
                 problems = list(
-                    _checks.chat_problems(body)
+                    _checks.chat_problems(body, self._past.issued)
                     if is_chat
                     else _responses_checks.problems(body, self._past)
                 )
@@ -97,6 +97,7 @@ class ScriptedServer:
             reply, number = self._replies.popleft(), len(self.requests)
             if reply.status != 200:
                 return _error(reply.status, reply.text or _render.FAILURE)
+            self._past.issued.update(call.id for call in reply.calls if call.id)
             if is_chat:
                 return 200, _render.chat(body, reply, number)
             response = _render.response(body, reply, number)

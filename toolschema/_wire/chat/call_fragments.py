@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from itertools import groupby
-
 from ..fragments import objects_in, piece_of
-from ..mending import check_count
+from ..mending import arguments_text, check_count, same_arguments_key
 from ..plain import fields
 from ..reply import Json
 from .deltas import joined, merge
@@ -48,8 +46,9 @@ class Slot:
         opens = isinstance(arguments, dict) or piece_of(arguments).lstrip().startswith("{")
         return name != own_name and (bool(self.pieces) or opens)
 
-    def with_arguments(self, arguments: str) -> Json:
-        entry: Json = joined(self.entry)
+    def with_arguments(self, arguments: str, is_first: bool = True) -> Json:
+        # What a server attached to one call, such as a signature, must not be copied to another.
+        entry = {k: joined(v) for k, v in self.entry.items() if is_first or k in ("id", "type")}
         if self.name or not is_other_kind(entry):
             function = {"name": self.name, "arguments": arguments}
             entry["function"] = {**fields(entry.get("function")), **function}
@@ -64,14 +63,14 @@ def _name_in(fragment: Json) -> object:
 
 class CallFragments:
     def __init__(self) -> None:
-        self._slots: list[Slot] = []
+        self.slots: list[Slot] = []
         self._by_index: dict[str, Slot] = {}
         self._by_id: dict[str, Slot] = {}
 
     def add(self, fragment: Json) -> None:
         index, call_id = fragment.pop("index", None), fragment.get("id")
         named = _name_in(fragment)
-        last = self._slots[-1] if self._slots else None
+        last = self.slots[-1] if self.slots else None
         slot = last if index is None else self._by_index.get(str(index))
         known = self._by_id.get(str(call_id)) if call_id else None
         if known and (slot.id != call_id if slot else not named):
@@ -80,28 +79,38 @@ class CallFragments:
             slot = last
         if slot is None or slot.is_followed_by(fragment):
             slot = Slot()
-            self._slots.append(slot)
-            check_count(len(self._slots))
+            self.slots.append(slot)
+            check_count(len(self.slots))
         self._by_index[str(index)] = slot
         if call_id:
             self._by_id[str(call_id)] = slot
         slot.add(fragment)
 
     def entries(self, finished: bool) -> list[Json]:
-        slots = [s for s in self._slots if s.name or s.pieces or s.entry.keys() & {"id", "custom"}]
-        # Neighbours with one id and one name may be one call whose index moved.
-        groups = groupby(slots, lambda s: (s.id, s.name) if s.id and s.name else s)
-        return [entry for _, group in groups for entry in _entries(list(group), finished)]
+        slots = [s for s in self.slots if s.name or s.pieces or s.entry.keys() & {"id", "custom"}]
+        # Slots with one id and one name may be one call whose index moved.
+        groups: dict[object, list[Slot]] = {}
+        for slot in slots:
+            groups.setdefault((str(slot.id), slot.name) if slot.id else slot, []).append(slot)
+        meant: dict[Slot, list[str]] = {}
+        for group in groups.values():
+            meant |= zip(group, _arguments(group, finished), strict=True)
+        return [
+            slot.with_arguments(text, is_first=position == 0)
+            for slot in slots
+            for position, text in enumerate(meant[slot])
+        ]
 
 
-def _entries(slots: list[Slot], finished: bool) -> list[Json]:
-    pieces = [piece for slot in slots for piece in slot.pieces]
-    if (found := objects_in(pieces, finished)) is None:
-        return [slot.with_arguments("".join(slot.pieces)) for slot in slots if slot.pieces]
-    # What a server attached to one call, such as a signature, must not be copied to another.
-    bare = Slot()
-    bare.name = slots[0].name
-    bare.entry = {key: value for key, value in slots[0].entry.items() if key in ("id", "type")}
-    return [
-        (slots[i] if i < len(slots) else bare).with_arguments(text) for i, text in enumerate(found)
-    ]
+def _arguments(group: list[Slot], finished: bool) -> list[list[str]]:
+    """Return the arguments of the calls in each slot."""
+    found = [objects_in(slot.pieces, finished) for slot in group]
+    if None in found and len(group) > 1:
+        together = objects_in([piece for slot in group for piece in slot.pieces], finished)
+        if together:
+            return [together, *([] for _ in group[1:])]
+    each = [texts or ["".join(slot.pieces)] for slot, texts in zip(group, found, strict=True)]
+    if len(group) == 1:
+        return each
+    real = [[t for t in texts if same_arguments_key(arguments_text(t)) != "{}"] for texts in each]
+    return real if any(real) else each

@@ -54,7 +54,7 @@ def _extend(held: list[Any], items: list[Any]) -> None:
         block = next((b for b in reversed(earlier) if _is_same_block(b, item)), None)
         if block is None or not _continues(block, item):
             held.append(block := {})
-        elif item.get("signature") and item.get("thinking") == joined(block.get("thinking")):
+        elif item.get("signature") and item.get("thinking") == joined(block.get("thinking", "")):
             item = {**item, "thinking": ""}  # LiteLLM says it all again with the signature
         merge(block, item)
 

@@ -47,6 +47,10 @@ class StreamedChoice:
         merge(self._message, delta)
         return text_of(delta.get("content"))
 
+    def slots(self) -> list[Slot]:
+        """Return the calls so far, in whichever form they come."""
+        return [slot for slot in (*self.calls.slots, self._legacy) if slot.name or slot.pieces]
+
     def whole(self) -> Json:
         finished = bool(self.finish) and self.finish not in CUT_SHORT
         message = {**joined(self._message), "tool_calls": self.calls.entries(finished)}

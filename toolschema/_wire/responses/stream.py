@@ -20,18 +20,19 @@ class ResponsesStream:
     def __init__(self) -> None:
         self._id: Any = None
         self._final: Json | None = None
-        self._items: list[StreamedItem] = []
+        self.items: list[StreamedItem] = []
         self._by_key: dict[tuple[str, str], StreamedItem] = {}
 
     def add(self, event: Any) -> str | None:
         data = fields(event)
         kind, _, stage = _type_of(event).removeprefix("response.").partition(".")
         if kind in ("completed", "incomplete", "failed"):
-            self._final = {"status": kind, **plain(fields(data.get("response")))}
+            self._final = {"status": kind, **(plain(data.get("response")) or {})}
+            self._list(self._final.get("output") or ())
         elif kind == "created":
             self._id = fields(data.get("response")).get("id")
         elif kind == "output_item":
-            self._add_item(data, plain(fields(data.get("item"))), stage == "done")
+            self._add_item(data, plain(data.get("item")) or {}, stage == "done")
         elif (form := INPUTS.get(kind) or TEXTS.get(kind)) and stage in ("delta", "done"):
             keys = _keys(data, {})
             blank = {"type": form[0], "id": data.get("item_id")}
@@ -58,7 +59,7 @@ class ResponsesStream:
             held.done = item
 
     def _open(self, item: Json, keys: dict[str, str]) -> StreamedItem:
-        self._items.append(held := StreamedItem(item))
+        self.items.append(held := StreamedItem(item))
         self._note(held, keys)
         return held
 
@@ -70,24 +71,25 @@ class ResponsesStream:
         """Servers leave out or reuse one key or another, so take the item that most agree on."""
         named = [self._by_key[key] for key in keys.items() if key in self._by_key]
         # Failing that, the open item, unless its own keys say that it is another.
-        last = [i for i in self._items[-1:] if not i.done and i.keys.keys().isdisjoint(keys)]
+        last = [i for i in self.items[-1:] if not i.done and i.keys.keys().isdisjoint(keys)]
         candidates = [held for held in named or last if held.type == kind]
         return max(candidates, key=lambda i: len(i.keys.items() & keys.items()), default=None)
 
-    def whole(self) -> Json:
-        if self._final is None:
-            output = [held.whole(finished=False) for held in self._items]
-            return {"id": self._id, "status": BROKE_OFF, "output": output}
-        listed = [item for item in self._final.get("output") or () if isinstance(item, dict)]
-        unmatched, order = list(self._items), []
-        for item in listed:
-            held = _match(item, unmatched) or StreamedItem(item)
-            held.listed = item
-            order.append(held)
+    def _list(self, output: Any) -> None:
+        """Join the items of the last event to those that were streamed. Either may lack some."""
+        unmatched, order = list(self.items), []
+        for item in output:
+            if isinstance(item, dict):
+                order.append(_match(item, unmatched) or StreamedItem(item))
+                order[-1].listed = item
         for held in unmatched:
-            order.insert(self._items.index(held), held)
-        finished = self._final.get("status") != "incomplete"
-        return {**self._final, "output": [held.whole(finished) for held in order]}
+            order.insert(self.items.index(held), held)
+        self.items = order
+
+    def whole(self) -> Json:
+        head = self._final or {"id": self._id, "status": BROKE_OFF}
+        finished = head.get("status") not in ("incomplete", BROKE_OFF)
+        return {**head, "output": [held.whole(finished) for held in self.items]}
 
 
 def _is_same(held: StreamedItem, item: Json, keys: dict[str, str], is_done: bool) -> bool:

@@ -44,6 +44,10 @@ class StreamedItem:
         else:
             pieces.append(piece_of(event.get("delta")))
 
+    def pieces(self) -> list[str]:
+        """Return the deltas of a call's arguments."""
+        return next(iter(self._pieces.values()), [])
+
     def whole(self, finished: bool) -> Json:
         # `done` wins, because only it is sure to hold all of `encrypted_content`.
         item = {**self.listed, **self.done} or dict(self.added)
@@ -73,7 +77,7 @@ class StreamedItem:
 
     def _call(self, item: Json, finished: bool) -> Json:
         opening = piece_of(self.added.get("arguments"))
-        deltas = [piece for pieces in self._pieces.values() for piece in pieces]
+        deltas = self.pieces()
         stated = [self.done.get("arguments"), *self._stated.values(), self.listed.get("arguments")]
         is_closed = bool(self.done or self._stated or self.listed)
         sources = [*([piece_of(text)] for text in stated), [opening, *deltas], deltas]
@@ -83,7 +87,7 @@ class StreamedItem:
         if any(state.get("status") == "incomplete" for state in (self.done, self.listed)):
             is_complete = False
         elif is_closed:
-            is_complete = finished or is_json_object(arguments)
+            is_complete = finished or is_whole(arguments) or any(map(is_json_object, stated))
         else:
             is_complete = is_whole(arguments) or (finished and any(texts) and not said)
         if self.done and is_complete and "status" not in item:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import time
 from typing import Any
 
+from ..fragments import piece_of
+from ..mending import Calls, Ids, is_blank
 from .history import Json
 
 CALL_TYPES = ("function_call", "custom_tool_call")
@@ -58,19 +59,29 @@ def message_of(response: Json) -> Json:
         citations += [_citation(mark, len(text)) for mark in marks]
         text += part.get("text", "")
         refusal += part.get("refusal", "")
-    calls = [call_of(item) for item in response.get("output", ()) if item["type"] in CALL_TYPES]
+    gathered = Calls(Ids())
+    items = [item for item in response.get("output", ()) if item["type"] in CALL_TYPES]
+    calls = [call for item in items for call in calls_of(item, gathered)]
     content = text or (None if calls or refusal else "")
     message = {"role": "assistant", "content": content, "refusal": refusal or None}
     optional = {"annotations": citations, "tool_calls": calls}
     return message | {key: value for key, value in optional.items() if value}
 
 
-def call_of(item: Json) -> Json:
-    is_function = item["type"] == "function_call"
-    kind, key = ("function", "arguments") if is_function else ("custom", "input")
-    sent = item.get(key, "")
-    details = {"name": item.get("name"), key: sent if isinstance(sent, str) else json.dumps(sent)}
-    return {"id": item.get("call_id") or item.get("id"), "type": kind, kind: details}
+def calls_of(item: Json, gathered: Calls) -> list[Json]:
+    """Return the calls behind an item, as `dispatch` reads them. Broken arguments stay so."""
+    call_id = item.get("call_id") or item.get("id")
+    if item["type"] != "function_call":
+        custom = {"name": item.get("name"), "input": piece_of(item.get("input"))}
+        return [{"id": call_id, "type": "custom", "custom": custom}]
+    is_cut = item.get("status") == "incomplete"
+    entries = []
+    for call in () if is_blank(item) else gathered.add(item, item, call_id):
+        # Arguments that never came must not read as a call on the defaults.
+        arguments = "" if is_cut and call.arguments == "{}" else call.arguments
+        function = {"name": call.name, "arguments": arguments}
+        entries.append({"id": call.id, "type": "function", "function": function})
+    return entries
 
 
 def finish_reason(response: Json, request: Json, has_calls: bool) -> str:
