@@ -1,14 +1,17 @@
 """The library against its peers and against hand-written code."""
 
 import asyncio
+import gc
 import json
+import random
+import sys
 import time
 
 from openai.types.chat import ChatCompletion
 from peers import BUILDERS, FLAT, NESTED, builder, defined
 from timing import medians, process, show
 
-from toolschema import adispatch, dispatch, invoke, tool
+from toolschema import adispatch, dispatch, invoke, schemas, tool
 
 ARGUMENTS = '{"city": "Taipei", "days": 3, "metric": false}'
 
@@ -99,3 +102,24 @@ def parallel():
         "adispatch": lambda: asyncio.run(adispatch(reply, [nap], max_parallel=8)),
     }
     show("8 calls of 100 ms", medians(contenders, rounds=7))
+
+
+def memory():
+    shared = [tool(name=f"t{i}")(defined(FLAT)) for i in range(100)]
+    pick, reply = random.Random(0), completion("mine", "{}")
+
+    def request(user):
+        @tool
+        def mine(detail: bool = False):
+            return user
+
+        tools = [mine, *pick.sample(shared, 10)]
+        schemas(tools)
+        assert dispatch(reply, tools).results[0].value == user
+
+    print("\nRequests, each with a new tool and a new subset: blocks that Python has allocated")
+    for count in range(1, 100_001):
+        request(count)
+        if count in (1_000, 10_000, 50_000, 100_000):
+            gc.collect()
+            print(f"  {count:<38,} {sys.getallocatedblocks():10,}", flush=True)

@@ -17,6 +17,7 @@ ALL = (
     library.calls,
     library.parallel,
     library.size,
+    library.memory,
     migration.migrate,
     migration.projects,
     scale.growth,

@@ -11,9 +11,7 @@ import inspect
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
-
-import docstring_parser
-from docstring_parser import DocstringStyle
+from typing import Any
 
 _PARAMETERS = (
     r"(?:(?:keyword|other|optional|required|positional|named) )?"
@@ -165,7 +163,7 @@ def _read_numpy(pending: list[str], names: Collection[str], docs: Docs) -> None:
         del pending[start:]
         body = " ".join(_take_indented(pending, _indent(line)))
         tidy = f"Parameters\n----------\nx : {kind.strip()}\n    {body}"
-        for parameter in docstring_parser.parse(tidy, DocstringStyle.NUMPYDOC).params:
+        for parameter in _parsed(tidy, "NUMPYDOC"):
             # With no lines below it, `a : the first number` is a description and not a type.
             one_liner = kind if _SENTENCE.search(kind) else ""
             if head != "_":
@@ -192,5 +190,11 @@ def _read_field(found: re.Match[str], more: list[str], names: Collection[str], d
         docs.add(name, text, None)
     elif found["key"] != "rtype":
         tidy = f":param x: {text} {' '.join(more)}"
-        for parameter in docstring_parser.parse(tidy, DocstringStyle.REST).params:
+        for parameter in _parsed(tidy, "REST"):
             docs.add(name, type_name, parameter.description)
+
+
+def _parsed(entry: str, style: str) -> list[Any]:
+    import docstring_parser  # not on import, since Google's style does without it
+
+    return docstring_parser.parse(entry, docstring_parser.DocstringStyle[style]).params

@@ -15,6 +15,7 @@ from .layers import Mark
 from .natural_schema import Natural
 
 _MAX_LISTED = 30
+_SURELY_SMALL = MAX_ARGUMENT_BYTES // 4  # characters, of at most four bytes each
 
 
 class Parser:
@@ -39,7 +40,7 @@ class Parser:
         self._has_decimals = "'x-decimal'" in repr((natural.root, natural.definitions))
 
     def parse(self, fn: Any, raw: str) -> Any:
-        if self._quick and not too_large(raw):
+        if self._quick and len(raw) < _SURELY_SMALL:
             try:
                 return self._quick(raw, strict=True)
             except ValidationError:

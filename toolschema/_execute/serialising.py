@@ -20,7 +20,6 @@ logger = logging.getLogger("toolschema")
 
 _MAX_DEPTH = 200
 _SCALARS = frozenset({str, int, float, bool, type(None)})
-_TEXT = frozenset({str})
 
 Drain = Callable[[Iterator[Any]], list[Any]]
 
@@ -53,7 +52,10 @@ def _encoder() -> Callable[[Any], bytes]:
 
 def _is_flat(value: Any) -> bool:
     if type(value) is dict:
-        return _SCALARS.issuperset(map(type, value.values())) and _TEXT.issuperset(map(type, value))
+        for key, item in value.items():
+            if type(item) not in _SCALARS or type(key) is not str:
+                return False
+        return True
     return _SCALARS.issuperset(map(type, value)) if type(value) is list else type(value) in _SCALARS
 
 

@@ -150,7 +150,7 @@ def _loads(text: str) -> Any:
     """Return None unless any server could parse it: no NaN, and no half of a character."""
     try:
         value = None if too_large(text) else _decode(text)
-        if _SURROGATE.search(text):
+        if "\\" in text and _SURROGATE.search(text):
             json.dumps(value, ensure_ascii=False).encode()
     except (ValueError, RecursionError):
         return None

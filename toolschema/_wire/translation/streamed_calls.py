@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from ..fragments import Forwarder
 from ..mending import Calls, Ids, bare_name, is_batch, is_whole
+from ..plain import plain
 from ..responses.streamed_item import StreamedItem
 from .history import Json
 from .reply import CALL_TYPES, calls_of
@@ -35,7 +36,7 @@ class CallDeltas:
                 yield from self._ahead(held)
                 return
             self._closed.add(held)
-            for call in calls_of(item, self._calls):
+            for call in calls_of(plain(item), self._calls):
                 yield from self._close(call)
 
     def _ahead(self, held: StreamedItem) -> Iterator[Json]:
