@@ -174,6 +174,13 @@ def test_cycles_and_sharing_cost_linear_space(make):
     assert "[truncated" in told(doubled).content
 
 
+def test_a_long_chain_says_where_it_is_cut():
+    chain = None
+    for _ in range(1500):
+        chain = Model(name=chain)
+    assert "<too deep>" in told(chain).content
+
+
 def test_an_object_with_only_an_address_is_logged_with_the_remedy(caplog):
     class Order: ...
 

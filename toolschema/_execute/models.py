@@ -13,6 +13,7 @@ from pydantic_core import SchemaSerializer
 from .objects import Pairs, column_names, is_file
 
 _ANY = SchemaSerializer({"type": "any"}, {"ser_json_inf_nan": "strings"})
+_LIKE_A_CYCLE = 250  # levels, beyond which pydantic takes any value for one
 _SCALARS = frozenset({str, int, float, bool, type(None)})
 
 
@@ -62,18 +63,18 @@ def _restored(form: Any, unknown: dict[str, Any], original: Any) -> Any:
     return Pairs(zip(names, items, strict=True)) if names else items
 
 
-def _survey(value: Any, is_open: dict[int, bool], found: set[str]) -> None:
+def _survey(value: Any, is_open: dict[int, bool], found: set[str], depth: int = 0) -> None:
     """Note whether there is an iterator or a cycle inside, and consume nothing."""
     if type(value) in _SCALARS or "cycle" in found:
         return
-    if id(value) in is_open:
-        found.update(["cycle"] if is_open[id(value)] else [])
+    if is_open.get(id(value)) or depth > _LIKE_A_CYCLE:
+        found.add("cycle")
     elif isinstance(value, Iterator) or is_file(value):
         found.add("iterator")
-    else:
+    elif id(value) not in is_open:
         is_open[id(value)] = True
         for _, member in _members(value):
-            _survey(member, is_open, found)
+            _survey(member, is_open, found, depth + 1)
         is_open[id(value)] = False
 
 

@@ -6,7 +6,7 @@ import base64
 import dataclasses
 import enum
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 _ADDRESS = re.compile(r"<.* at 0x[0-9a-fA-F]+>", re.DOTALL)
@@ -51,7 +51,7 @@ def opened(value: Any) -> Any:
         return value
     if names := column_names(value):
         return Pairs(zip(names, value, strict=True))
-    if isinstance(value, Mapping) or (hasattr(kind, "keys") and hasattr(kind, "__getitem__")):
+    if hasattr(kind, "__getitem__") and callable(getattr(value, "keys", None)):
         return Pairs((key, value[key]) for key in value.keys())  # noqa: SIM118 - not always a dict
     if getattr(getattr(value, "dtype", None), "kind", None) in ("M", "m", "V"):
         return _from_numpy(value)
