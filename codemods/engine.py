@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from .migrations import Options, tools
-from .report import Report
+from .migrations import Options, models, readiness, sdk, tools
+from .report import Finding, Location, Report
 from .sources.changes import unified_diff
 from .sources.discovery import find_trees
 from .sources.errors import MigrationError
@@ -16,7 +16,7 @@ from .sources.writing import write_all
 
 __all__ = ["MIGRATIONS", "MigrationError", "Options", "plan", "unified_diff", "write_all"]
 
-MIGRATIONS = (tools.MIGRATION,)
+MIGRATIONS = (tools.MIGRATION, sdk.MIGRATION, models.MIGRATION, readiness.MIGRATION)
 """In the order in which they run. Each reads the output of those before it."""
 
 
@@ -28,7 +28,7 @@ def plan(
     jobs: int = 1,
     progress: Callable[[Path], object] = lambda path: None,
 ) -> Report:
-    report = Report()
+    report = Report(standing=readiness.remedies(options).keys())
     was_collecting = gc.isenabled()
     gc.disable()  # syntax trees are millions of objects that all live to the end
     try:
@@ -46,9 +46,19 @@ def _migrate(project: Project, options: Options, report: Report) -> None:
     for migration in MIGRATIONS:
         if migration.is_chosen(options):
             outcome = migration.plan(project, options)
+            report.left += (_as_read(project, finding) for finding in outcome.left)
+            report.notes += (_as_read(project, finding) for finding in outcome.notes)
             project.update(outcome.files)
-            report.left += outcome.left
-            report.notes += outcome.notes
             report.flows.update(outcome.fates)
             report.remedies |= migration.remedies(options)
-    report.changes += project.changes()
+    report.changes += (changes := project.changes())
+    report.files += len({change.path for change in changes}.difference(project.python))
+
+
+def _as_read(project: Project, finding: Finding) -> Finding:
+    def moved(at: Location) -> Location:
+        return at._replace(line=project.line_as_read(at.path, at.line))
+
+    return finding._replace(
+        location=moved(finding.location), flow=finding.flow and moved(finding.flow)
+    )

@@ -1,6 +1,7 @@
 """What a migration reports."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -44,3 +45,5 @@ class Report:
     )
     remedies: dict[str, str] = field(default_factory=dict)
     """What to do about each code."""
+    standing: Collection[str] = ()
+    """The codes of the notes that say what still keeps a project from running."""

@@ -22,6 +22,7 @@ __all__ = [
     "bridge",
     "dispatch",
     "invoke",
+    "old_replies",
     "parse",
     "repair",
     "run",
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from ._agents import Agent, Run, arun, run
     from ._bridge import bridge
     from ._dispatch import adispatch, ainvoke, dispatch, invoke, parse
+    from ._old_replies import old_replies
     from ._records import Call, Result, Turn
     from ._schemas import schema, schemas, tool_choice
     from ._wire.repair import repair
@@ -44,6 +46,7 @@ else:
         "._agents": ("Agent", "Run", "arun", "run"),
         "._bridge": ("bridge",),
         "._dispatch": ("adispatch", "ainvoke", "dispatch", "invoke", "parse"),
+        "._old_replies": ("old_replies",),
         "._records": ("Call", "Result", "Turn"),
         "._schemas": ("schema", "schemas", "tool_choice"),
         "._wire.repair": ("repair",),

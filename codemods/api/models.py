@@ -25,7 +25,7 @@ class Model(NamedTuple):
     chat: Literal["tools", "tools without reasoning", "nothing"] = "tools"
     """What it takes on Chat Completions."""
     shutdown: str = ""
-    specialty: Literal["", "audio", "search"] = ""
+    specialty: Literal["", "audio", "search", "plain text"] = ""
     """What it is used for, if a general model could not take its place."""
 
 
@@ -72,12 +72,18 @@ _ROWS: list[tuple[str, Model, str]] = [
     ("2024-12-06", _PLAIN, "gpt-4-vision-preview gpt-4-1106-vision-preview"),
     ("2024-09-13", _PLAIN, "gpt-3.5-turbo-0301 gpt-3.5-turbo-0613 gpt-3.5-turbo-16k "
      "gpt-3.5-turbo-16k-0613"),
+    ("2024-01-04", Model(specialty="plain text"), "text-davinci-003 text-davinci-002 "
+     "text-curie-001 text-babbage-001 text-ada-001 code-davinci-002"),
 ]  # fmt: skip
 MODELS = {
     name: model._replace(shutdown=date) for date, model, names in _ROWS for name in names.split()
 }
 """A dated snapshot with no row of its own is like the model that it is a snapshot of."""
 
+_OTHER_FAMILIES = re.compile(
+    r"llama|llava|stral|mixtral|gemm|gemini|claude|sonnet|opus|haiku|qw[eq]|phi|deepseek|grok|kimi"
+    r"|glm|sonar|command|granite|falcon|vicuna|zephyr|hermes|orca|coder|chat|local|auto|default|tgi"
+)
 _SNAPSHOT = re.compile(r"-20\d\d-\d\d-\d\d$")
 
 
@@ -93,6 +99,11 @@ def is_replaceable(name: object) -> bool:
     """Whether a model is retired or retiring, and any current one can do its work."""
     model = model_named(name)
     return bool(model and model.shutdown and not model.specialty)
+
+
+def is_placeholder(name: str) -> bool:
+    """Whether a name is a bare word, as no model of OpenAI's or of a known vendor's is."""
+    return bool(re.fullmatch(r"[a-z]+", name)) and not _OTHER_FAMILIES.search(name)
 
 
 def fate(name: str) -> str | None:

@@ -33,6 +33,11 @@ class Request:
     """Whether the tracer knows what the call returns."""
 
 
+def bridge_of(target: Target) -> cst.Call | None:
+    """Return the call of `toolschema.bridge` that a request goes through."""
+    return next((each.node for each in target.adapters if each.adapter == "bridge"), None)
+
+
 def find_requests(facts: Facts) -> list[Request]:
     found: list[Request] = []
     sent_on: dict[Unknown, list[Node]] = {}
@@ -56,7 +61,7 @@ def _request(
 ) -> Iterator[Request]:
     clients = [client_of(target.callee) for target in own if isinstance(target.callee, Unknown)]
     client = next(each for each in _LEAST_KNOWN_FIRST if each in clients)
-    senders = {target.sender for target in own if not target.is_adapted}
+    senders = {target.sender for target in own if not bridge_of(target)}
     bodies: list[Value] = [Container(call, "keywords")]
     carriers: list[Node] = [call, *earlier]
     if client == "http":

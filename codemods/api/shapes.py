@@ -5,13 +5,14 @@ LiteLLM), or as a shallow dict of objects.
 """
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
 import libcst as cst
 
 from ..python.syntax import DUMPS_TO_DICT
-from ..python.values import Const, Part, Text, Unknown, Value
+from ..python.values import Const, Part, Partial, Text, Unknown, Value
 
 Client = Literal["sdk", "old-sdk", "litellm", "http", "helper"]
 
@@ -35,6 +36,7 @@ _FIELDS = {
 # A streamed reply's items are chunks, which have the shape of a reply.
 _ITEMS = {"reply": "reply", "choices": "choice", "tool_calls": "tool_call"}
 _STYLES = {"sdk": "object", "helper": "object", "old-sdk": "either", "litellm": "either"}
+_ON_THE_WAY = ("with_raw_response", "old_replies")
 _HTTP_FUNCTIONS = ("post", "request", "stream", "urlopen", "getresponse")
 # The words that change, pieces of an address, API versions, and the models that refuse a key.
 _NOTABLE = re.compile(
@@ -43,7 +45,7 @@ _NOTABLE = re.compile(
 
 
 def client_of(callee: Unknown) -> Client | None:
-    names = tuple(name for name in callee.names if name != "with_raw_response")
+    names = tuple(name for name in callee.names if name not in _ON_THE_WAY)
     if not isinstance(callee.path[-1], str) or not names:
         return None
     if names[0] == "litellm" and re.fullmatch(r"a?completion(_with_retries)?", names[-1]):
@@ -64,7 +66,15 @@ class ChatCompletions:
     packages = frozenset(
         {"openai", "litellm", "requests", "httpx", "aiohttp", "streamlit", "toolschema"}
     )
-    adapters: frozenset[tuple[str, ...]] = frozenset({("toolschema", "bridge")})
+    adapters: frozenset[tuple[str, ...]] = frozenset(
+        {("toolschema", "bridge"), ("toolschema", "old_replies")}
+    )
+
+    def adapted(self, callee: Unknown, adapters: Sequence[Partial]) -> Unknown:
+        path, names = callee.path, {each.adapter for each in adapters}
+        if "bridge" in names and path[-2:] == ("responses", "create"):
+            path = (*path[:-2], "chat", "completions", "create")
+        return Unknown((*path[:-1], "old_replies", path[-1]) if "old_replies" in names else path)
 
     def is_notable(self, text: str) -> bool:
         return len(text) < 500 and bool(_NOTABLE.fullmatch(text))
@@ -73,7 +83,8 @@ class ChatCompletions:
         if (client := client_of(callee)) is None:
             return None
         is_raw = client == "http" or "with_raw_response" in callee.names
-        return Part(call, "http" if is_raw else "reply", _STYLES.get(client, "dict"))
+        style = "either" if "old_replies" in callee.names else _STYLES.get(client, "dict")
+        return Part(call, "http" if is_raw else "reply", style)
 
     def member(self, part: Part, name: str) -> Value:
         if part.kind == "http" and name in HTTP_TEXT:

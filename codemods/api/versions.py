@@ -1,7 +1,7 @@
 """The version of the SDK and of Azure's API that a request meets, and where each is stated."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -35,6 +35,17 @@ class AzureVersion(NamedTuple):
     line: int
     is_optional: bool = False
     """Whether it reaches the request among settings that are put together elsewhere."""
+
+
+def settings_files(project: Project) -> list[Path]:
+    return [path for path in project.others if _SETTINGS.fullmatch(path.name)]
+
+
+def are_tied(project: Project, files: Iterable[Path], one: Path, other: Path) -> bool:
+    """Whether the second file's settings may be in force when the first one runs."""
+    imports = project.imports
+    siblings = (path for path in files if imports(path, one) or path == one)
+    return imports(one, other) or any(path == other or imports(path, other) for path in siblings)
 
 
 class Versions:
@@ -87,8 +98,12 @@ class Versions:
                     call for call in made if "AzureOpenAI" in ".".join(callee.names)
                 ]
             else:  # the module's own client, or one that is not followed: ask the files around
-                here = self._code.path(request.node)
-                setups = [n for n in self._setups if self._are_tied(here, self._code.path(n))]
+                here, files = self._code.path(request.node), self._code.modules
+                setups = [
+                    n
+                    for n in self._setups
+                    if are_tied(self._project, files, here, self._code.path(n))
+                ]
                 setups = [n for n in setups if callee.root != "openai" or isinstance(n, cst.Assign)]
                 setups = [n for n in setups if self._code.path(n) == here] or setups
             yield from map(self._version_given, setups)
@@ -102,11 +117,6 @@ class Versions:
         return facts.values(keyword(setup, "api_version")) or [
             value for options in splats for value in facts.lookup(options, "api_version")
         ]
-
-    def _are_tied(self, one: Path, other: Path) -> bool:
-        imports = self._project.imports
-        siblings = (p for p in self._code.modules if imports(p, one) or p == one)
-        return imports(one, other) or any(p == other or imports(p, other) for p in siblings)
 
     @cached_property
     def _setups(self) -> list[Node]:
@@ -141,7 +151,7 @@ class Versions:
     @cached_property
     def _settings(self) -> dict[Path, list[AzureVersion]]:
         found: dict[Path, list[AzureVersion]] = {}
-        for path in filter(lambda path: _SETTINGS.fullmatch(path.name), self._project.others):
+        for path in settings_files(self._project):
             data = self._project.searchable(path)
             for setting in _SETTING.finditer(data) if b"ersion" in data.lower() else ():
                 if not setting[1] or _OF_OPENAI.search(_section(data, setting.start())):

@@ -182,6 +182,8 @@ class Draft:
 
     def item_span(self, item: Node) -> tuple[int, int]:
         last = getattr(item, "value", item)
+        if isinstance(item, cst.ImportAlias):
+            last = item.asname.name if item.asname else item.name
         if isinstance(item, cst.Param):
             last = item.default or (item.annotation.annotation if item.annotation else item.name)
         spans = self.code.module(item).spans
@@ -205,10 +207,21 @@ class Draft:
         elif texts:
             self.splice(neighbour, end, end, "".join(f", {text}" for text in texts))
 
-    def remove_item(self, item: Node) -> None:
-        """Remove an argument or a dict item with its comma. A comment beside it stays."""
+    def remove_items(self, items: Sequence[Node]) -> None:
+        """Remove arguments or dict items with their commas. A comment beside one stays."""
+        runs: list[list[Node]] = []
+        for item in sorted(items, key=lambda n: (self.code.path(n), self.code.order(n))):
+            last = runs[-1][-1] if runs else item
+            gap = self.code.text(item)[self.item_span(last)[1] : self.item_span(item)[0]]
+            if self.code.parent(last) is self.code.parent(item) and gap.strip(" \t") == ",":
+                runs[-1].append(item)
+            else:
+                runs.append([item])
+        for run in runs:
+            self._remove_run(run[0], self.item_span(run[0])[0], self.item_span(run[-1])[1])
+
+    def _remove_run(self, item: Node, start: int, end: int) -> None:
         text = self.code.module(item).document.text
-        start, end = self.item_span(item)
         after = re.compile(r"[ \t]*,?[ \t]*").match(text, end)
         end = after.end() if after else end
         line_break = self.line_break(item)

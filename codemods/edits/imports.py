@@ -8,6 +8,7 @@ import libcst as cst
 from ..python.code import Code
 from ..python.syntax import Node, dotted, literal
 from .draft import Draft
+from .splicing import CannotEdit
 
 _STANDARD, _THIRD_PARTY, _LOCAL = range(3)
 
@@ -28,6 +29,21 @@ def imported_as(draft: Draft, near: Node, package: str, name: str) -> str:
     spelling = f"{package}_{name}" if is_taken else name
     draft.imports.append((f"from {package} import {name}" + f" as {spelling}" * is_taken, near))
     return spelling
+
+
+def imported_module(draft: Draft, near: Node, name: str) -> str:
+    """Return a module's name, and have it imported if it is not."""
+    code = draft.code
+    scope = code.scope(near).owner(name)
+    bindings = [binding.node for binding in scope.bindings[name]] if scope else []
+    if not all(isinstance(code.parent(node), cst.Import) for node in bindings):
+        raise CannotEdit(near, f"the new code needs `{name}`, which the program has redefined")
+    is_later = code.frame(near) is code.module(near).tree and all(
+        code.order(node) > code.order(near) for node in bindings
+    )
+    if not bindings or is_later:
+        draft.imports.append((f"import {name}", near))
+    return name
 
 
 def add_import(draft: Draft, line: str, first_use: Node, is_local: Callable[[str], bool]) -> None:
@@ -53,6 +69,13 @@ def add_import(draft: Draft, line: str, first_use: Node, is_local: Callable[[str
             source = found.names[0].name if isinstance(found, cst.Import) else found.module
             is_relative = isinstance(found, cst.ImportFrom) and found.relative
             opening[statement] = "" if is_relative else dotted(source)[0]
+    for found in map(_import_in, opening) if line.startswith("from ") else ():
+        match found:
+            case cst.ImportFrom(module=cst.Name(value=name), names=[*_, last], relative=[]) if (
+                name == package
+            ):
+                draft.add_items(last, line.partition(" import ")[2])
+                return
     earlier = [statement for statement, name in opening.items() if kind(name) <= kind(package)]
     if earlier:
         is_new_group = kind(opening[earlier[-1]]) < kind(package)

@@ -11,6 +11,8 @@ from ..sources.project import Project
 
 class Options(NamedTuple):
     bridge: bool = False
+    sdk: bool = False
+    model: str | None = None
 
 
 @dataclass

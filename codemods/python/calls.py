@@ -42,6 +42,10 @@ class _Site(NamedTuple):
     sender: cst.BaseExpression | None
     partials: tuple[Partial, ...] = ()
 
+    @property
+    def adapters(self) -> list[Partial]:
+        return [partial for partial in self.partials if partial.adapter]
+
 
 class Calls:
     def __init__(self, members: Members) -> None:
@@ -101,8 +105,7 @@ class Calls:
         return found if dotted(mark.decorator)[-1:] != ["setter"] else functions
 
     def _record(self, effect: Effect, callee: Value, site: _Site) -> None:
-        is_adapted = any(partial.is_adapter for partial in site.partials)
-        target = Target(effect, callee, site.args, site.sender, is_adapted)
+        target = Target(effect, callee, site.args, site.sender, site.adapters)
         self.tables.targets[site.node].append(target)
 
     def _invoke(self, callees: Values, site: _Site) -> list[Value]:
@@ -121,7 +124,7 @@ class Calls:
                     found += self._invoke([m for m in methods if isinstance(m, Func)], site)
                 case Partial(node=made) if callee not in site.partials:
                     first, *held = (Given(arg, self.facts.variable(arg)) for arg in made.args)
-                    args = site.args if callee.is_adapter else [*held, *site.args]
+                    args = site.args if callee.adapter else [*held, *site.args]
                     inner = _Site(site.node, args, made.args[0].value, (*site.partials, callee))
                     found += self._invoke(first.values, inner)
                 case Unknown():
@@ -207,14 +210,15 @@ class Calls:
 
     def _foreign(self, callee: Unknown, site: _Site) -> Values:
         call, args, library = site.node, site.args, self.tables.library
+        callee = library.adapted(callee, site.adapters) if site.partials else callee
         name = callee.path[-1] if isinstance(callee.path[-1], str) else ""
         if isinstance(call, cst.Call):
-            is_adapter = callee.path in library.adapters
-            if (is_adapter or callee.path == ("functools", "partial")) and call.args:
+            adapter = name if callee.path in library.adapters else ""
+            if (adapter or callee.path == ("functools", "partial")) and call.args:
                 for arg in call.args:
                     self.tables.variables.add(arg, self.facts.values(arg.value))
                 self._record("keeps", callee, site)
-                return [Partial(call, is_adapter)]
+                return [Partial(call, adapter)]
             if (start := _RUNS_ARGUMENT.get(name)) is not None and (runner := args[start:]):
                 sender = runner[0].arg.value if runner[0].arg else None
                 return self._invoke(runner[0].values, _Site(call, runner[1:], sender))

@@ -65,6 +65,9 @@ class Facts:
         """Return the expressions that may hold a value."""
         return self._places.get(value, ())
 
+    def all_values(self) -> Iterable[Value]:
+        return self._places.keys()
+
     def parts_from(self, origin: cst.Call) -> Sequence[Part]:
         return self._parts.get(origin, ())
 

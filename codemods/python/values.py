@@ -116,7 +116,7 @@ class Partial:
     """The result of `functools.partial(...)`, or of one of the `Library`'s adapters."""
 
     node: cst.Call
-    is_adapter: bool = False
+    adapter: str = ""
 
 
 Value = (
@@ -186,7 +186,7 @@ class Target(NamedTuple):
     args: Sequence[Given] = ()
     sender: cst.BaseExpression | None = None
     """The expression that names the callee, which for a partial is not the call's own."""
-    is_adapted: bool = False
+    adapters: Sequence[Partial] = ()
 
 
 class Library(Protocol):
@@ -195,6 +195,9 @@ class Library(Protocol):
     packages: frozenset[str]
     adapters: frozenset[tuple[str, ...]]
     """Functions that take a function, and return one that stands in for it."""
+
+    def adapted(self, callee: Unknown, adapters: Sequence[Partial]) -> Unknown:
+        """Return the function that a callee passes for, behind these adapters."""
 
     def is_notable(self, text: str) -> bool:
         """Whether a string must be followed however many others it meets."""

@@ -1,19 +1,23 @@
-"""Which versions of a package the nearest project allows."""
+"""Which versions of a package the nearest project allows, and how to allow newer ones."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.version import Version
 
 from .project import Project
+from .writing import protection
 
 _MANIFEST = re.compile(
     r".*(requirements|constraints).*\.(txt|in)|pyproject\.toml|setup\.(py|cfg)|Pipfile"
     r"|environment\.ya?ml|manifest\.json|.*\.lock|pylock.*\.toml|Dockerfile"
 )
+# The others are generated, or hold commands in which `>` would mean something else.
+_BY_HAND = re.compile(r".*\.(txt|in|ya?ml)|pyproject\.toml|setup\.(py|cfg)|Pipfile|manifest\.json")
 _CLAUSE = re.compile(r"(===?|[~!<>]=|[<>^~=]|)[ \t]*v?(\d[\w.*]*)")
 # What may stand between a package's name and its clauses.
 _PIN = r"""(?mix) (?:^|["'\s=:]|dependencies\.) %s (?:\[[^\]]*\])? \\?["'\]]? [ \t]*
@@ -29,24 +33,59 @@ class Pin(NamedTuple):
     allowed: SpecifierSet
     path: Path
     line: int
+    package: str
+    written: str
+
+    def allows_from(self, version: str) -> bool:
+        """Whether this version, or any later one, is allowed."""
+        bounds = (Version(clause.version.removesuffix(".*")) for clause in self.allowed)
+        near = [each for v in bounds for each in (v, Version(f"{v.major}.{v.minor}.{v.micro + 1}"))]
+        return any(v >= Version(version) and v in self.allowed for v in (*near, Version(version)))
+
+
+def folder_of(manifest: Path) -> Path | None:
+    """Return the folder whose dependencies a file lists, if it lists any."""
+    if manifest.parent.name == "requirements" and manifest.suffix in (".txt", ".in"):
+        return manifest.parent.parent
+    return manifest.parent if _MANIFEST.fullmatch(manifest.name) else None
+
+
+def raised(project: Project, pins: Iterable[Pin], floor: str) -> dict[Path, bytes]:
+    """Return the files in which a pin can be replaced by a floor."""
+    files: dict[Path, bytes] = {}
+    for pin in dict.fromkeys(pins):
+        data = files.get(pin.path) or project.data(pin.path)
+        lines = data.split(b"\n")
+        is_plain = _BY_HAND.fullmatch(pin.path.name) and b"--hash" not in data
+        if is_plain and pin.path in project.chosen and not protection(pin.path):
+            old = re.compile(
+                f"(?i)({re.escape(pin.package)}\\b.*?){re.escape(pin.written)}".encode()
+            )
+            lines[pin.line - 1], count = old.subn(rb"\1>=" + floor.encode(), lines[pin.line - 1], 1)
+            files |= {pin.path: b"\n".join(lines)} if count else {}
+    return files
 
 
 class Pins:
     def __init__(self, project: Project, package: str) -> None:
-        self._project, self._pattern = project, re.compile(_PIN % re.escape(package))
+        self._project, self._package = project, package
+        self._pattern = re.compile(_PIN % "[-_]".join(map(re.escape, package.split("-"))))
         self._by_folder: dict[Path, list[Pin]] = {}
         for path in (*project.others, *project.python):
-            is_listed = path.parent.name == "requirements" and path.suffix in (".txt", ".in")
-            if is_listed or _MANIFEST.fullmatch(path.name):
+            if folder := folder_of(path):
                 text = re.sub(r"#.*", "", self._text(path))
-                folder = path.parent.parent if is_listed else path.parent
                 self._by_folder.setdefault(folder, []).extend(self._pins(path, text, 0, len(text)))
 
-    def nearest(self, file: Path) -> list[Pin]:
-        """Return a script's own pins, or else those of the nearest folder that has any."""
+    def around(self, file: Path) -> list[Pin]:
+        """Return a script's own pins, and those of the nearest folder that has any."""
         text = self._text(file)
         own = [pin for m in _IN_CODE.finditer(text) for pin in self._pins(file, text, *m.span())]
-        pins: list[Pin] = own or next(filter(None, map(self._by_folder.get, file.parents)), [])
+        return own + next(filter(None, map(self._by_folder.get, file.parents)), [])
+
+    def nearest(self, file: Path) -> list[Pin]:
+        """Return those of them that decide what is installed."""
+        pins = self.around(file)
+        pins = [pin for pin in pins if pin.path == file] or pins
         exact = [p for p in pins if all(c.operator in ("==", "===") for c in p.allowed)]
         return exact or pins
 
@@ -57,7 +96,8 @@ class Pins:
         for found in self._pattern.finditer(text, start, end):
             clauses = ",".join(_standard(*clause) for clause in _CLAUSE.findall(found[1]))
             with suppress(InvalidSpecifier):
-                yield Pin(SpecifierSet(clauses), path, text.count("\n", 0, found.start(1)) + 1)
+                line = text.count("\n", 0, found.start(1)) + 1
+                yield Pin(SpecifierSet(clauses), path, line, self._package, found[1].strip())
 
 
 def _standard(operator: str, version: str) -> str:

@@ -1,9 +1,10 @@
 """A project's files as bytes. Only those that a migration asks for are ever parsed."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from difflib import SequenceMatcher
 from functools import cached_property
 from pathlib import Path
 
@@ -28,6 +29,8 @@ class Project:
         self._jobs, self._progress = jobs, progress
         self._names: dict[Path, frozenset[bytes]] = {}
         self._originals: dict[Path, bytes] = {}
+        self._parsed: dict[Path, Parsed] = {}
+        """What an earlier migration has parsed, and left as it was."""
 
     def _read(self, path: Path) -> bytes:
         try:
@@ -35,6 +38,9 @@ class Project:
         except OSError as error:
             self.unreadable[path] = Unreadable(f"it cannot be read ({error.strerror})")
             return b""
+
+    def data(self, path: Path) -> bytes:
+        return self._data[path] if path in self._data else self._read(path)
 
     def searchable(self, path: Path) -> bytes:
         """Return any file's bytes, in a form in which ASCII words can be found."""
@@ -56,13 +62,18 @@ class Project:
             self.unreadable[path] = problem
             return None
 
-    def parsed(self, documents: Iterable[Document]) -> Iterator[Parsed]:
+    def parsed(self, documents: Sequence[Document]) -> Iterator[Parsed]:
         """Yield the files that can be parsed. The others are added to `unreadable`."""
         with ThreadPoolExecutor(self._jobs) as pool:
-            for path, safe in [(each.path, pool.submit(screened, each)) for each in documents]:
+            safe = {
+                d.path: pool.submit(screened, d) for d in documents if d.path not in self._parsed
+            }
+            for path in (document.path for document in documents):
                 self._progress(path)
                 try:
-                    yield parse(safe.result())
+                    if path in safe:
+                        self._parsed[path] = parse(safe[path].result())
+                    yield self._parsed[path]
                 except Unreadable as problem:
                     self.unreadable[path] = problem
 
@@ -75,9 +86,12 @@ class Project:
             self._names[path] = frozenset(_NAME.findall(self._data[path]))
         return not self._names[path].isdisjoint(name.encode() for name in names)
 
+    def users_of(self, module: Path) -> list[Path]:
+        """Return the files that may import a module."""
+        return self.importers(module.parent.name if module.stem == "__init__" else module.stem)
+
     def imports(self, importer: Path, module: Path) -> bool:
-        name = module.parent.name if module.stem == "__init__" else module.stem
-        return importer in self.importers(name)
+        return importer in self.users_of(module)
 
     @cached_property
     def _importers(self) -> dict[bytes, list[Path]]:
@@ -93,9 +107,20 @@ class Project:
 
     def update(self, files: dict[Path, bytes]) -> None:
         """Take one migration's output as the next one's input. Nothing is written."""
-        self._originals = {path: self._data[path] for path in files} | self._originals
+        self._originals = {path: self.data(path) for path in files} | self._originals
         self._data |= files
+        self._parsed = {path: kept for path, kept in self._parsed.items() if path not in files}
         self._names.clear()
+
+    def line_as_read(self, path: Path, line: int) -> int:
+        """Return where a line was before any migration, so that a report has one numbering."""
+        if path not in self._originals:
+            return line
+        old, new = self._originals[path].splitlines(), self._data[path].splitlines()
+        for _, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
+            if new_start < line <= new_end:
+                return max(min(start + line - new_start, end), 1)
+        return line
 
     def changes(self) -> list[Change]:
         return [Change(path, old, self._data[path]) for path, old in self._originals.items()]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +15,12 @@ from .migration_report import as_json, as_text, escaped
 from .targets import Failure
 
 
+def _model_name(context: click.Context, option: click.Parameter, name: str | None) -> str | None:
+    if name is not None and not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_./:@+-]*", name):
+        raise click.BadParameter("give a model's name, such as gpt-6-luna.")
+    return name
+
+
 @click.command()
 @click.argument(
     "paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path)
@@ -21,6 +28,10 @@ from .targets import Failure
 @click.option("--diff", is_flag=True, help="Print a patch, and write nothing.")
 @click.option("--check", is_flag=True, help="Report only, and write nothing.")
 @click.option("--bridge", is_flag=True, help="Wrap what cannot be rewritten in toolschema.bridge.")
+@click.option("--sdk", is_flag=True, help="Move code for openai 0.x to the current SDK.")
+@click.option(
+    "--model", metavar="NAME", callback=_model_name, help="Replace retired models with this one."
+)
 @click.option(
     "--exclude", metavar="PATTERN", multiple=True, help="Never change these (as in .gitignore)."
 )
@@ -35,6 +46,8 @@ def migrate(
     diff: bool,
     check: bool,
     bridge: bool,
+    sdk: bool,
+    model: str | None,
     exclude: tuple[str, ...],
     form: str,
     jobs: int | None,
@@ -53,7 +66,7 @@ def migrate(
     try:
         report = engine.plan(
             paths,
-            engine.Options(bridge=bridge),
+            engine.Options(bridge, sdk, model),
             excludes=exclude,
             jobs=jobs or os.cpu_count() or 1,
             progress=_progress,

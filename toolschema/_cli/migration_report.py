@@ -26,7 +26,9 @@ def escaped(text: str) -> str:
 
 
 def as_text(report: Report, written: bool) -> str:
-    lines = list(_by_code(report, report.notes, "note ", "yellow"))
+    standing = [note for note in report.notes if note.code in report.standing]
+    notes = [note for note in report.notes if note.code not in report.standing]
+    lines = list(_by_code(report, notes, "note ", "yellow"))
     left = _grouped(report.left, lambda finding: finding.flow)
     for flow, findings in sorted(left.items(), key=lambda group: group[0] is None):
         heading = f"Left: the flow that starts at {_place(flow)}" if flow else "Outside any flow:"
@@ -34,11 +36,19 @@ def as_text(report: Report, written: bool) -> str:
         lines += _by_code(report, findings, "", "red")
     verb = "changed" if written else "would change"
     lines += [""] * bool(lines) + [f"{verb} {escaped(_shown(c.path))}" for c in report.changes]
-    lines += [_INSTALL] if report.flows["bridged"] and report.changes else []
+    if standing:
+        lines += [""] * bool(lines) + [click.style("Before this project can run:", bold=True)]
+        lines += _by_code(report, standing, "note ", "yellow")
 
     flows = ", ".join(f"{count} {fate}" for fate, count in report.flows.items() if count)
     summary = f"{len(report.changes)} of {report.files} files {verb}."
-    summary += f" Flows: {flows}." if flows else "" if report.left else " No legacy use found."
+    summary += (
+        f" Flows: {flows}."
+        if flows
+        else ""
+        if report.left or report.changes
+        else " No legacy use found."
+    )
     summary += f" Other findings: {len(left[None])}." if None in left else ""
     return "\n".join([*lines, click.style(summary, bold=True)])
 

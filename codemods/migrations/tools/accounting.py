@@ -11,7 +11,7 @@ from ...python import values as v
 from ...python.facts import Facts
 from ...python.syntax import Node, access, callee_name, dotted, sides, string
 from ...report import Remark
-from .escapes import Escape, escape_at
+from ..escapes import Escape, escape_at
 from .flows import Flow
 from .words import Word, words_in
 

@@ -29,10 +29,6 @@ NOTES = {
     "printed-reply": "Update anything that parses this output.",
     "parallel-calls": "Raise the API version, then send parallel_tool_calls=False.",
     "old-provider": "Raise the version before this is used with Azure.",
-    "retired-model": (
-        "On Chat Completions, gpt-5.4, gpt-5.6-*, gpt-6-sol, gpt-6-luna and gpt-6.1-terra take "
-        'tools with reasoning_effort="none". Other gpt-6 models need the Responses API.'
-    ),
     "eval-arguments": "Use json.loads.",
     "test-mock": "Give mocks `tool_calls`, and assert on `tools` and `tool_choice`.",
     "other-file": "Check whether it feeds or reads these requests.",

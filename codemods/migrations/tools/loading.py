@@ -10,16 +10,12 @@ from typing import NamedTuple
 import libcst as cst
 
 from ...api.shapes import ChatCompletions
-from ...python.code import Code
 from ...python.facts import Facts
 from ...python.graphs import closure
-from ...python.imports import Imports
 from ...python.syntax import Node
-from ...python.tracing import Tracer
 from ...python.values import SESSION, Class, Const, Func, Instance, Unknown, Value
-from ...sources.errors import Unreadable
-from ...sources.parsing import MAX_CHARACTERS
 from ...sources.project import Project
+from ..loading import load, new_tracer
 from .accounting import Accountant
 from .flows import Flow, find_flows
 from .words import first_word
@@ -83,10 +79,9 @@ def trace(project: Project) -> Traced | None:
 
 class _Loader:
     def __init__(self, project: Project, is_mock: Callable[[Path], bool]) -> None:
-        self.project, self.code, self._is_mock, self._room = project, Code(), is_mock, MAX_FOLLOWED
-        library = ChatCompletions()
-        imports = Imports(project.root, project.python, library.packages)
-        self.tracer = Tracer(self.code, imports, library)
+        self.project, self._is_mock, self._room = project, is_mock, MAX_FOLLOWED
+        self.tracer = new_tracer(project, ChatCompletions())
+        self.code = self.tracer.code
         self._take(self.tracer.add([]))
 
     def _take(self, facts: Facts) -> None:
@@ -98,19 +93,7 @@ class _Loader:
 
     def load(self, paths: Iterable[Path], room: int) -> int:
         """Trace the files that there is room for, and return their size."""
-        used, fitting, modules = 0, [], []
-        for document in filter(
-            None, map(self.project.document, filter(self.is_new, dict.fromkeys(paths)))
-        ):
-            size = len(document.text) * (len(document.text) <= MAX_CHARACTERS)  # else it is refused
-            if used + size <= room:
-                used += size
-                fitting.append(document)
-        for parsed in self.project.parsed(fitting):
-            try:
-                modules.append(self.code.add(parsed))
-            except Unreadable as problem:
-                self.project.unreadable[parsed.document.path] = problem
+        modules, used = load(self.project, self.code, filter(self.is_new, paths), room)
         if modules:
             self._take(self.tracer.add(modules))
         return used

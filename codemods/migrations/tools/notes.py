@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from ...api.models import fate
 from ...python.facts import Facts
 from ...python.syntax import callee_name
 from ...report import Remark
@@ -16,9 +15,6 @@ _RISKS = {
 
 
 def notes_on(facts: Facts, flow: Flow) -> Iterator[Remark]:
-    for entry in facts.entries(flow.bodies, "model"):
-        for reason in filter(None, map(fate, facts.strings(entry.value))):
-            yield Remark("retired-model", entry.value, reason)
     for node in (
         n for part in flow.replies if part.kind == "arguments" for n in facts.places(part)
     ):

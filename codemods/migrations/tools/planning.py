@@ -1,15 +1,15 @@
 """The migration from start to end: trace, judge each flow, verify the edits, and report."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from ...edits.applying import applied
 from ...edits.splicing import CannotEdit
-from ...python.code import Code, Module
-from ...python.syntax import Node
+from ...python.code import Module
 from ...report import Finding, Location, Remark
 from ...sources.project import Project
 from .. import Options, Outcome
+from ..findings import located, location
 from .codes import BLOCKERS
 from .flows import Flow
 from .loading import Traced, trace
@@ -54,11 +54,11 @@ def _plan_flows(project: Project, traced: Traced, options: Options, outcome: Out
     outcome.files = _verified(project, judge, verdicts)
 
     for flow, verdict in verdicts.items():
-        start = _location(code, flow.requests[0].node)[0]
+        start = location(code, flow.requests[0].node)[0]
         outcome.fates.append(verdict.fate)
-        left = _findings(code, verdict.blockers, start)
+        left = located(code, verdict.blockers, start)
         outcome.left += sorted(left, key=lambda finding: list(BLOCKERS).index(finding.code))
-        outcome.notes += _findings(code, verdict.notes, start)
+        outcome.notes += located(code, verdict.notes, start)
     outcome.left += _loose_ends(project, traced, around, list(verdicts.values()))
     if "rewritten" in outcome.fates:
         mocks = (first_word_in(project, path) for path in traced.mocks)
@@ -85,7 +85,7 @@ def _loose_ends(
         if stray.node not in reported and code.path(stray.node) in project.chosen
         if not any(around.is_served_by(stray, flow) for flow in settled)
     ]
-    yield from _findings(code, remarks, None)
+    yield from located(code, remarks, None)
     yield from (finding for finding in around.blanked if finding.location.path in project.chosen)
     for path in traced.passed_over:
         reason = "too much code has legacy words for this file to be read too"
@@ -120,18 +120,3 @@ def _verified(project: Project, judge: Judge, verdicts: dict[Flow, Verdict]) -> 
             )
         return _verified(project, judge, verdicts)
     return files
-
-
-def _location(code: Code, node: Node) -> tuple[Location, str]:
-    line, column, hint = code.module(node).document.locate(code.span(node)[0])
-    return Location(code.path(node), line, column), hint
-
-
-def _findings(code: Code, remarks: Iterable[Remark], flow: Location | None) -> list[Finding]:
-    """Locate and sort remarks, keeping one for each code on a line."""
-    found: dict[tuple[Path, int, str], Finding] = {}
-    for remark in dict.fromkeys(remarks):
-        where, hint = _location(code, remark.node)
-        finding = Finding(where, remark.code, hint + " ".join(remark.reason.split()), flow)
-        found.setdefault((where.path, where.line, remark.code), finding)
-    return sorted(found.values())

@@ -32,7 +32,7 @@ from ...python.values import (
     string_of,
 )
 from ...report import Remark
-from .escapes import Escape
+from ..escapes import Escape
 from .flows import Flow
 from .survey import Survey
 

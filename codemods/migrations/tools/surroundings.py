@@ -9,12 +9,13 @@ import libcst as cst
 from ...python.syntax import Node, callee_name
 from ...report import Remark
 from ...sources.project import Project
+from ..findings import is_ignored
 from .accounting import Accountant, Stray
 from .flows import Flow
 from .loading import Traced
 from .survey import Survey
 from .unparsed import DataFile, blanked_words, other_files
-from .words import first_word, is_ignored
+from .words import first_word
 
 
 class Surroundings:

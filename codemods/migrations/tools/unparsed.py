@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ...python.code import Module
 from ...report import Finding, Location
 from ...sources.project import Project
+from ..findings import location_of_match
 from .words import first_word
 
 _TEXT_SUFFIXES = (
@@ -38,18 +39,15 @@ def other_files(project: Project) -> Iterator[DataFile]:
             definitions = _DEFINITIONS.search(data) if b"parameters" in data else None
             if found := _LEGACY_DATA.search(data) or definitions:
                 yield DataFile(
-                    _location(path, found), bool(_STORED_TURN.search(data)), bool(definitions)
+                    location_of_match(path, found),
+                    bool(_STORED_TURN.search(data)),
+                    bool(definitions),
                 )
 
 
 def first_word_in(project: Project, path: Path) -> Location:
     found = first_word(project.searchable(path))
-    return _location(path, found) if found else Location(path, 1, 1)
-
-
-def _location(path: Path, found: re.Match[bytes]) -> Location:
-    data, start = found.string, found.start()
-    return Location(path, data.count(b"\n", 0, start) + 1, start - data.rfind(b"\n", 0, start))
+    return location_of_match(path, found) if found else Location(path, 1, 1)
 
 
 def blanked_words(module: Module) -> Iterator[Finding]:

@@ -20,7 +20,7 @@ from ...python.syntax import (
     string,
 )
 from ...report import Remark
-from .escapes import Escape, escape_at, text_around
+from ..escapes import Escape, escape_at, text_around
 from .flows import LEGACY_KEYS, Flow
 from .keys import Keys
 from .spellings import Spellings

@@ -11,7 +11,7 @@ from ...python.facts import Facts
 from ...python.walking import TooTangled
 from ...report import Remark
 from ...sources.project import Project
-from ...sources.writing import protection
+from ..findings import is_ignored, out_of_reach
 from . import rules
 from .blind_spots import blind_spots
 from .flows import Flow
@@ -22,7 +22,6 @@ from .rules import bridging
 from .rules.plan import Plan
 from .support import Support, support_for
 from .survey import Survey
-from .words import is_ignored
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,7 @@ class Judge:
             return [Remark("too-tangled", plan.flow.requests[0].node, "it has too many paths")]
         except CannotEdit as refusal:
             return [refusal.remark]
-        return list(self._out_of_reach(plan.draft))
+        return list(out_of_reach(self.project, plan.draft))
 
     def _wrap(self, flow: Flow, draft: Draft, support: Support) -> Iterator[Remark]:
         senders = []
@@ -95,11 +94,4 @@ class Judge:
                 bridging.wrap(draft, sender, support)
         except CannotEdit as refusal:
             yield refusal.remark
-        yield from self._out_of_reach(draft)
-
-    def _out_of_reach(self, draft: Draft) -> Iterator[Remark]:
-        for module, [edit, *_] in draft.edits.items():
-            if module.path not in self.project.chosen:
-                yield Remark("outside-path", edit.node, "this must change, but is not in the paths")
-            elif reason := protection(module.path):
-                yield Remark("protected-file", edit.node, f"this must change, but is {reason}")
+        yield from out_of_reach(self.project, draft)

@@ -15,7 +15,6 @@ IN_TEXT = re.compile(
 """Finds the words in code that is not parsed, and some look-alikes with them."""
 _SPEAKS_OF_ROLES = re.compile(rb"(?i)role|assistant")
 _IN_JSON = re.compile(r"""\\?"(functions|function_call)\\?"\s*:""")
-_IGNORE = re.compile(r"#.*\btoolschema:\s*ignore\b")
 
 
 class Word(NamedTuple):
@@ -60,18 +59,3 @@ _LABELS: dict[type, str] = {
     cst.Attribute: "attr",
     cst.MatchKeywordElement: "key",
 }
-
-
-def is_ignored(code: Code, node: Node) -> bool:
-    """Whether the node's statement, or the line above it, has the ignore comment."""
-    text = code.module(node).document.text
-    if "toolschema:" not in text:
-        return False
-    statement = code.statement(node)
-    start, end = code.span(statement)
-    if isinstance(statement, cst.BaseCompoundStatement):
-        end = code.span(statement.body.body[0])[0] if hasattr(statement.body, "body") else end
-    else:
-        end += len(re.split(r"[\r\n]", text[end : end + 500])[0])
-    above = text[:start].rstrip().rpartition("\n")[2].lstrip()
-    return bool(_IGNORE.search(text[start:end]) or _IGNORE.match(above))

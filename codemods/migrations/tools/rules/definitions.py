@@ -88,7 +88,7 @@ def _offer(plan: Plan, offer: Entry, choice: Entry | None) -> None:
             value = value.body
         choices.convert(plan, value, may_be_absent=True)
         items.append(("tool_choice", draft.text(value)))
-        draft.remove_item(choice.holder)
+        draft.remove_items([choice.holder])
     _set_if(plan, offer, condition, items + flag)
 
 

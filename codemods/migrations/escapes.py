@@ -4,9 +4,9 @@ from typing import Literal, NamedTuple
 
 import libcst as cst
 
-from ...python import values as v
-from ...python.facts import Facts
-from ...python.syntax import Node, callee_name, keyword
+from ..python import values as v
+from ..python.facts import Facts
+from ..python.syntax import Node, callee_name, keyword
 
 Fate = Literal["shown", "logged", "saved", "lost"]
 _SHOWING = ("pprint", "rich", "streamlit", "click", "typer", "IPython", "display", "termcolor")

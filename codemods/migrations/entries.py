@@ -1,0 +1,71 @@
+"""Rename, remove and add the keys of a request, wherever they are written."""
+
+from collections.abc import Sequence
+
+import libcst as cst
+
+from ..edits.draft import Draft
+from ..edits.splicing import CannotEdit
+from ..python.facts import Facts
+from ..python.syntax import Node, is_pure, parameters, string
+from ..python.values import ITEMS, Container, Entry, Func, Value
+
+
+def is_open(facts: Facts, bodies: Sequence[Value]) -> bool:
+    """Whether a request may have keys that cannot be seen."""
+    return any(
+        not isinstance(body, Container) or ITEMS in facts.keys(body)
+        for body in facts.merged(bodies)
+    )
+
+
+def own_entries(facts: Facts, call: Node, bodies: Sequence[Value], key: str) -> list[Entry]:
+    """Return where a key is written, having made sure that nothing but requests reads it."""
+    code, entries = facts.code, facts.entries(bodies, key)
+    holders = [body for body in facts.merged(bodies) if key in facts.keys(body)]
+    if any(not facts.entries([holder], key) for holder in holders):
+        raise CannotEdit(call, f"`{key}` is not written as one of the request's own keys")
+    for entry in entries:
+        if not (isinstance(entry.holder, cst.Arg) or string(entry.key_node) == key):
+            raise CannotEdit(entry.holder, f"`{key}` is set in a way that cannot be edited")
+    written = {entry.key_node for entry in entries}
+    for node in (node for holder in holders for node in facts.places(holder)):
+        parent = code.parent(node)
+        outer = code.parent(parent)
+        if isinstance(parent, cst.Arg):
+            entered = (t.callee for t in facts.targets(outer) if isinstance(t.callee, Func))
+            names = (param.name.value for f in entered for param in parameters(f.node))
+            is_read = parent.star == "**" and key in names
+        else:
+            use = parent if isinstance(parent, cst.Subscript) else outer
+            is_keyed = isinstance(parent, (cst.Subscript, cst.Attribute, cst.ComparisonTarget))
+            near = (n for n in code.inside(use) if n not in written) if is_keyed else ()
+            is_read = any(key in facts.strings(n) for n in near)
+        if is_read:
+            raise CannotEdit(node, f"`{key}` is read back from the request")
+    return entries
+
+
+def remove(draft: Draft, entries: Sequence[Entry]) -> None:
+    items = []
+    for entry in dict.fromkeys(entries):
+        holder = entry.holder
+        suite = draft.code.parent(draft.code.statement(holder))
+        if not is_pure(entry.value) and not _only_converts(entry.value):
+            raise CannotEdit(holder, f"`{entry.key}` must go, but its value has side effects")
+        if isinstance(holder, (cst.Arg, cst.DictElement)):
+            items.append(holder)
+        elif isinstance(holder, cst.Assign) and len(holder.targets) == 1:
+            removed = {draft.code.statement(each.holder) for each in entries}
+            stays = any(line not in removed for line in getattr(suite, "body", ()))
+            draft.replace_statement(holder, [] if stays else ["pass"])
+        else:
+            raise CannotEdit(holder, f"`{entry.key}` is set in a way that cannot be removed")
+    draft.remove_items(items)
+
+
+def _only_converts(value: Node) -> bool:
+    match value:
+        case cst.Call(func=cst.Name(value="int" | "float" | "min" | "max" | "round" | "len")):
+            return all(is_pure(arg.value) or _only_converts(arg.value) for arg in value.args)
+    return False

@@ -1,0 +1,7 @@
+"""The migration from retired models to a current one."""
+
+from .. import Migration
+from .codes import remedies
+from .planning import plan
+
+MIGRATION = Migration(is_chosen=lambda options: bool(options.model), plan=plan, remedies=remedies)

@@ -1,0 +1,123 @@
+"""What still stands between a project and running. This changes nothing, and comes last."""
+
+import re
+from collections.abc import Iterator
+
+from ..api import models
+from ..api.old_sdk import FLOOR, IN_TEXT
+from ..report import Finding, Location, Remark
+from ..sources.pins import Pins, folder_of
+from ..sources.project import Project
+from . import Migration, Options, Outcome
+from .findings import located, location_of_match
+from .models import keys
+from .models.survey import Survey, survey
+
+MAX_TRACED = 150_000  # characters. Every run pays for this, and the rest is only searched.
+PYTHON_FLOOR = "3.10"
+_OUR_IMPORT = re.compile(rb"from toolschema import (?:\w+, )*(?:bridge|old_replies)\b")
+_OUR_FLOORS = {"pydantic": "2.10", "click": "8.1", "typing-extensions": "4.12.2", "packaging": "22"}
+_OLDER_PYTHON = re.compile(
+    rb"""(?im)(?:python[\w-]*["']?\s*[=:~^<>\s"'-]+|python:)(?:2\.|3\.[0-9]\b)"""
+)
+
+
+def plan(project: Project, options: Options) -> Outcome:
+    notes = [*_old_sdk(project), *_our_dependency(project)]
+    if found := survey(project, MAX_TRACED, needs_a_name=True):
+        notes += [*_retired(found), *located(found.facts.code, _refused(found))]
+    return Outcome(notes=[note for note in notes if note.location.path in project.chosen])
+
+
+def _old_sdk(project: Project) -> Iterator[Finding]:
+    uses = (IN_TEXT.search(project.data(path)) for path in project.python)
+    found = {
+        path: use
+        for path, use in zip(project.python, uses, strict=True)
+        if use and b"#" not in use.string[use.string.rfind(b"\n", 0, use.start()) + 1 : use.start()]
+    }
+    pins = Pins(project, "openai") if found else None
+    for path, use in found.items():
+        if pins and all(pin.allows_from(FLOOR) for pin in pins.nearest(path)):
+            reason = "this needs openai 0.x, and no pin keeps a new install from breaking it"
+            yield Finding(location_of_match(path, use), "unpinned-sdk", reason)
+
+
+def _retired(found: Survey) -> Iterator[Finding]:
+    ours = [each for each in found.askings if "openai" in each.hosts and not each.is_ignored]
+    unserved = [each for each in ours if not each.bridged_model]
+    remarks = [
+        Remark("retired-model", node, fate)
+        for each in ours
+        for node, name in each.literals.items()
+        if (fate := models.fate(name)) and not (each.bridged_model and models.is_replaceable(name))
+    ]
+    yield from located(found.facts.code, remarks)
+    may_be_read = any(each.is_open for each in unserved) or not found.askings
+    loose = (m for m in found.mentions if m.is_sent or (may_be_read and m.may_be_a_setting))
+    for mention in (*loose, *found.unread):
+        yield Finding(mention.location, "retired-model", models.fate(mention.name) or "")
+
+
+def _refused(found: Survey) -> Iterator[Remark]:
+    for each in found.askings:
+        if (
+            each.hosts != {"openai"}
+            or each.is_ignored
+            or each.bridged_model
+            or each.is_on_responses
+        ):
+            continue
+        for name in dict.fromkeys(each.literals.values()):
+            if (model := models.model_named(name)) is None or model.shutdown:
+                continue
+            refused = keys.refusals(found.facts, each.request, model)
+            if models.needs_responses(model, refused):
+                what = "requests" if model.chat == "nothing" else "tools"
+                yield Remark(
+                    "refused-api", each.request.node, f"{name} takes {what} only on Responses"
+                )
+            elif refused:
+                listed = ", ".join(f"`{key}`" for key in refused)
+                yield Remark(
+                    "refused-key", each.request.node, f"{name} refuses {listed} as this is written"
+                )
+
+
+def _our_dependency(project: Project) -> Iterator[Finding]:
+    uses = ((path, _OUR_IMPORT.search(project.data(path))) for path in project.python)
+    path, use = next(((path, use) for path, use in uses if use), (None, None))
+    if path is None or use is None:
+        return
+    manifests = [p for p in (*project.others, *project.python) if folder_of(p) in path.parents]
+    if not any(b"toolschema" in project.searchable(manifest) for manifest in manifests):
+        reason = f"this needs toolschema-openai, and so Python {PYTHON_FLOOR} or later"
+        yield Finding(location_of_match(path, use), "bridge-dependency", reason)
+    for package, floor in _OUR_FLOORS.items():
+        for pin in (p for p in Pins(project, package).nearest(path) if not p.allows_from(floor)):
+            reason = f"{package}{pin.allowed} conflicts with toolschema-openai, which needs {floor}"
+            yield Finding(Location(pin.path, pin.line, 1), "bridge-conflict", reason)
+    for manifest in manifests:
+        if not manifest.name.endswith(".lock") and (
+            old := _OLDER_PYTHON.search(project.searchable(manifest))
+        ):
+            reason = f"this allows an older Python, and the bridge needs {PYTHON_FLOOR}"
+            yield Finding(location_of_match(manifest, old), "bridge-python", reason)
+
+
+def remedies(options: Options) -> dict[str, str]:
+    return {
+        "unpinned-sdk": "Run with --sdk, or pin openai<1.",
+        "retired-model": "Change it by hand."
+        if options.model
+        else "Run with --model NAME, such as --model gpt-6-luna.",
+        "refused-key": "Run with --model and this model's name.",
+        "refused-api": "Run with --bridge, --model and this model's name.",
+        "bridge-dependency": "Add it to the requirements, and install it from a checkout, a wheel "
+        "or a git URL: pip install path/to/checkout",
+        "bridge-conflict": "Install toolschema-openai with --no-deps: the bridge needs none.",
+        "bridge-python": f"Run the program on Python {PYTHON_FLOOR} or later.",
+    }
+
+
+MIGRATION = Migration(is_chosen=lambda options: True, plan=plan, remedies=remedies)

@@ -1,0 +1,7 @@
+"""The migration from the 0.x SDK to the current one."""
+
+from .. import Migration
+from .codes import remedies
+from .planning import plan
+
+MIGRATION = Migration(is_chosen=lambda options: options.sdk, plan=plan, remedies=remedies)

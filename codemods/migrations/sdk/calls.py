@@ -1,0 +1,170 @@
+"""The calls: their new names, their keywords, and the client that each needs."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import libcst as cst
+
+from ...api.old_sdk import ENDPOINTS, Endpoint, endpoint_of, is_async
+from ...edits.splicing import CannotEdit
+from ...python.syntax import Node, callee_name, is_pure
+from ...python.values import NONE, Container, Entry, Target, Unknown, Value
+from .. import entries
+from .move import Move
+from .settings import NAMES, Settings
+
+_RENAMED = {
+    "request_timeout": "timeout", "headers": "extra_headers", "engine": "model",
+    "deployment_id": "model",
+}  # fmt: skip
+OLD_KEYWORDS = ("request_timeout", "deployment_id", "api_base", "api_type")
+
+
+class Call(NamedTuple):
+    node: cst.Call
+    """The call that returns the reply."""
+    endpoint: Endpoint
+    targets: Sequence[Target]
+    is_async: bool
+
+    @property
+    def body(self) -> Value:
+        return Container(self.node, "keywords")
+
+
+def find_calls(move: Move) -> list[Call]:
+    found = []
+    for node, targets in move.facts.calls():
+        own = [target for target in targets if endpoint_of(target.callee)]
+        callees = [target.callee for target in own if isinstance(target.callee, Unknown)]
+        if isinstance(node, cst.Call) and callees and (endpoint := endpoint_of(callees[0])):
+            found.append(Call(node, endpoint, own, any(map(is_async, callees))))
+    return found
+
+
+def rewrite(move: Move, settings: Settings, calls: list[Call]) -> None:
+    keywords = _Keywords(move)
+    given: dict[Node | None, dict[str, Node]] = {}
+    for call in calls:
+        with move.attempt():
+            given[call.targets[0].sender] = keywords.adapt(call)
+    with move.attempt():
+        keywords.apply()
+    for use, path in move.uses.items():
+        if endpoint := ENDPOINTS.get(".".join(path[-2:])):
+            with move.attempt():
+                _check_followed(move, use)
+                needs_client = is_async(Unknown(path)) or bool(given.get(use))
+                if needs_client and settings.assigned and not _is_called_at_once(move, use):
+                    raise CannotEdit(use, "this needs a client, but the settings may come later")
+                client = settings.client(use, is_async(Unknown(path)), given.get(use, {}))
+                owner, _, method = endpoint.new.rpartition(".")
+                owner += ".with_raw_response" * (use in move.raw)
+                move.draft.replace(use, f"{client}.{owner}.{method}")
+
+
+def _check_followed(move: Move, use: Node) -> None:
+    facts = move.facts
+    if facts.code.is_store(use):
+        raise CannotEdit(use, "the SDK's own function is replaced")
+    for node in (n for v in facts.values(use) for n in facts.places(v)):
+        parent = facts.code.parent(node)
+        targets = facts.targets(facts.code.parent(parent)) if isinstance(parent, cst.Arg) else ()
+        if any(t.effect == "unknown" and not endpoint_of(t.callee) for t in targets):
+            raise CannotEdit(node, "this function is called by code that cannot be seen")
+
+
+def _is_called_at_once(move: Move, use: Node) -> bool:
+    code = move.facts.code
+    while (
+        isinstance(arg := code.parent(use), cst.Arg) and callee_name(code.parent(arg)) == "bridge"
+    ):
+        use = code.parent(arg)
+    return getattr(code.parent(use), "func", None) is use
+
+
+class _Keywords:
+    """Calls may share a dict of keywords, so the edits are gathered before they are made."""
+
+    def __init__(self, move: Move) -> None:
+        self._move, self._facts = move, move.facts
+        self._renamed: dict[Entry, str] = {}
+        self._removed: list[Entry] = []
+
+    def adapt(self, call: Call) -> dict[str, Node]:
+        """Return the settings that the call gives, which have to move to a client."""
+        move, facts = self._move, self._facts
+        self._name_arguments(call)
+        given: dict[str, Node] = {}
+        extra: list[Entry] = []
+        known = call.endpoint.keywords.split()
+        for key in (key for key in facts.keys(call.body) if isinstance(key, str)):
+            written = (
+                [] if key in known else entries.own_entries(facts, call.node, [call.body], key)
+            )
+            for entry in written:
+                if key in _RENAMED:
+                    self._rename(call, entry)
+                elif key == "timeout":
+                    self._removed.append(entry)
+                    move.note(entry.holder, "`timeout` is gone: it bounded only a model's warm-up")
+                elif facts.code.parent(entry.holder) is not call.node:
+                    raise CannotEdit(entry.holder, f"`{key}` must move; give it in the call itself")
+                elif key in NAMES and call.targets[0].sender in move.uses:
+                    given[key] = entry.value
+                    self._removed.append(entry)
+                elif key in (*NAMES, "id", "sid", "request_id", "user_provided_filename"):
+                    raise CannotEdit(entry.holder, f"the new function does not take `{key}`")
+                else:
+                    extra.append(entry)
+        if extra:
+            self._into_extra_body(extra)
+        return given
+
+    def _name_arguments(self, call: Call) -> None:
+        names, draft = call.endpoint.positional.split(), self._move.draft
+        unnamed = [
+            a.arg for a in call.targets[0].args if a.arg and not a.keyword and a.star != "**"
+        ]
+        for position, arg in enumerate(unnamed):
+            if arg.star and not any(map(self._facts.lookup, self._facts.values(arg.value))):
+                continue  # a wrapper's `*args`, which no caller fills
+            if arg.star or position >= len(names) or self._facts.code.parent(arg) is not call.node:
+                raise CannotEdit(arg, "the new function takes only keywords")
+            draft.replace(arg.value, f"{names[position]}={draft.atom(arg.value, only_loose=True)}")
+
+    def _rename(self, call: Call, entry: Entry) -> None:
+        facts, code, new = self._facts, self._facts.code, _RENAMED[entry.key]
+        self._renamed[entry] = new
+        for model in facts.entries([call.body], "model") if new == "model" else ():
+            is_later = code.frame(model.holder) is code.frame(entry.holder) and (
+                code.order(model.holder) > code.order(entry.holder)
+            )
+            if NONE in facts.values(entry.value) and not isinstance(entry.holder, cst.Assign):
+                raise CannotEdit(entry.holder, f"either `model` or `{entry.key}` names the model")
+            if code.parent(model.holder) is code.parent(entry.holder) and not is_later * isinstance(
+                entry.holder, cst.Assign
+            ):
+                self._removed += [model] * (not isinstance(model.holder, cst.Assign))
+            elif (
+                is_later
+                or code.parent(model.holder) is call.node
+                or (code.parent(entry.holder) is call.node)
+            ):
+                raise CannotEdit(entry.holder, f"both `model` and `{entry.key}` are given")
+
+    def _into_extra_body(self, extra: list[Entry]) -> None:
+        draft, first = self._move.draft, extra[0].holder
+        if not all(is_pure(entry.value) for entry in extra[1:]):
+            raise CannotEdit(first, "these keywords must move to `extra_body`")
+        pairs = (draft.styled(e.holder, f'"{e.key}": ') + draft.text(e.value) for e in extra)
+        draft.splice(first, *draft.item_span(first), f"extra_body={{{', '.join(pairs)}}}")
+        self._removed += extra[1:]
+
+    def apply(self) -> None:
+        draft = self._move.draft
+        for entry, name in self._renamed.items():
+            draft.rename(entry.key_node, name)
+        moved = [entry for entry in dict.fromkeys(self._removed) if entry.key in NAMES]
+        draft.remove_items([entry.holder for entry in moved])
+        entries.remove(draft, [entry for entry in self._removed if entry not in moved])

@@ -1,0 +1,63 @@
+"""What a project needs from outside its code: packages, pins and environment variables."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+from ...api.old_sdk import FLOOR, NEED_OLD_SDK, ONLY_OLD_SDK
+from ...api.versions import settings_files
+from ...report import Finding, Location
+from ...sources.pins import Pin, Pins, raised
+from ...sources.project import Project
+from .. import Outcome
+from ..findings import location_of_match
+
+_OLD_ADDRESS = re.compile(rb"(?m)^[^#\n]*?\b(OPENAI_API_BASE)\b(?:[\"']\]?)?\s*[=:,]")
+_NEW_ADDRESS = re.compile(rb"OPENAI_BASE_URL|AZURE_OPENAI_ENDPOINT")
+
+
+class Dependencies:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._pins_of = cache(lambda package: Pins(project, package))
+
+    def holding_back(self, files: Sequence[Path]) -> Iterator[Finding]:
+        """Report the packages that call the old SDK themselves."""
+        project = self._project
+        for package, version in NEED_OLD_SDK.items():
+            for pin in dict.fromkeys(p for f in files for p in self._pins_of(package).nearest(f)):
+                if not pin.allows_from(version):
+                    reason = f"{package}{pin.allowed} needs the 0.x SDK; {version} does not"
+                    yield Finding(Location(pin.path, pin.line, 1), "old-dependency", reason)
+        for module in ONLY_OLD_SDK:
+            is_own = any(module in path.with_suffix("").parts for path in project.python)
+            for path in () if is_own else set(files).intersection(project.importers(module)):
+                if found := re.search(
+                    rb"(?:from|import) " + module.encode() + rb"\b", project.data(path)
+                ):
+                    reason = f"{module} works only with the 0.x SDK"
+                    yield Finding(location_of_match(path, found), "old-dependency", reason)
+
+    def lost_address(self, files: Sequence[Path]) -> Iterator[Finding]:
+        """The new SDK ignores OPENAI_API_BASE, and would send the key to OpenAI's own host."""
+        folders = {folder for file in files for folder in file.parents}
+        settings = [path for path in settings_files(self._project) if path.parent in folders]
+        for path in (*files, *settings):
+            data = self._project.searchable(path)
+            if (found := _OLD_ADDRESS.search(data)) and not _NEW_ADDRESS.search(data):
+                reason = "the new SDK ignores OPENAI_API_BASE, and would call OpenAI instead"
+                yield Finding(location_of_match(path, found), "old-environment", reason)
+
+    def raise_pins(self, files: Sequence[Path], outcome: Outcome) -> None:
+        pins: list[Pin] = [pin for file in files for pin in self._pins_of("openai").around(file)]
+        pins = [pin for pin in dict.fromkeys(pins) if _allows_the_old_sdk(pin)]
+        changed = raised(self._project, [p for p in pins if p.path not in outcome.files], FLOOR)
+        outcome.files |= changed
+        for pin in (pin for pin in pins if pin.path not in changed):
+            reason = f"openai{pin.allowed} must become openai>={FLOOR}"
+            outcome.notes.append(Finding(Location(pin.path, pin.line, 1), "sdk-pin", reason))
+
+
+def _allows_the_old_sdk(pin: Pin) -> bool:
+    return "0.28.1" in pin.allowed or not pin.allows_from(FLOOR)

@@ -1,0 +1,165 @@
+"""Imports of what is gone, annotations that name it, and any use that no rule has dealt with."""
+
+import libcst as cst
+
+from ...api.old_sdk import ENDPOINTS, ERRORS, GONE, paths_in_sdk
+from ...edits.imports import imported_module
+from ...edits.splicing import CannotEdit
+from ...python.syntax import Node, descendants, dotted
+from ..escapes import escape_at
+from .errors import class_named
+from .move import MODULE, Move
+from .settings import NAMES
+
+# What is still in use of `openai.embeddings_utils`. Each line is indented by its dots.
+_HELPERS = {
+    "cosine_similarity": [
+        "def {name}(a, b):",
+        ".return sum(x * y for x, y in zip(a, b)) / ({math}.hypot(*a) * {math}.hypot(*b))",
+    ],
+    "get_embedding": [
+        "def {name}(text, engine):",
+        '.reply = openai.embeddings.create(input=[text.replace("\\n", " ")], model=engine)',
+        ".return reply.data[0].embedding",
+    ],
+}
+_REMEDIES = {
+    "proxy": "set HTTPS_PROXY instead",
+    "api_key_path": "read the file into `api_key` instead",
+    "requestssession": "use `openai.http_client` instead",
+    "aiosession": "give the async client an `http_client` instead",
+}
+_REPLY_TYPES = ("OpenAIObject", "ChatCompletion", "Completion", "Embedding")
+
+
+def check_uses(move: Move) -> None:
+    for use, path in move.uses.items():
+        is_helper = path[:1] == ("embeddings_utils",) and isinstance(use, cst.Name)
+        is_dealt_with = class_named(path) or ".".join(path[-2:]) in ENDPOINTS or is_helper
+        if not path:
+            if (escape := escape_at(move.facts, use)) and escape.callee:
+                move.block(use, f"the SDK may be used elsewhere: {escape.how}")
+        elif path[0] in GONE and path[0] not in NAMES and not is_dealt_with:
+            remedy = _REMEDIES.get(path[0], "the new SDK has nothing that works alike")
+            move.block(use, f"`openai.{'.'.join(path)}` is gone; {remedy}")
+
+
+def rewrite_annotations(move: Move) -> bool:
+    """Return whether any names a reply's class, so that replies must stay dicts."""
+    code, found = move.facts.code, False
+    for owner in (node for module in code.modules.values() for node in module.nodes):
+        hint = getattr(owner, "annotation", None) or getattr(owner, "returns", None)
+        inner: set[Node] = set()
+        for node in descendants(hint.annotation) if isinstance(hint, cst.Annotation) else ():
+            if node not in inner and (path := _resolved(move, owner, dotted(node))):
+                inner.update(descendants(node))
+                span = code.module(owner).spans[node]
+                if name := class_named(path):
+                    new = ERRORS[name][0] if len(ERRORS[name]) == 1 else "APIStatusError"
+                    move.draft.splice(owner, *span, f"openai.{new}")
+                    move.spelled_anew.add(owner)
+                elif path[-1] in _REPLY_TYPES:
+                    move.draft.splice(owner, *span, "dict")
+                    found = True
+                else:
+                    move.block(owner, f"`{path[-1]}`, in this annotation, is gone")
+    return found
+
+
+def _resolved(move: Move, near: Node, names: list[str]) -> tuple[str, ...]:
+    scope = move.facts.code.scope(near).owner(names[0]) if names else None
+    for binding in scope.bindings[names[0]] if scope else ():
+        for start in paths_in_sdk(move.facts.variable(binding.node)):
+            path = (*start, *names[1:])
+            return path if path and path[0] in GONE else ()
+    return ()
+
+
+def rewrite_imports(move: Move) -> None:
+    code = move.facts.code
+    for module in code.modules.values():
+        imports = [n for n in module.nodes if isinstance(n, (cst.Import, cst.ImportFrom))]
+        given: list[Node] = []
+        for statement in imports:
+            with move.attempt():
+                given += [code.frame(statement)] * _rewrite(move, statement, given)
+        for use in (use for use in move.spelled_anew if code.module(use) is module):
+            if not any(code.holds(frame, use) for frame in given):
+                with move.attempt():
+                    imported_module(move.draft, use, "openai")
+
+
+def _rewrite(move: Move, statement: cst.Import | cst.ImportFrom, given: list[Node]) -> bool:
+    """Return whether the statement is now the one that imports `openai`."""
+    facts, code, draft = move.facts, move.facts.code, move.draft
+    if isinstance(statement.names, cst.ImportStar):
+        if dotted(getattr(statement, "module", None))[:1] == ["openai"]:
+            raise CannotEdit(statement, "this imports names that are gone; list those in use")
+        return False
+    source = dotted(statement.module) if isinstance(statement, cst.ImportFrom) else []
+    if source[:1] != ["openai"] and isinstance(statement, cst.ImportFrom):
+        for alias in statement.names:
+            is_gone = any(path and path[0] in GONE for path in paths_in_sdk(facts.variable(alias)))
+            if is_gone and _is_imported_there(move, alias):
+                raise CannotEdit(alias, "this comes from the old SDK by way of another module")
+        return False
+    paths = {alias: (*source, *dotted(alias.name)) for alias in statement.names}
+    gone = {
+        alias: path[1:]
+        for alias, path in paths.items()
+        if path[0] == "openai" and path[1:] and not getattr(statement, "relative", ())
+        if path[1] in GONE or path[1] in NAMES or class_named(path[1:])
+    }
+    if not gone:
+        return False
+    kept = [
+        code.source(a.with_changes(comma=cst.MaybeSentinel.DEFAULT)) for a in paths if a not in gone
+    ]
+    opening = f"from {'.'.join(source)} import" if source else "import"
+    lines = [f"{opening} {', '.join(kept)}"] * bool(kept)
+    helpers = [
+        line for alias, path in gone.items() if path[0] == "embeddings_utils"
+        for line in _helper(move, alias, path[-1])
+    ]  # fmt: skip
+    is_there = any(code.holds(frame, statement) for frame in given) or _has_module(move, statement)
+    is_needed = (
+        any(code.holds(code.frame(statement), use) for use in move.spelled_anew)
+        or any("openai." in line for line in helpers)
+        or not source
+    )
+    suite = code.parent(code.statement(statement))
+    is_alone = len(getattr(suite, "body", ())) == 1 and not (lines or helpers)
+    imports_it = (is_needed and not is_there) or is_alone
+    draft.replace_statement(statement, ["import openai"] * imports_it + lines + helpers)
+    return imports_it
+
+
+def _is_imported_there(move: Move, alias: cst.ImportAlias) -> bool:
+    name, modules = dotted(alias.name)[0], move.facts.code.modules.values()
+    bindings = (b.node for module in modules for b in module.top.bindings.get(name, ()))
+    statements = (move.facts.code.parent(node) for node in bindings)
+    return any(dotted(getattr(each, "module", None))[:1] == ["openai"] for each in statements)
+
+
+def _has_module(move: Move, near: Node) -> bool:
+    """Whether a plain `import openai` stays in reach."""
+    scope = move.facts.code.scope(near).owner("openai")
+    aliases = [binding.node for binding in scope.bindings["openai"]] if scope else []
+    return any(
+        MODULE in move.facts.variable(a) and dotted(getattr(a, "name", None)) == ["openai"]
+        for a in aliases
+    )
+
+
+def _helper(move: Move, alias: cst.ImportAlias, name: str) -> list[str]:
+    facts, draft = move.facts, move.draft
+    uses = [node for value in facts.variable(alias) for node in facts.places(value)]
+    if not uses:
+        return []
+    calls = [getattr(facts.code.parent(use), "args", ()) for use in uses]
+    keywords = {arg.keyword.value for args in calls for arg in args if arg.keyword}
+    if name not in _HELPERS or {*map(len, calls)} != {2} or keywords - {"text", "engine", "a", "b"}:
+        raise CannotEdit(alias, f"`{name}` is gone, with all of `openai.embeddings_utils`")
+    math = imported_module(draft, alias, "math") if name == "cosine_similarity" else ""
+    lines = (line.format(name=alias.evaluated_alias or name, math=math) for line in _HELPERS[name])
+    return ["", "", *(draft.indented(alias, x[1:]) if x[0] == "." else x for x in lines), "", ""]

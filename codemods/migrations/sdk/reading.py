@@ -1,0 +1,326 @@
+"""How a program reads its replies, and so what they can become.
+
+An old reply was a dict whose keys were attributes too. Code that only reads attributes can have
+the new objects. Code whose every use is in sight can have plain dicts. Anything else is a doubt.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+import libcst as cst
+
+from ...api.old_sdk import is_field
+from ...edits.draft import Draft
+from ...edits.imports import imported_module
+from ...edits.splicing import CannotEdit
+from ...python import values as v
+from ...python.facts import Facts
+from ...python.graphs import closure
+from ...python.syntax import Node, access, callee_name, compared_with_none, dotted, keyword
+from ...report import Remark
+from ..escapes import Escape, escape_at, text_around
+
+_MAY_BE_ABSENT = ("function_call", "tool_calls", "content", "role", "name", "usage", "refusal")
+_TELLTALE = ("choices", "function_call", "tool_calls", "content", "role")
+_NOT_KEYS = ("response_ms", "organization", "api_key", "openai_id", "engine", "typed_api_type")
+_OLD_METHODS = ("refresh", "refresh_from", "construct_from", "request", "instance_url")
+_TAKE_ANY_DICT = ("jsonify", "JSONResponse", "JsonResponse", "json_response")
+_ROUTES = {"route", "get", "post", "put", "patch", "api_route"}
+# These pass a value on as it is, or ask only whether it is true.
+_CARRYING = (
+    cst.Expr, cst.Await, cst.IfExp, cst.BooleanOperation, cst.UnaryOperation, cst.If, cst.While,
+    cst.Assert, cst.CompIf, cst.Element, cst.DictElement, cst.NamedExpr, cst.Param, cst.ListComp,
+    cst.GeneratorExp, cst.DictComp, cst.Return, cst.Yield, cst.Lambda, cst.AnnAssign, cst.Assign,
+)  # fmt: skip
+
+
+@dataclass
+class Reading:
+    needs_dicts: bool = False
+    shows_order: bool = False
+    """Whether the order of keys can be seen, which `to_dict` does not keep."""
+    doubts: list[Remark] = field(default_factory=list)
+    edits: dict[Node, Callable[[Draft], None]] = field(default_factory=dict)
+    """What makes the code work on plain dicts."""
+    notes: list[Remark] = field(default_factory=list)
+
+
+class Reader:
+    def __init__(self, facts: Facts, requests: set[Node], streams: set[Node]) -> None:
+        self.facts, self.code, self.requests, self.streams = facts, facts.code, requests, streams
+        self.found = Reading()
+
+    def read(self, parts: list[v.Part]) -> Reading:
+        facts = self.facts
+        for value in facts.holders(parts):
+            if facts.has_overflowed(value):
+                self._doubt(parts[0].origin, "its reply passes through code that handles too much")
+            for node in facts.places(value) if not isinstance(value, v.Text) else ():
+                self._use(node, value)
+        return self.found
+
+    def _doubt(self, node: Node, reason: str) -> None:
+        self.found.doubts.append(Remark("old-sdk-reply", node, reason))
+
+    def _use(self, node: Node, value: v.Value) -> None:
+        parent = self.code.parent(node)
+        outer = self.code.parent(parent)
+        if isinstance(parent, cst.Arg) and outer in self.requests:
+            return
+        text = outer if callee_name(outer) in ("str", "repr") else text_around(self.facts, node)
+        escape = escape_at(self.facts, node)
+        if text is not node or (escape and escape.fate in ("shown", "logged")):
+            self._shown(node, value, escape or escape_at(self.facts, text))
+        elif escape or callee_name(outer) == "dumps":
+            self._escaped(node, value, escape)
+        elif isinstance(value, v.Part):
+            self._part(node, value)
+        elif isinstance(parent, cst.Attribute) and isinstance(value, v.Container):
+            is_unknown = any(t.effect == "unknown" for t in self.facts.targets(outer))
+            self.found.needs_dicts |= is_unknown
+            if is_unknown and any(arg.keyword for arg in getattr(outer, "args", ())):
+                self._doubt(node, "replies are handed to a callback")
+
+    def _shown(self, node: Node, value: v.Value, escape: Escape | None) -> None:
+        """An old reply turned into text as indented JSON."""
+        if isinstance(value, v.Instance):
+            return
+        found, values = self.found, self.facts.values(node)
+        is_logged = escape is not None and escape.fate == "logged"
+        is_old = isinstance(value, v.Part) and value.style == "old" and value.kind != "list"
+        is_plain = all(
+            p.style == "plain" for p in self.facts.contents([value]) if isinstance(p, v.Part)
+        )
+        found.needs_dicts = True
+        found.shows_order |= (is_old or is_plain) and not is_logged
+        is_text = not (escape and escape.callee) or is_logged or "print" in escape.how
+        if is_old and is_text and all(self._is_one_dict(each) for each in values):
+            found.edits[node] = partial(_as_json, node)
+        elif (
+            is_old
+            and is_text
+            and not is_logged
+            and isinstance(value, v.Part)
+            and value.kind != "any"
+        ):
+            self._doubt(node, "this is shown as JSON if it is part of a reply, but may not be")
+        elif not is_plain:
+            found.notes.append(Remark("sdk-change", node, "replies are now shown as plain dicts"))
+
+    def _is_one_dict(self, value: v.Value) -> bool:
+        if not isinstance(value, v.Part) or value.style != "old":
+            return False
+        if value.kind == "reply" and value.origin in self.streams:  # a chunk, or the stream?
+            return False
+        return value.kind in ("reply", "dict")
+
+    def _escaped(self, node: Node, value: v.Value, escape: Escape | None) -> None:
+        code = self.code
+        call = code.parent(code.parent(node))
+        marks = getattr(code.frame(node), "decorators", ())
+        is_answer = (
+            not (escape and escape.callee)
+            and isinstance(code.parent(node), cst.Return)
+            and any(callee_name(mark.decorator) in _ROUTES for mark in marks)
+        )
+        if isinstance(value, v.Instance) and not (escape and escape.fate == "saved"):
+            # An object that holds replies may be kept by a framework. Its methods are all in sight.
+            if escape and escape.callee:
+                self._check_unseen_reads()
+            return
+        self.found.needs_dicts = True
+        if escape is None or escape.fate == "saved":
+            self.found.shows_order |= not (
+                isinstance(call, cst.Call) and keyword(call, "sort_keys")
+            )
+            if "pickle" in code.source(call):
+                self._doubt(node, "replies are pickled, and will be read back elsewhere")
+        elif not (is_answer or callee_name(call) in _TAKE_ANY_DICT):
+            self._doubt(node, f"the reply may be read elsewhere: {escape.how}")
+
+    def _check_unseen_reads(self) -> None:
+        self.found.needs_dicts = True
+        for node in (n for module in self.code.modules.values() for n in module.nodes):
+            is_read = isinstance(node, cst.Attribute) and node.attr.value in _TELLTALE
+            owners = self.facts.values(getattr(node, "value", None)) if is_read else ()
+            if any(isinstance(owner, v.Unknown) for owner in owners):
+                self._doubt(node, "this may read a reply that has been out of sight")
+
+    def _part(self, node: Node, part: v.Part) -> None:
+        found, parent = self.found, self.code.parent(node)
+        outer = self.code.parent(parent)
+        is_sequence = part.kind == "list" or (part.kind == "reply" and part.origin in self.streams)
+        effects = (
+            {t.effect for t in self.facts.targets(outer)} if type(parent) is cst.Arg else set()
+        )
+        if isinstance(parent, cst.Attribute):
+            self._attribute(parent, part)
+        elif callee_name(outer) in ("getattr", "hasattr") and type(parent) is cst.Arg:
+            self._by_name(outer, node, part)
+        elif isinstance(parent, (cst.For, cst.CompFor, cst.From, cst.StarredElement)) or (
+            "iterates" in effects or callee_name(outer) in ("list", "tuple")
+        ):
+            found.needs_dicts |= not is_sequence
+            found.shows_order |= not is_sequence
+        elif isinstance(parent, cst.Subscript) or callee_name(outer) == "len":
+            found.needs_dicts |= part.kind != "list"
+        elif callee_name(outer) == "type" or isinstance(parent, cst.Match):
+            self._doubt(node, "the reply's class matters here")
+        elif effects:
+            is_kept = effects <= {"enters", "shows", "keeps"} and not getattr(parent, "star", "")
+            found.needs_dicts |= not is_kept
+        elif not (isinstance(parent, _CARRYING) or compared_with_none(parent)):
+            found.needs_dicts = True
+
+    def _attribute(self, attribute: cst.Attribute, part: v.Part) -> None:
+        found, name, outer = self.found, attribute.attr.value, self.code.parent(attribute)
+        if name in (*_NOT_KEYS, *_OLD_METHODS) or name.startswith("_"):
+            found.needs_dicts = True
+            if name not in ("__next__", "__anext__"):
+                found.doubts.append(
+                    Remark("old-sdk-use", attribute, f"replies have no `{name}` now")
+                )
+        elif isinstance(outer, cst.Call) and outer.func is attribute:
+            found.needs_dicts |= part.kind != "list" and name != "close"
+            found.shows_order |= name in ("items", "keys", "values")
+            if name.startswith("to_dict") and self._is_only_old(attribute.value):
+                found.edits[outer] = partial(_copied, outer, attribute, self.requests)
+        elif part.style == "old":
+            is_optional = name in _MAY_BE_ABSENT or not is_field(name)
+            handlers = [*_handlers(self.facts, attribute)] if is_optional else []
+            found.needs_dicts |= (
+                not is_field(name) or bool(handlers) or self.code.is_store(attribute)
+            )
+            if self._is_only_old(attribute.value):
+                found.edits[attribute] = partial(_subscripted, attribute, attribute.value, name)
+            if {"AttributeError", "KeyError", "LookupError"} & {*handlers}:
+                self._catch_key_errors(attribute)
+
+    def _catch_key_errors(self, read: Node) -> None:
+        """A missing key raised AttributeError. It is the same if the nearest `try` takes both."""
+        statement = next(_tries(self.code.ancestors(read), read, self.facts), None)
+        for handler in statement.handlers if statement else ():
+            names = _names(handler)
+            if "AttributeError" in names and names & {"KeyError", "LookupError"}:
+                return
+            if names & {"KeyError", "LookupError"}:
+                break
+            if names & {"", "Exception", "BaseException"}:
+                return
+            if "AttributeError" in names and statement and handler.type:
+                inside = self.code.inside(statement.body)
+                others = (n for n in inside if isinstance(n, (cst.Subscript, cst.Call)))
+                if not any(self._may_lack_a_key(each) for each in others):
+                    self.found.edits[handler] = partial(_catching_key_errors, handler.type)
+                    return
+                break
+        self._doubt(read, "if this is absent, the code tells AttributeError from KeyError")
+
+    def _may_lack_a_key(self, node: Node) -> bool:
+        if isinstance(node, cst.Subscript):
+            return not any(part.kind == "list" for part in self.facts.parts(node.value))
+        return any(target.effect == "enters" for target in self.facts.targets(node))
+
+    def _by_name(self, call: Node, node: Node, part: v.Part) -> None:
+        self.found.needs_dicts = True
+        read = access(call)
+        if read is None or read.receiver is not node or not is_field(read.key):
+            self._doubt(call, "an attribute of the reply is chosen at run time, or is no field")
+        elif part.style != "old" or any(
+            not isinstance(each, v.Part) or each.style != "old" for each in self.facts.values(node)
+        ):
+            self._doubt(call, "this asks replies and other things for an attribute")
+        else:
+            self.found.edits[call] = partial(_by_key, call)
+
+    def _is_only_old(self, node: Node) -> bool:
+        """Whether a subscript will do: the other values had no such attribute either."""
+        if all(
+            isinstance(x, (v.Part, v.Const, v.Container, v.Text)) for x in self.facts.values(node)
+        ):
+            return True
+        self.found.edits[node] = partial(_refuse, node)
+        return False
+
+
+def _tries(above: Iterator[Node], node: Node, facts: Facts) -> Iterator[cst.Try]:
+    for each in above:
+        if isinstance(each, (cst.FunctionDef, cst.Lambda)):
+            return
+        if isinstance(each, cst.Try) and facts.code.holds(each.body, node):
+            yield each
+
+
+def _handlers(facts: Facts, node: Node) -> Iterator[str]:
+    """Yield the classes that could catch a missing key, here or in any caller."""
+    code, wanted = (
+        facts.code,
+        {"", "Exception", "BaseException", "AttributeError", "KeyError", "LookupError"},
+    )
+    for place in closure([node], lambda each: facts.callers(code.frame(each))):
+        for statement in _tries(code.ancestors(place), place, facts):
+            yield from (name for h in statement.handlers for name in _names(h) & wanted)
+        for above in (n for n in code.ancestors(place) if isinstance(n, cst.With)):
+            if any(callee_name(item.item) == "suppress" for item in above.items):
+                yield "AttributeError"
+
+
+def _names(handler: cst.ExceptHandler) -> set[str]:
+    classes = (
+        [e.value for e in handler.type.elements]
+        if type(handler.type) is cst.Tuple
+        else [handler.type]
+    )
+    return {"".join(dotted(each)[-1:]) for each in classes}
+
+
+# The edits for plain dicts
+
+
+def _refuse(node: Node, draft: Draft) -> None:
+    raise CannotEdit(node, "this reads attributes of replies and of other things", "old-sdk-reply")
+
+
+def _subscripted(node: Node, receiver: Node, key: str, draft: Draft) -> None:
+    draft.replace(node, draft.atom(receiver) + draft.styled(node, f'["{key}"]'))
+
+
+def _by_key(call: Node, draft: Draft) -> None:
+    read = access(call)
+    assert read
+    receiver, key = draft.atom(read.receiver), draft.text(read.key_node)
+    if read.form == "has":
+        is_test = isinstance(
+            draft.code.parent(call), (cst.If, cst.While, cst.BooleanOperation, cst.IfExp)
+        )
+        draft.replace(call, f"{key} in {receiver}" if is_test else f"({key} in {receiver})")
+    elif read.default:
+        draft.replace(call, f"{receiver}.get({key}, {draft.text(read.default)})")
+    else:
+        draft.replace(call, f"{receiver}[{key}]")
+
+
+def _copied(call: Node, method: cst.Attribute, requests: set[Node], draft: Draft) -> None:
+    receiver = method.value
+    if getattr(receiver, "expression", receiver) in requests:
+        draft.replace(call, draft.text(receiver))
+    elif method.attr.value == "to_dict":
+        draft.replace(call, f"dict({draft.text(receiver)})")
+    else:
+        draft.replace(
+            call, f"{imported_module(draft, call, 'copy')}.deepcopy({draft.text(receiver)})"
+        )
+
+
+def _as_json(node: Node, draft: Draft) -> None:
+    draft.replace(
+        node, f"{imported_module(draft, node, 'json')}.dumps({draft.text(node)}, indent=2)"
+    )
+
+
+def _catching_key_errors(classes: Node, draft: Draft) -> None:
+    if isinstance(classes, cst.Tuple):
+        draft.add_items(classes.elements[-1], "KeyError")
+    else:
+        draft.replace(classes, f"({draft.text(classes)}, KeyError)")
