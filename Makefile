@@ -3,6 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 COUNT ?= 2000
 SEED ?= 0
+GOAL ?= tools
 
 .PHONY: demo test test-generated show-generated lint test-live bench
 
@@ -13,10 +14,10 @@ test: $(VENV)/installed
 	$(BIN)/python -m pytest -q
 
 test-generated: $(VENV)/installed
-	PYTHONPATH=tests $(BIN)/python -m migrate.sweep --seed $(SEED) --count $(COUNT)
+	PYTHONPATH=tests $(BIN)/python -m migrate.sweep --goal $(GOAL) --seed $(SEED) --count $(COUNT)
 
 show-generated: $(VENV)/installed
-	@PYTHONPATH=tests $(BIN)/python -m migrate.sweep --seed $(SEED) --show
+	@PYTHONPATH=tests $(BIN)/python -m migrate.sweep --goal $(GOAL) --seed $(SEED) --show
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .
@@ -33,6 +34,7 @@ bench: .venv-bench/installed
 $(VENV)/installed: pyproject.toml requirements-dev.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install -q -r requirements-dev.txt -e .
+	$(BIN)/python -m pip install -q --upgrade --no-deps --target .venv/old-sdk openai==0.28.1 tqdm
 	touch $@
 
 .venv-bench/installed: pyproject.toml benchmarks/requirements.txt

@@ -1,5 +1,6 @@
 import re
 
+import model_table
 import pytest
 from support import ROOT, python
 
@@ -38,9 +39,14 @@ def test_the_readme_shows_a_real_diff():
 
 
 def test_every_code_has_a_section_with_a_diff():
-    page = (ROOT / "docs/migrating.md").read_text(encoding="utf-8")
+    page = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
     codes = [code for migration in MIGRATIONS for code in migration.remedies(Options())]
-    assert re.findall(r"### (\S+)\n(?:(?!###)[\s\S])*?```diff", page) == codes
+    sections = re.findall(r"### ([a-z]\S+)\n(?:(?!##)[\s\S])*?```diff", page)
+    assert sorted(sections) == sorted(codes)
+
+
+def test_the_models_are_those_of_the_table():
+    assert model_table.table() in (ROOT / "docs/models.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -45,6 +45,8 @@ from toolschema.testing import ScriptedServer, call
                 '"name": "get_delivery_date"',
                 "refund -> Refunded.",
                 "+        parallel_tool_calls=False,",
+                "+openai>=1.109.1",
+                "High tide is at 09:10.",
             ],
         ),
     ],

@@ -26,6 +26,7 @@ SIGNATURES = {
     "ainvoke": INVOKE,
     "repair": "messages",
     "bridge": "create, *, model=None, api='chat', limit_calls=True",
+    "old_replies": "create",
     "Agent": "name, instructions='', tools=(), model=None, options=None",
     "run": RUN,
     "arun": RUN,
@@ -67,7 +68,7 @@ def test_names_signatures_and_fields():
         ("schema", "api"),
         ("check", "strict"),
         ("chat", "model base-url api debug"),
-        ("migrate", "diff check bridge exclude format jobs"),
+        ("migrate", "diff check bridge sdk model exclude format jobs"),
     ],
 )
 def test_flags(command, flags):

@@ -13,7 +13,7 @@ SAMPLING = (
     "temperature", "top_p", "frequency_penalty", "presence_penalty", "logit_bias", "logprobs",
     "top_logprobs",
 )  # fmt: skip
-CAPS = ("max_tokens", "max_completion_tokens")
+CAPS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 OFFERS = ("tools", "functions")
 REASONING_ROOM = 25_000
 """The tokens that are added to a smaller cap, because reasoning counts against it."""
@@ -39,7 +39,7 @@ _ROWS: list[tuple[str, Model, str]] = [
     ("", Model("on", _QUIET), "gpt-6-sol gpt-6-luna gpt-6.1-terra gpt-5.6-sol gpt-5.6-terra "
      "gpt-5.6-luna gpt-5.5"),
     ("", Model("off", _QUIET), "gpt-5.4 gpt-5.4-mini"),
-    ("", Model("off"), "gpt-5.2"),
+    ("", Model("off"), "gpt-5.2 gpt-5.1-mini"),
     ("", _AUDIO, "gpt-audio-1.5"),
     ("", _PRO, "gpt-5.5-pro gpt-5.4-pro gpt-5.2-pro gpt-5-pro o3-pro o1-pro gpt-5-codex "
      "gpt-5.1-codex-max o3-deep-research o4-mini-deep-research computer-use-preview "
@@ -82,7 +82,8 @@ MODELS = {
 
 _OTHER_FAMILIES = re.compile(
     r"llama|llava|stral|mixtral|gemm|gemini|claude|sonnet|opus|haiku|qw[eq]|phi|deepseek|grok|kimi"
-    r"|glm|sonar|command|granite|falcon|vicuna|zephyr|hermes|orca|coder|chat|local|auto|default|tgi"
+    r"|bard|glm|sonar|command|granite|falcon|vicuna|zephyr|hermes|orca"
+    r"|coder|chat|local|auto|default|tgi"
 )
 _SNAPSHOT = re.compile(r"-20\d\d-\d\d-\d\d$")
 

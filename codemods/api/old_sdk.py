@@ -97,6 +97,7 @@ NEED_OLD_SDK = {
     "pyautogen": "0.2", "guidance": "0.1", "semantic-kernel": "0.4", "marvin": "2",
 }  # fmt: skip
 """Packages that call the old SDK before this version of theirs."""
+NEW_SDK_NEEDS = {"typing-extensions": "4.11", "pydantic": "1.9", "httpx": "0.23", "anyio": "3.5"}
 ONLY_OLD_SDK = ("openai_function_call", "gpt_index")
 
 LISTS = ("choices", "data", "results", "tool_calls", "segments", "words", "prompt_filter_results")

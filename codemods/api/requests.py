@@ -1,7 +1,7 @@
 """Find the calls that send a Chat Completions request, and what they send."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import libcst as cst
@@ -12,7 +12,14 @@ from ..python.values import Container, Target, Unknown, Value, is_dict, source_o
 from .shapes import Client, client_of
 
 _BODY_KEYWORDS = (None, "json", "data", "content", "body")
-_LEAST_KNOWN_FIRST: tuple[Client, ...] = ("helper", "sdk", "litellm", "old-sdk", "http")
+_LEAST_KNOWN_FIRST: tuple[Client, ...] = (
+    "responses",
+    "helper",
+    "sdk",
+    "litellm",
+    "old-sdk",
+    "http",
+)
 _ADDRESS = re.compile(r"(\S*/[a-z][^\s?]*?)/?(\?\S*)?")
 
 
@@ -38,7 +45,9 @@ def bridge_of(target: Target) -> cst.Call | None:
     return next((each.node for each in target.adapters if each.adapter == "bridge"), None)
 
 
-def find_requests(facts: Facts) -> list[Request]:
+def find_requests(
+    facts: Facts, client_of: Callable[[Unknown], Client | None] = client_of
+) -> list[Request]:
     found: list[Request] = []
     sent_on: dict[Unknown, list[Node]] = {}
     for call, targets in facts.calls():
@@ -52,15 +61,15 @@ def find_requests(facts: Facts) -> list[Request]:
             earlier = [
                 c for t in own if isinstance(t.callee, Unknown) for c in sent_on.get(t.callee, ())
             ]
-            found += _request(facts, call, own, earlier)
+            clients = [client_of(t.callee) for t in own if isinstance(t.callee, Unknown)]
+            client = next(each for each in _LEAST_KNOWN_FIRST if each in clients)
+            found += _request(facts, call, client, own, earlier)
     return sorted(found, key=lambda r: (facts.code.path(r.node), facts.code.order(r.node)))
 
 
 def _request(
-    facts: Facts, call: cst.Call, own: list[Target], earlier: list[Node]
+    facts: Facts, call: cst.Call, client: Client, own: list[Target], earlier: list[Node]
 ) -> Iterator[Request]:
-    clients = [client_of(target.callee) for target in own if isinstance(target.callee, Unknown)]
-    client = next(each for each in _LEAST_KNOWN_FIRST if each in clients)
     senders = {target.sender for target in own if not bridge_of(target)}
     bodies: list[Value] = [Container(call, "keywords")]
     carriers: list[Node] = [call, *earlier]

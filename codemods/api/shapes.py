@@ -14,7 +14,7 @@ import libcst as cst
 from ..python.syntax import DUMPS_TO_DICT
 from ..python.values import Const, Part, Partial, Text, Unknown, Value
 
-Client = Literal["sdk", "old-sdk", "litellm", "http", "helper"]
+Client = Literal["sdk", "old-sdk", "litellm", "http", "helper", "responses"]
 
 CHANGING = ("http", "reply", "choices", "choice", "message", "delta", "finish")
 """The parts that look different once a request sends `tools`."""

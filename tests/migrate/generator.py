@@ -28,12 +28,17 @@ PLACEHOLDER = re.compile(r"\$\{(\w+)\}|\$(\w+)")
 WHOLE_LINE = re.compile(r"( *)\$(\w+)(?:: ?(.*))?")
 
 
-def generate(seed):
-    """The files of one program, by name."""
-    shapes = choose(seed)
+def snippets_of(shapes):
     snippets = dict(COMMON)
     for axis, shape in shapes.items():
         snippets |= AXES[axis][shape]
+    return snippets
+
+
+def generate(seed, snippets_of=snippets_of):
+    """The files of one program, by name."""
+    shapes = choose(seed)
+    snippets = snippets_of(shapes)
     sections = {name: expand(section, snippets) for name, section in SECTIONS.items()}
     if shapes["modules"] == "one":
         sections = {"app": "\n\n".join(sections.values())}

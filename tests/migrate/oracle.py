@@ -13,9 +13,9 @@ from migrate.running import SCRIPTS, run
 LEGACY_KEYS = {"functions", "function_call"}
 
 
-def observe(folder):
+def observe(folder, old_sdk=False):
     """Run a program under every script."""
-    return {name: run(folder, script) for name, script in SCRIPTS.items()}
+    return {name: run(folder, script, old_sdk=old_sdk) for name, script in SCRIPTS.items()}
 
 
 def flaws(runs):

@@ -14,6 +14,7 @@ import threading
 from typing import NamedTuple
 
 import pytest
+from migrate import sdks
 
 from toolschema.testing import Reply, ScriptedServer, call
 
@@ -75,24 +76,31 @@ class Model(ScriptedServer):
         return Reply(f"Reply {len(self.replies) + 1}.")
 
 
-def run(folder, script, seconds=MAX_SECONDS):
+def run(folder, script, seconds=MAX_SECONDS, old_sdk=False):
     """Run the folder's app.py. Files that it writes go elsewhere."""
+    with Model(script) as model:
+        printed, ending = run_against(model.url, folder, seconds, old_sdk)
+    return Run(printed, ending, model.requests, model.refusals, model.replies)
+
+
+def run_against(url, folder, seconds=MAX_SECONDS, old_sdk=False):
+    """Return what app.py prints, and how it ends."""
     with (
-        Model(script) as model,
         tempfile.TemporaryDirectory() as scratch,
         pytest.MonkeyPatch.context() as patch,
         importable(folder),
         contextlib.redirect_stdout(io.StringIO()) as output,
     ):
         patch.chdir(scratch)
-        patch.setenv("OPENAI_BASE_URL", model.url)
+        patch.setenv("OPENAI_BASE_URL", url)
         patch.setenv("OPENAI_API_KEY", "scripted")
         patch.setenv("no_proxy", "*")
         # Loading certificates is most of the cost of a client, and the server is plain HTTP.
         for loader in ("load_verify_locations", "set_default_verify_paths"):
             patch.setattr(ssl.SSLContext, loader, lambda *args, **kwargs: None)
-        ending = execute(folder / "app.py", seconds)
-    return Run(output.getvalue(), ending, model.requests, model.refusals, model.replies)
+        with sdks.fresh(url, old_sdk):
+            ending = execute(folder / "app.py", seconds)
+    return output.getvalue(), ending
 
 
 def execute(path, seconds):

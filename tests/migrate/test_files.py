@@ -154,7 +154,7 @@ def test_the_report(project):
     heading, finding, *_ = project.command(".").stdout.splitlines()
     assert heading == "Left: the flow that starts at app.py:2:6"
     assert finding.startswith("app.py:2:6: outside-reader: ")
-    assert "depends on toolschema-openai" in project.command("--bridge", ".").stdout
+    assert "needs toolschema-openai" in project.command("--bridge", ".").stdout
     assert project.command("missing").exit_code == 2
 
 

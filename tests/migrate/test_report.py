@@ -28,6 +28,9 @@ def test_findings_are_grouped_by_flow_with_the_blocker_first(project):
         "b.py:3:10: outside-reader",
         "Outside any flow:",
         "_loose.py:2:20: unexplained-use",
+        "Before this project can run:",
+        "a.py:2:5: note unpinned-sdk",
+        "b.py:2:5: note unpinned-sdk",
     ]
     assert [n for n, line in enumerate(lines) if "2 more" in line] == [4]
     assert "2 left" in lines[-1]

@@ -75,6 +75,10 @@ class Hosts:
         azure = [
             n for n in types if any("azure" in t.lower() for t in self._facts.strings(n.value))
         ]
+        if not azure and any(
+            len(self._facts.strings(n.value)) < len(self._facts.values(n.value)) for n in types
+        ):
+            return {"azure", "openai"}
         if azure:
             is_certain = azure == types and any(
                 self._code.parent(self._code.statement(n)) in (self._code.module(n).tree,)

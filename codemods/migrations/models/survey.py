@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,11 +11,11 @@ import libcst as cst
 
 from ...api.models import fate, model_named
 from ...api.requests import Request, bridge_of, find_requests
-from ...api.shapes import ChatCompletions
+from ...api.shapes import ChatCompletions, Client, client_of
 from ...api.versions import settings_files
 from ...python.facts import Facts
-from ...python.syntax import Node, callee_name, keyword, string
-from ...python.values import NONE, Const, Value, string_of
+from ...python.syntax import Node, callee_name, dotted, keyword, string
+from ...python.values import NONE, Const, Part, Unknown, Value, string_of
 from ...report import Location
 from ...sources.project import Project
 from ..findings import has_ignore_comment, is_ignored, location, location_of_match
@@ -27,14 +28,31 @@ _IN_SETTINGS = re.compile(
     rb"""(?im)^[^#\n]*?(?:model|llm|engine)\w*["']?\s*[:=]\s*["']?(%b)""" % _NAME
 )
 _ASKS = re.compile(
-    rb"ompletions?\.(?:\w+\.)?a?(?:create|parse|stream)\b|completion\(|chat/completions|bridge\("
+    rb"(?:ompletion|response)s?\.(?:\w+\.)?a?(?:create|parse|stream)\b|completion\(|chat/completions|bridge\("
 )
 _SPEAKS_TO_MODELS = (b"openai", b"OpenAI", b"litellm", b"chat/completions")
 _MODEL_KEYWORDS = ("model", "model_name", "engine")
 _NOT_SENT = re.compile(r"(?i)encoding|token|azure|cost|price|^(dict|Mock|MagicMock)$")
 
 
+def _client_of(callee: Unknown) -> Client | None:
+    """A program's own requests to the Responses API name a model too."""
+    is_direct = callee.path[-2:-1] == ("responses",) and callee.path[-1] in (
+        "create",
+        "parse",
+        "stream",
+    )
+    return "responses" if is_direct else client_of(callee)
+
+
 class _Names(ChatCompletions):
+    def result(self, callee: Unknown, call: cst.Call) -> Part | None:
+        return (
+            Part(call, "other", "object")
+            if _client_of(callee) == "responses"
+            else super().result(callee, call)
+        )
+
     def is_notable(self, text: str) -> bool:
         is_name = not text.isidentifier() and model_named(text) is not None
         return is_name or (len(text) < 500 and text.startswith(("http:", "https:", "/openai/")))
@@ -61,7 +79,12 @@ class Asking:
     @property
     def sender(self) -> Node | None:
         """The function that the bridge wraps, or would."""
-        return self.bridge.args[0].value if self.bridge else self.request.sender
+        if self.bridge:
+            return self.bridge.args[0].value
+        function = self.request.node.func
+        if self.request.client == "helper" and dotted(function)[-1:] == ["parse"]:
+            return function
+        return None if self.request.client == "responses" else self.request.sender
 
     @property
     def bridged_model(self) -> Node | None:
@@ -88,7 +111,7 @@ class Survey(NamedTuple):
     askings: list[Asking]
     mentions: list[Mention]
     unread: list[Mention]
-    """Those in files that were not traced."""
+    """The first in each file that was not traced."""
 
 
 def survey(project: Project, room: int, needs_a_name: bool = False) -> Survey | None:
@@ -110,18 +133,19 @@ def survey(project: Project, room: int, needs_a_name: bool = False) -> Survey | 
     facts = trace_around(project, _Names(), seeds, room, data.__contains__)[0]
     code, hosts = facts.code, Hosts(project, facts)
 
-    askings = [_asking(facts, hosts, request) for request in find_requests(facts)]
+    askings = [_asking(facts, hosts, request) for request in find_requests(facts, _client_of)]
+    requests: set[Node] = {each.request.node for each in askings}
     reaching = {node for each in askings for node in each.literals}
     for node in (node for module in code.modules.values() for node in module.nodes):
         if node not in reaching and fate(name := string(node) or "") and not is_ignored(code, node):
             uses = facts.places(Const(name, node))
-            is_sent = any(_is_sent(facts, use) for use in uses)
+            is_sent = any(_is_sent(facts, use, requests) for use in uses)
             is_setting = not _only_selects(facts, node)
             mentions.append(Mention(location(code, node)[0], name, is_sent, is_setting))
     unread = [
         mention
         for path in named.keys() - code.modules.keys()
-        for mention in _retired(path, named[path], 0)
+        for mention in islice(_retired(path, named[path], 0), 1)
     ]
     return Survey(facts, askings, sorted(mentions), sorted(unread))
 
@@ -143,12 +167,17 @@ def _asking(facts: Facts, hosts: Hosts, request: Request) -> Asking:
     return Asking(request, hosts.of(request), models, bridge, is_ignored(facts.code, request.node))
 
 
-def _is_sent(facts: Facts, node: Node) -> bool:
+def _is_sent(facts: Facts, node: Node, requests: set[Node]) -> bool:
     arg = facts.code.parent(node)
     call = facts.code.parent(arg)
     is_model = isinstance(arg, cst.Arg) and arg.keyword and arg.keyword.value in _MODEL_KEYWORDS
     is_unknown = any(target.effect == "unknown" for target in facts.targets(call))
-    return bool(is_model) and is_unknown and not _NOT_SENT.search(callee_name(call))
+    return (
+        bool(is_model)
+        and is_unknown
+        and call not in requests
+        and not _NOT_SENT.search(callee_name(call))
+    )
 
 
 def _only_selects(facts: Facts, literal: Node) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
-from ...api.old_sdk import FLOOR, NEED_OLD_SDK, ONLY_OLD_SDK
+from ...api.old_sdk import FLOOR, NEED_OLD_SDK, NEW_SDK_NEEDS, ONLY_OLD_SDK
 from ...api.versions import settings_files
 from ...report import Finding, Location
 from ...sources.pins import Pin, Pins, raised
@@ -54,8 +54,12 @@ class Dependencies:
         pins = [pin for pin in dict.fromkeys(pins) if _allows_the_old_sdk(pin)]
         changed = raised(self._project, [p for p in pins if p.path not in outcome.files], FLOOR)
         outcome.files |= changed
-        for pin in (pin for pin in pins if pin.path not in changed):
-            reason = f"openai{pin.allowed} must become openai>={FLOOR}"
+        too_low = {pin: FLOOR for pin in pins if pin.path not in changed}
+        for package, floor in NEW_SDK_NEEDS.items():
+            others = (pin for file in files for pin in self._pins_of(package).nearest(file))
+            too_low |= {pin: floor for pin in others if not pin.allows_from(floor)}
+        for pin, floor in too_low.items():
+            reason = f"{pin.package}{pin.allowed} must become {pin.package}>={floor}"
             outcome.notes.append(Finding(Location(pin.path, pin.line, 1), "sdk-pin", reason))
 
 

@@ -139,7 +139,9 @@ def _tests_around(move: Move, node: Node) -> Iterator[cst.Call]:
 
 
 def _field(move: Move, read: Access) -> None:
-    if read.key not in (*_FIELDS, *_MESSAGES) or move.facts.code.is_store(read.node):
+    code = move.facts.code
+    is_called = getattr(code.parent(read.node), "func", None) is read.node
+    if read.key not in (*_FIELDS, *_MESSAGES) or is_called or code.is_store(read.node):
         return
     draft, values = move.draft, move.facts.values(read.receiver)
     if CAUGHT not in values:

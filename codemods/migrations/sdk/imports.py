@@ -130,7 +130,9 @@ def _rewrite(move: Move, statement: cst.Import | cst.ImportFrom, given: list[Nod
     suite = code.parent(code.statement(statement))
     is_alone = len(getattr(suite, "body", ())) == 1 and not (lines or helpers)
     imports_it = (is_needed and not is_there) or is_alone
-    draft.replace_statement(statement, ["import openai"] * imports_it + lines + helpers)
+    draft.replace_statement(
+        statement, ["import openai"] * imports_it + lines + helpers + ["", ""] * bool(helpers)
+    )
     return imports_it
 
 
@@ -162,4 +164,4 @@ def _helper(move: Move, alias: cst.ImportAlias, name: str) -> list[str]:
         raise CannotEdit(alias, f"`{name}` is gone, with all of `openai.embeddings_utils`")
     math = imported_module(draft, alias, "math") if name == "cosine_similarity" else ""
     lines = (line.format(name=alias.evaluated_alias or name, math=math) for line in _HELPERS[name])
-    return ["", "", *(draft.indented(alias, x[1:]) if x[0] == "." else x for x in lines), "", ""]
+    return ["", "", *(draft.indented(alias, x[1:]) if x[0] == "." else x for x in lines)]

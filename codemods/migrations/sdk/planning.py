@@ -39,7 +39,9 @@ def plan(project: Project, options: Options) -> Outcome:
         move = Move(facts, options, Draft(facts.code))
         found, settings = calls.find_calls(move), Settings(move)
         missed = list(_missed(project, facts, files))
-        is_old = found or any(path[:1] == ("error",) for path in move.uses.values())
+        is_old = found or any(
+            path[:1] in (("error",), ("embeddings_utils",)) for path in move.uses.values()
+        )
         if not (is_old or missed):
             continue
         _edit(move, settings, found, is_all_seen)

@@ -43,6 +43,8 @@ class Reading:
     doubts: list[Remark] = field(default_factory=list)
     edits: dict[Node, Callable[[Draft], None]] = field(default_factory=dict)
     """What makes the code work on plain dicts."""
+    shown: dict[Node, None] = field(default_factory=dict)
+    """Where a reply becomes text, which was indented JSON."""
     notes: list[Remark] = field(default_factory=list)
 
 
@@ -93,10 +95,12 @@ class Reader:
             p.style == "plain" for p in self.facts.contents([value]) if isinstance(p, v.Part)
         )
         found.needs_dicts = True
-        found.shows_order |= (is_old or is_plain) and not is_logged
+        found.shows_order |= (
+            is_plain or getattr(value, "kind", "list") != "list"
+        ) and not is_logged
         is_text = not (escape and escape.callee) or is_logged or "print" in escape.how
         if is_old and is_text and all(self._is_one_dict(each) for each in values):
-            found.edits[node] = partial(_as_json, node)
+            found.shown[node] = None
         elif (
             is_old
             and is_text
@@ -313,7 +317,7 @@ def _copied(call: Node, method: cst.Attribute, requests: set[Node], draft: Draft
         )
 
 
-def _as_json(node: Node, draft: Draft) -> None:
+def as_json(node: Node, draft: Draft) -> None:
     draft.replace(
         node, f"{imported_module(draft, node, 'json')}.dumps({draft.text(node)}, indent=2)"
     )

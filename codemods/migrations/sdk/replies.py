@@ -4,6 +4,7 @@ from collections.abc import Hashable
 
 import libcst as cst
 
+from ...api.models import model_named, needs_responses
 from ...edits.draft import Draft
 from ...edits.imports import imported_as, imported_module
 from ...edits.splicing import CannotEdit
@@ -13,7 +14,7 @@ from ...python.values import Const, Part
 from ...report import Remark
 from .calls import Call
 from .move import Move
-from .reading import Reader, Reading
+from .reading import Reader, Reading, as_json
 
 _TEXT_FORMATS = {"text", "srt", "vtt"}
 
@@ -45,10 +46,12 @@ def _settle(move: Move, calls: list[Call], reading: Reading) -> list[Node]:
     if not reading.doubts and reading.needs_dicts:
         draft, raw = move.draft.copy(), set(move.raw)
         try:
-            for edit in reading.edits.values():
-                edit(draft)
             for call in calls:
                 _to_dicts(move, draft, call, reading.shows_order)
+            for edit in reading.edits.values():
+                edit(draft)
+            for node in reading.shown:
+                as_json(node, draft)
         except CannotEdit as refusal:
             reading.doubts.append(refusal.remark._replace(code="old-sdk-reply"))
             move.raw = raw
@@ -116,30 +119,24 @@ def _to_dicts(move: Move, draft: Draft, call: Call, shows_order: bool) -> None:
         _as_received(move, draft, call, reply, streaming)
     elif streaming == {False}:
         draft.replace(reply, f"{draft.atom(reply)}.to_dict()")
-    elif streaming == {True} and (name := _loop_variable(code.parent(reply))):
-        draft.insert_before(
-            getattr(code.parent(reply), "body").body[0], [f"{name} = {name}.to_dict()"]
-        )  # noqa: B009
     elif streaming == {True}:
-        draft.replace(reply, _chunks(draft, call, draft.text(reply)))
+        match code.parent(reply):
+            case cst.For(target=cst.Name(value=name), body=cst.IndentedBlock(body=[first, *_])):
+                draft.insert_before(first, [f"{name} = {name}.to_dict()"])
+            case _:
+                draft.replace(reply, _chunks(call, draft.text(reply)))
     else:
         _either(draft, call, reply)
 
 
-def _loop_variable(loop: Node) -> str | None:
-    match loop:
-        case cst.For(target=cst.Name(value=name), body=cst.IndentedBlock()):
-            return name
-    return None
-
-
-def _chunks(draft: Draft, call: Call, stream: str) -> str:
+def _chunks(call: Call, stream: str) -> str:
     return f"(chunk.to_dict() {'async ' * call.is_async}for chunk in {stream})"
 
 
 def _as_received(move: Move, draft: Draft, call: Call, reply: Node, streaming: set[bool]) -> None:
     """Decode the server's own text, which has the keys in their old order."""
-    may_be_bridged = move.options.bridge and move.options.model
+    model = model_named(move.options.model)
+    may_be_bridged = move.options.bridge and model and needs_responses(model, ["tools"])
     if streaming != {False} or call.node.func not in move.uses or may_be_bridged:
         raise CannotEdit(call.node, "the order of this reply's keys shows, and would change")
     move.raw.add(call.node.func)
@@ -156,5 +153,5 @@ def _either(draft: Draft, call: Call, reply: Node) -> None:
         case _:
             raise CannotEdit(reply, "this may be a whole reply or a stream; give it a name")
     test = draft.styled(reply, f'hasattr({name}, "to_dict")')
-    converted = f"{start}{name}.to_dict() if {test} else {_chunks(draft, call, name)}"
+    converted = f"{start}{name}.to_dict() if {test} else {_chunks(call, name)}"
     draft.replace_statement(reply, [f"{name} = {draft.text(reply)}", converted])

@@ -90,11 +90,19 @@ class Model:
 """
     project.write({"llm.py": HEAD + model, "app.py": "from llm import Model\n" + caller})
     outcome = project.migrate(*flags, ".")
-    assert (outcome.left, outcome.notes, outcome.report["changed"]) == (set(), set(), ["llm.py"])
+    assert (outcome.left, outcome.notes - {"bridge-dependency"}, outcome.report["changed"]) == (
+        set(),
+        set(),
+        ["llm.py"],
+    )
 
 
 def test_mocks_of_a_bridged_flow(project):
     mock = "from unittest.mock import Mock\nimport app\nfake = Mock(function_call=Mock())\nfake.function_call.name"
     project.write({"app.py": HEAD + LEFT, "tests/test_app.py": mock})
     outcome = project.migrate("--bridge", ".")
-    assert (outcome.left, outcome.notes, outcome.report["changed"]) == (set(), set(), ["app.py"])
+    assert (outcome.left, outcome.notes - {"bridge-dependency"}, outcome.report["changed"]) == (
+        set(),
+        set(),
+        ["app.py"],
+    )

@@ -1,0 +1,181 @@
+"""`--model`: which names change, and what goes with them."""
+
+import typing
+
+import openai.types
+import pytest
+from migrate.running import run
+
+from codemods.api import models
+
+LUNA, ASTRA = "gpt-6-luna", "gpt-6-astra"
+OPENING = """\
+import json, os, openai
+client = openai.OpenAI()
+HI, TOOLS = [{"role": "user", "content": "Hi"}], [{"type": "function", "function": {"name": "f"}}]
+"""
+ASK = "client.chat.completions.create(model=%s, messages=HI%s)\n"
+
+
+def sent(project):
+    done = run(project.root, [])
+    assert (done.ending, done.refusals) == ("exit 0", []), project.read()["app.py"].decode()
+    big = ("messages", "input", "tools", "store", "include")
+    return [{key: value for key, value in r.items() if key not in big} for r in done.requests]
+
+
+def migrated(project, code, *flags, **files):
+    project.write({"app.py": OPENING + code, **files})
+    outcome = project.migrate(*flags, ".")
+    assert project.migrate(*flags, ".").report["changed"] == []
+    return outcome
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        ASK % ('"gpt-4"', ""),
+        'MODEL = "gpt-4o-2024-08-06"\n' + ASK % ("MODEL", ""),
+        'MODEL = os.getenv("UNSET", "gpt-4")\n' + ASK % ("MODEL", ""),
+        'def ask(model="o1"):\n    ' + ASK % ("model", "") + "ask()",
+        'SETTINGS = {"model": "gpt-4", "messages": HI}\nclient.chat.completions.create(**SETTINGS)',
+        'class Bot:\n    model = "gpt-4"\n' + ASK % ("Bot().model", ""),
+        'client.responses.create(model="gpt-4o", input="Hi")',
+        ASK % ('"mine"', ""),
+    ],
+)
+def test_a_name_that_reaches_only_requests_is_replaced(project, code):
+    assert migrated(project, code, "--model", LUNA).status == 0
+    assert sent(project) == [{"model": LUNA}]
+
+
+@pytest.mark.parametrize(
+    ("model", "keys", "expected"),
+    [
+        (LUNA, "tools=TOOLS", {"reasoning_effort": "none"}),
+        (LUNA, "max_tokens=5, temperature=0", {"max_completion_tokens": 5, "temperature": 0, "reasoning_effort": "none"}),
+        (LUNA, 'stop="x", n=1, seed=3', {"seed": 3}),
+        (LUNA, 'seed=3, stop="x", n=1', {"seed": 3}),
+        (LUNA, 'reasoning_effort="low", top_p=0.5', {"reasoning_effort": "low"}),
+        (ASTRA, "max_tokens=5, temperature=0", {"max_completion_tokens": 25_005}),
+        (ASTRA, "max_tokens=len(HI)", {}),
+        ("gpt-9", "max_tokens=5", {"max_tokens": 5}),
+    ],
+)  # fmt: skip
+@pytest.mark.parametrize("pin", ["openai", "openai==1.40.0"])
+def test_the_keys_suit_the_model(project, model, keys, expected, pin):
+    outcome = migrated(
+        project, ASK % ('"gpt-4"', ", " + keys), "--model", model, **{"requirements.txt": pin}
+    )
+    assert (outcome.status, sent(project)) == (0, [{"model": model, **expected}])
+    assert outcome.notes == {"unknown-model" if model == "gpt-9" else "changed-key"}
+    if "==" in pin:
+        assert b"max_completion_tokens=" not in project.read()["app.py"]
+
+
+@pytest.mark.parametrize(
+    ("code", "left"),
+    [
+        ('MODEL = "gpt-4"\nprint({"gpt-4": 30}[MODEL])\n' + ASK % ("MODEL", ""), "model-elsewhere"),
+        ('MODEL = "gpt-4"\nprint("Using", MODEL)\n' + ASK % ("MODEL", ""), "model-elsewhere"),
+        (ASK % ('json.load(open(__file__[:-6] + "settings.json"))["model"]', ""), "model-elsewhere"),
+        ('for model in ("gpt-4",):\n    assert model.startswith("gpt-4")\n    ' + ASK % ("model", ""), "model-elsewhere"),
+        (ASK % ('"gpt-4"', ', **json.loads("{}")'), "model-elsewhere"),
+        ('LIMITS = {"stop": None}\nprint(LIMITS["stop"])\n' + ASK % ('"gpt-4"', ", **LIMITS"), "model-keys"),
+    ],
+)  # fmt: skip
+def test_otherwise_it_is_reported_or_bridged(project, code, left):
+    outcome = migrated(project, code, "--model", LUNA, **{"settings.json": '{"model": "gpt-4"}'})
+    assert (outcome.status, outcome.left, outcome.report["changed"]) == (1, {left}, [])
+    printed = run(project.root, []).printed
+    assert migrated(project, code, "--model", LUNA, "--bridge").status == 0
+    assert (sent(project), run(project.root, []).printed) == ([{"model": LUNA}], printed)
+    assert project.migrate().notes == {"bridge-dependency"}
+
+
+def test_the_settings_file_is_pointed_at(project):
+    outcome = migrated(
+        project, ASK % ('os.environ["MODEL"]', ""), "--model", LUNA, **{".env": "A=1\nMODEL=gpt-4"}
+    )
+    assert (".env", 2) in [(finding["path"], finding["line"]) for finding in outcome.report["left"]]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        ASK % ('"gpt-4"', ", tools=TOOLS, temperature=0"),
+        'create = client.chat.completions.create\ncreate(model="gpt-4", messages=HI, tools=TOOLS)',
+        'api = client.chat.completions\napi.create(model="gpt-4", messages=HI, tools=TOOLS)\napi.create(model="gpt-4", messages=HI)',
+        ASK % (f'"{ASTRA}"', ", tools=TOOLS"),
+    ],
+)
+def test_tools_go_through_responses_if_the_model_needs_that(project, code):
+    outcome = migrated(project, code, "--model", ASTRA)
+    assert (outcome.left, outcome.report["changed"]) == ({"needs-responses"}, [])
+    assert migrated(project, code, "--model", ASTRA, "--bridge").status == 0
+    assert all(request == {"model": ASTRA} for request in sent(project))
+    assert all("input" in request for request in run(project.root, []).requests)
+    assert project.migrate().notes == {"bridge-dependency"}
+
+
+def test_a_pin_without_responses_is_raised_only_with_sdk(project):
+    code, files = ASK % ('"gpt-4"', ", tools=TOOLS"), {"requirements.txt": "openai==1.40.0"}
+    assert migrated(project, code, "--model", ASTRA, "--bridge", **files).left == {
+        "needs-responses"
+    }
+    assert migrated(project, code, "--model", ASTRA, "--bridge", "--sdk").status == 0
+    assert project.read()["requirements.txt"] == b"openai>=1.109.1"
+
+
+def test_parse_is_bridged_too(project):
+    code = 'client.chat.completions.parse(model=os.getenv("UNSET") or "gpt-4".lower(), messages=HI)'
+    assert migrated(project, code, "--model", LUNA, "--bridge").status == 0
+    assert [request["model"] for request in sent(project)] == [LUNA]
+
+
+@pytest.mark.parametrize(
+    ("code", "left", "notes"),
+    [
+        ("client = openai.AzureOpenAI()\n" + ASK % ('"gpt-4"', ""), set(), {"other-host"}),
+        ('client = openai.OpenAI(base_url="https://router.example/v1")\n' + ASK % ('"openai/gpt-4o"', ""), set(), {"other-host"}),
+        ('openai.ChatCompletion.create(engine="gpt-4", messages=HI)', set(), {"other-host", "unpinned-sdk"}),
+        (ASK % ('"ft:gpt-4o:org::1"', ""), set(), set()),
+        (ASK % ('"mistral"', ""), set(), set()),
+        (ASK % ('"gpt-5.5"', ""), set(), set()),
+        (ASK % ('"gpt-4o-audio-preview"', ""), set(), {"retired-model"}),
+        ('client.embeddings.create(model="text-embedding-ada-002", input="a")', set(), set()),
+        ('import tiktoken\ntiktoken.encoding_for_model("gpt-4")\n' + ASK % (f'"{LUNA}"', ""), set(), set()),
+        ((ASK % ('"gpt-4"', ""))[:-1] + "  # toolschema: ignore\n", set(), set()),
+        (ASK % ('"gpt-4"', ", n=3"), {"model-keys"}, {"retired-model"}),
+        ('import lib\nlib.ChatOpenAI(model_name="gpt-4")', {"other-request"}, {"retired-model"}),
+    ],
+)  # fmt: skip
+def test_what_is_left_alone(project, code, left, notes):
+    outcome = migrated(project, code, "--model", LUNA, "--bridge")
+    assert (outcome.left, outcome.notes, outcome.report["changed"]) == (left, notes, [])
+
+
+def test_a_name_that_azure_shares_stays(project):
+    code = (
+        'MODEL = "gpt-4"\n'
+        + ASK % ("MODEL", "")
+        + "client = openai.AzureOpenAI()\n"
+        + ASK % ("MODEL", "")
+    )
+    outcome = migrated(project, code, "--model", LUNA)
+    assert (outcome.left, outcome.report["changed"]) == ({"model-elsewhere"}, [])
+
+
+def test_the_name_cannot_be_code(project):
+    assert project.command("--model", 'a", b="', ".").exit_code == 2
+
+
+def test_the_table_has_every_model_of_the_installed_sdk():
+    def names(hint):
+        return [
+            n for arg in typing.get_args(hint) for n in ([arg] if type(arg) is str else names(arg))
+        ]
+
+    listed = names(openai.types.ChatModel) + names(openai.types.ResponsesModel)
+    assert len(listed) > 50
+    assert [name for name in listed if not models.model_named(name)] == []

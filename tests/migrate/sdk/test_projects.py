@@ -1,0 +1,87 @@
+"""A project moves whole or not at all, with its pins."""
+
+import pytest
+
+APP = 'import openai\nprint(openai.ChatCompletion.create(model="m", messages=[]).id)\n'
+
+
+@pytest.mark.parametrize(
+    ("files", "code"),
+    [
+        ({"b.py": "import openai\nopenai.Edit.create(input='a')"}, "old-sdk-use"),
+        ({"b.py": "import openai\nopenai.proxy = 'p'"}, "old-sdk-use"),
+        ({"b.py": "import openai\nraise openai.error.RateLimitError('a')"}, "old-sdk-use"),
+        ({"b.py": "import openai\nopenai.ChatCompletion.create = print"}, "old-sdk-use"),
+        ({"b.py": "import openai, lib\nlib.submit(openai.ChatCompletion.create)"}, "old-sdk-use"),
+        ({"b.py": "import openai, os\nopenai.api_type = os.getenv('T')\nopenai.api_base = 'a'"}, "old-sdk-use"),
+        ({"b.py": "import openai\nopenai.api_type = 'azure'\nopenai.api_base = 'a'\nopenai.api_base = 'b'"}, "old-sdk-use"),
+        ({"b.py": "import openai\nprint(openai.Embedding.create(input='a').response_ms)"}, "old-sdk-use"),
+        ({"b.py": "import openai\nopenai.Embedding.create(input='a'"}, "old-sdk-use"),
+        ({"test_b.py": "from unittest import mock\nmock.patch('openai.ChatCompletion.create')"}, "old-sdk-use"),
+        ({"b.py": "from openai.error import *"}, "old-sdk-use"),
+        ({"requirements.txt": "openai==0.28\nlangchain==0.0.200"}, "old-dependency"),
+        ({"b.py": "from openai_function_call import openai_function"}, "old-dependency"),
+        ({".env": "OPENAI_API_BASE=http://gateway/v1"}, "old-environment"),
+        ({"b.py": "import os\nos.environ['OPENAI_API_BASE'] = 'http://gateway/v1'"}, "old-environment"),
+    ],
+)  # fmt: skip
+def test_one_obstacle_leaves_every_file(project, files, code):
+    project.write({"app.py": APP, **files})
+    outcome = project.migrate("--sdk", "--bridge", ".")
+    assert (outcome.status, code in outcome.left, outcome.report["changed"]) == (1, True, [])
+
+
+def test_a_file_outside_the_paths_leaves_the_rest(project):
+    project.write({"app.py": APP, "b.py": APP})
+    outcome = project.migrate("--sdk", "app.py")
+    assert (outcome.left, outcome.report["changed"]) == ({"outside-path"}, [])
+
+
+def test_an_ignored_use_is_no_obstacle(project):
+    project.write({"app.py": APP + "openai.proxy = 'p'  # toolschema: ignore\n"})
+    assert project.migrate("--sdk", ".").report["changed"] == ["app.py"]
+
+
+def test_folders_with_their_own_requirements_move_apart(project):
+    project.write({"a/app.py": APP, "a/requirements.txt": "openai<1"})
+    project.write({"b/bot.py": APP, "b/requirements.txt": "openai<1\nlangchain==0.0.1"})
+    assert project.migrate("--sdk", ".").report["changed"] == ["a/app.py", "a/requirements.txt"]
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after"),
+    [
+        ("requirements.txt", "a==0.28.1\r\nopenai[datalib]==0.28.1  # old\r\n", "a==0.28.1\r\nopenai[datalib]>=1.109.1  # old\r\n"),
+        ("requirements.txt", "openai>=0.27,<1", "openai>=1.109.1"),
+        ("pyproject.toml", '[tool.poetry.dependencies]\nopenai = "^0.28.0"', '[tool.poetry.dependencies]\nopenai = ">=1.109.1"'),
+        ("setup.py", 'setup(install_requires=["openai~=0.28", "b"])', 'setup(install_requires=["openai>=1.109.1", "b"])'),
+    ],
+)  # fmt: skip
+def test_the_pin_is_raised(project, name, before, after):
+    project.write({"app.py": APP, name: before.encode()})
+    assert "sdk-pin" not in project.migrate("--sdk", ".").notes
+    assert project.read()[name].decode() == after
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("poetry.lock", b'name = "openai"\nversion = "0.28.1"\n'),
+        ("Dockerfile", b"FROM python\nRUN pip install openai==0.28.1\n"),
+        ("requirements.txt", b"a\nopenai==0.28.1 --hash=sha256:0\n"),
+        ("requirements.txt", "a\nopenai==0.28.1\n".encode("utf-16")),
+        ("requirements.txt", b"openai\ntyping_extensions==4.7.1\n"),
+    ],
+)
+def test_a_pin_that_cannot_be_edited_is_pointed_at(project, name, text):
+    project.write({"app.py": APP, name: text})
+    notes = project.migrate("--sdk", ".").report["notes"]
+    assert [(n["path"], n["line"]) for n in notes if n["code"] == "sdk-pin"] == [(name, 2)]
+    assert project.read()[name] == text
+
+
+def test_current_code_is_untouched(project):
+    code = "import openai\nfrom PIL import Image\ntry:\n    openai.OpenAI().chat.completions.create()\nexcept openai.APIError:\n    pass\n"
+    project.write({"app.py": code, "requirements.txt": "openai>=0.27"})
+    outcome = project.migrate("--sdk", ".")
+    assert (outcome.status, outcome.report["changed"], outcome.notes) == (0, [], set())
