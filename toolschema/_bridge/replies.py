@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .._wire.chat.messages import CUT_SHORT, chosen, read
+from .._wire.chat.replies import CUT_SHORT, chosen, read
 from .._wire.mending import LONGEST_PLAIN_ID, Ids
 from .._wire.plain import fields, plain
 from .._wire.reply import Json

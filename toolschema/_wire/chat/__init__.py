@@ -1,6 +1,6 @@
 """Chat Completions, with its legacy `function_call` form."""
 
-from .messages import is_other_kind, lone_call, read, recognise, write_results
+from .replies import is_other_kind, lone_call, read, recognise, write_results
 from .requests import MAX_ID, call_ids, choice, definition, definitions, request, unanswered
 from .stream import assembler
 

@@ -7,7 +7,7 @@ from ..mending import arguments_text, check_count, same_arguments_key
 from ..plain import fields
 from ..reply import Json
 from .deltas import joined, merge
-from .messages import is_other_kind
+from .replies import is_other_kind
 
 
 class Slot:

@@ -10,7 +10,7 @@ from ..plain import fields, plain, text_of
 from ..reply import BROKE_OFF, Json
 from .call_fragments import CallFragments, Slot
 from .deltas import joined, merge
-from .messages import CUT_SHORT
+from .replies import CUT_SHORT
 
 # The SDK's `.stream()` helper raises these instead of yielding the last chunk.
 _CUT_BY = {"LengthFinishReasonError": "length", "ContentFilterFinishReasonError": "content_filter"}
