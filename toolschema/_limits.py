@@ -1,5 +1,10 @@
 """How much is accepted from a model, and what text can be sent to one."""
 
+import re
+
+NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+"""The names that every API takes for a tool."""
+
 MAX_ARGUMENT_BYTES = 8 * 1024 * 1024
 MAX_DEPTH = 100
 MAX_CALLS = 1000
@@ -16,3 +21,8 @@ def sendable_text(text: str) -> str:
     if text.isascii():
         return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def ends_in_half(text: str) -> bool:
+    """Whether a stream has cut this text between the two halves of a character."""
+    return "\ud800" <= text[-1:] <= "\udbff"

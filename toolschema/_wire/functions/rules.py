@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from .nodes import JSON_TYPES, Schema, children, choices, types_of, walk
+from ..._define.nodes import JSON_TYPES, Schema, children, choices, target_of, types_of, walk
+from ..._limits import NAME
+from .patterns import backtracks, compiles
 
 MAX_TOOLS = 128
-NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
-LOOKAROUND = re.compile(r"\(\?<?[=!]")
 STRICT_FORMATS = (
     "date-time",
     "time",
@@ -30,11 +30,17 @@ _NOT_STRICT = (
 )  # fmt: skip
 _KEYWORD_TYPES: dict[str, Any] = {
     **dict.fromkeys(("required", "enum", "anyOf", "oneOf", "allOf", "prefixItems"), list),
-    **dict.fromkeys(("properties", "$defs", "definitions"), dict),
+    **dict.fromkeys(
+        ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions"), dict
+    ),
     **dict.fromkeys(("description", "pattern", "format", "$ref"), str),
-    **dict.fromkeys(("items", "additionalProperties"), (dict, bool)),
+    **dict.fromkeys(("items", "additionalProperties", "propertyNames", "contains"), (dict, bool)),
+    **dict.fromkeys(("not", "if", "then", "else"), (dict, bool)),
     **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), (int, float)),
     **dict.fromkeys(("minItems", "maxItems", "minLength", "maxLength"), int),
+    **dict.fromkeys(("minProperties", "maxProperties"), int),
+    "multipleOf": (int, float),
+    "uniqueItems": bool,
     "type": (str, list),
 }
 
@@ -77,24 +83,30 @@ def problems(function: Any) -> list[str]:
     found += [f"parameters: {key} is not allowed at the top level" for key in unions]
 
     nodes = [(path or "parameters", node) for path, node in walk(root)]
-    found += [f"{path}: {text}" for path, node in nodes for text in _invalid(node, root)]
-    if function.get("strict") and not found:
-        found += [f"{path}: {text}" for path, node in nodes for text in _not_strict(node)]
+    for path, node in nodes:
+        texts = list(_malformed(node))
+        if not texts and isinstance(node, dict):
+            texts += _invalid(node, root)
+        if not texts and function.get("strict"):
+            texts += _not_strict(node)
+        found += [f"{path}: {text}" for text in texts]
+    if function.get("strict") and not any(list(_malformed(node)) for _, node in nodes):
         found += limits_passed(root)
     return found
 
 
-def _invalid(node: Any, root: Schema) -> Iterator[str]:
-    if not isinstance(node, dict):
-        if not isinstance(node, bool):
-            yield f"must be a schema object, not {node!r:.40}"
-        return
-    wrong = [k for k, kind in _KEYWORD_TYPES.items() if not isinstance(node.get(k, ...), kind)]
-    if wrong := [keyword for keyword in wrong if keyword in node]:
-        yield from (
-            f"{node[keyword]!r:.40} is not a valid value for {keyword}" for keyword in wrong
-        )
-        return
+def _malformed(node: Any) -> Iterator[str]:
+    if not isinstance(node, (dict, bool)):
+        yield f"must be a schema object, not {node!r:.40}"
+    for keyword, value in node.items() if isinstance(node, dict) else ():
+        kind = _KEYWORD_TYPES.get(keyword, object)
+        is_flag = isinstance(value, bool) and kind in (int, (int, float))
+        is_empty = value == [] and keyword in ("type", "anyOf", "oneOf", "allOf")
+        if not isinstance(value, kind) or is_flag or is_empty or (kind is int and value < 0):
+            yield f"{value!r:.40} is not a valid value for {keyword}"
+
+
+def _invalid(node: Schema, root: Schema) -> Iterator[str]:
     for name in types_of(node):
         if name not in JSON_TYPES.values():
             yield f"{name!r} is not a JSON type; use one of {', '.join(JSON_TYPES.values())}"
@@ -102,11 +114,10 @@ def _invalid(node: Any, root: Schema) -> Iterator[str]:
         yield "required must list property names"
     if "type" in node and "array" in types_of(node) and "items" not in node:
         yield "an array needs items"
-    target: Any = root
-    for step in node.get("$ref", "#").split("/")[1:]:
-        target = target.get(step) if isinstance(target, dict) else None
-    if target is None:
-        yield f"{node['$ref']} refers to nothing"
+    if not compiles(node.get("pattern", "")):
+        yield f"{node['pattern']!r:.60} is not a pattern that servers can read"
+    if target_of(node.get("$ref", "#"), root) is None:
+        yield f"{node['$ref']} refers to no schema in this definition"
 
 
 def _not_strict(node: Any) -> Iterator[str]:
@@ -120,11 +131,11 @@ def _not_strict(node: Any) -> Iterator[str]:
         yield "strict mode can refer only to the root or a top-level definition"
     if node.get("format", "date") not in STRICT_FORMATS:
         yield f"strict mode does not take the format {node['format']!r}"
-    if LOOKAROUND.search(node.get("pattern", "")):
-        yield "strict mode does not take lookaround in a pattern"
+    if backtracks(node.get("pattern", "")):
+        yield "strict mode does not take lookaround or backreferences in a pattern"
     if not all(map(is_strict_literal, choices(node) or ())):
         yield "strict mode does not take quotes or newlines in enum values"
-    if "object" in types_of(node):
+    if "object" in types_of(node) or "properties" in node:
         if node.get("additionalProperties") is not False:
             yield 'strict mode needs "additionalProperties": false'
         if odd := set(node.get("properties", ())) ^ set(node.get("required", ())):
@@ -136,11 +147,12 @@ def limits_passed(root: Schema) -> list[str]:
     nodes = [node for _, node in walk(root) if isinstance(node, dict)]
     names = [name for node in nodes for name in node.get("properties", ())]
     enums = [node["enum"] for node in nodes if "enum" in node]
-    texts = [*names, *root.get("$defs", ()), *(v for node in nodes for v in choices(node) or ())]
+    defined = {**root.get("$defs", {}), **root.get("definitions", {})}
+    texts = [*names, *defined, *(v for node in nodes for v in choices(node) or ())]
     long_enums = [sum(len(str(value)) for value in enum) for enum in enums if len(enum) > 250]
     measures = (
         (len(names), 5000, "properties"),
-        (max(map(_depth, [root, *root.get("$defs", {}).values()])), 10, "levels of nesting"),
+        (max(map(_depth, [root, *defined.values()])), 10, "levels of nesting"),
         (sum(map(len, enums)), 1000, "enum values"),
         (sum(len(str(text)) for text in texts), 120_000, "characters of names and enum values"),
         (max(long_enums, default=0), 15_000, "characters in one enum of over 250 values"),
@@ -155,5 +167,9 @@ def limits_passed(root: Schema) -> list[str]:
 def _depth(node: Any) -> int:
     if not isinstance(node, dict):
         return 0
-    below = (_depth(child) for step, child in children(node) if not step.startswith(".$defs."))
+    below = (
+        _depth(child)
+        for step, child in children(node)
+        if not step.startswith((".$defs.", ".definitions."))
+    )
     return ("properties" in node) + max(below, default=0)
