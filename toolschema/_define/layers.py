@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from types import FunctionType, MethodType
 from typing import Any, NamedTuple
@@ -9,6 +10,9 @@ from typing import Any, NamedTuple
 MARK = "__toolschema__"
 _VARARGS, _VARKEYWORDS = 0x04, 0x08  # code flags; `inspect` is too slow to import here
 _MAX_LAYERS = 50
+
+Confirm = bool | Callable[[Any], object] | tuple[Callable[[Any], object], ...]
+"""Whether a call needs approval, or the rules that say so. Merged marks may have several."""
 
 
 class Mark(NamedTuple):
@@ -18,7 +22,7 @@ class Mark(NamedTuple):
     description: str | None = None
     strict: bool | None = None
     timeout: float | None = None
-    confirm: bool = False
+    confirm: Confirm = False
     local_names: dict[str, Any] | None = None
 
 

@@ -6,12 +6,15 @@ import sys
 from collections.abc import Callable
 from functools import partial, update_wrapper, wraps
 from types import FrameType, FunctionType, MethodType
-from typing import Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from .._errors import DefinitionError
 from . import cache, registry
 from .layers import MARK, Mark, layers, own_mark
 from .local_names import local_names
+
+if TYPE_CHECKING:
+    from .._records import Call
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -25,7 +28,7 @@ def tool(
     description: str | None = None,
     strict: bool | None = None,
     timeout: float | None = None,
-    confirm: bool = False,
+    confirm: bool | Callable[[Call], object] = False,
 ) -> F: ...
 @overload
 def tool(
@@ -34,7 +37,7 @@ def tool(
     description: str | None = None,
     strict: bool | None = None,
     timeout: float | None = None,
-    confirm: bool = False,
+    confirm: bool | Callable[[Call], object] = False,
 ) -> Callable[[F], F]: ...
 def tool(
     fn: Any = None,
@@ -44,7 +47,7 @@ def tool(
     description: str | None = None,
     strict: bool | None = None,
     timeout: float | None = None,
-    confirm: bool = False,
+    confirm: bool | Callable[[Call], object] = False,
 ) -> Any:
     """Mark a function, method or pydantic model as a tool, and return it.
 
@@ -53,7 +56,7 @@ def tool(
         description: What the model is told. The default comes from the docstring.
         strict: True insists on strict mode and False declines it. None uses it where it fits.
         timeout: Seconds after which the call is answered with a timeout.
-        confirm: Whether each call needs approval.
+        confirm: Whether each call needs approval, or a function of the call. Only False skips it.
     """
     if timeout is not None and not (isinstance(timeout, (int, float)) and timeout > 0):
         raise DefinitionError(f"timeout must be a positive number of seconds, not {timeout!r}.")

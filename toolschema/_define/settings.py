@@ -8,7 +8,7 @@ from typing import Any
 
 from . import registry
 from .holding import reach
-from .layers import Mark, is_marked, layers, overridden, own_mark
+from .layers import Confirm, Mark, is_marked, layers, overridden, own_mark
 
 
 def relatives(chain: list[Any]) -> list[list[Any]]:
@@ -30,9 +30,20 @@ def settings_of(chain: list[Any]) -> Mark:
         timeout=_first(
             _marks([chain, *overridden(chain)]) if is_marked(chain[0]) else guards, "timeout"
         ),
-        confirm=any(mark.confirm for mark in guards),
+        confirm=_confirm(guards, _marks([chain, *overridden(chain)])),
         local_names={k: v for m in reversed(guards) for k, v in (m.local_names or {}).items()},
     )
+
+
+def _confirm(marks: list[Mark], same_arguments: list[Mark]) -> Confirm:
+    """A held tool's rule cannot judge its holder's arguments, so the holder always asks."""
+    rules: list[Any] = []
+    for mark in marks:
+        if callable(mark.confirm) and any(mark is other for other in same_arguments):
+            rules += [] if mark.confirm in rules else [mark.confirm]
+        elif mark.confirm:
+            return True
+    return tuple(rules) or False
 
 
 def _own_marks(chain: list[Any]) -> list[Mark]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from .layers import Confirm
 from .nodes import Schema
 
 Source = Literal["context", "call", "either"]
@@ -16,7 +17,7 @@ Source = Literal["context", "call", "either"]
 class Guards:
     """What stands between valid arguments and the call."""
 
-    confirm: bool
+    confirm: Confirm
     timeout: float | None
     injected: Mapping[str, Source]
 
