@@ -11,6 +11,7 @@ __all__ = [
     "ApprovalRequired",
     "Call",
     "DefinitionError",
+    "File",
     "Injected",
     "Result",
     "Run",
@@ -22,6 +23,7 @@ __all__ = [
     "bridge",
     "dispatch",
     "invoke",
+    "namespace",
     "old_replies",
     "parse",
     "repair",
@@ -33,9 +35,12 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from . import mcp as mcp
     from ._agents import Agent, Run
     from ._bridge import bridge
+    from ._define.namespaces import namespace
     from ._dispatch import adispatch, ainvoke, dispatch, invoke, parse
+    from ._files import File
     from ._old_replies import old_replies
     from ._records import Call, Result, Turn
     from ._run import arun, run
@@ -46,7 +51,9 @@ else:
     _HOMES = {
         "._agents": ("Agent", "Run"),
         "._bridge": ("bridge",),
+        "._define.namespaces": ("namespace",),
         "._dispatch": ("adispatch", "ainvoke", "dispatch", "invoke", "parse"),
+        "._files": ("File",),
         "._old_replies": ("old_replies",),
         "._records": ("Call", "Result", "Turn"),
         "._run": ("arun", "run"),
@@ -57,6 +64,8 @@ else:
     def __getattr__(name):
         from importlib import import_module
 
+        if name == "mcp":
+            return import_module(".mcp", __name__)
         for home, names in _HOMES.items():
             if name in names:
                 value = globals()[name] = getattr(import_module(home, __name__), name)

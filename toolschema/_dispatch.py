@@ -13,6 +13,7 @@ from ._errors import ApprovalRequired
 from ._execute.jobs import Job
 from ._execute.options import Options, prepare
 from ._execute.sync_runner import notify, run_jobs
+from ._limits import sendable_text
 from ._records import Call, Result, Turn
 from ._wire import streams
 from ._wire.mending import arguments_text
@@ -44,7 +45,7 @@ def dispatch(
     """Validate and run the calls in a reply.
 
     Args:
-        response: A reply, message or stream from Chat Completions or the Responses API.
+        response: A reply, message or stream from any of the APIs.
         tools: What may run. The default is every module-level `@tool` imported so far.
         context: The values behind `Injected` parameters.
         approve: Asked about each `confirm=True` call before any call runs. Only True approves.
@@ -159,7 +160,11 @@ async def areceive(response: Any, on_text: OnText, taken_ids: Iterable[str] = ()
 
 
 def jobs_of(reply: Reply, tools: Toolbox, limit: int) -> list[Job]:
-    return [Job(tools, Call(c.id, c.name, c.arguments, {}), limit, c.cut) for c in reply.calls]
+    reply.claim(tools.takes_text)
+    return [
+        Job(tools, Call(c.id, c.name, c.arguments, {}, None, c.namespace), limit, c.cut, c.is_text)
+        for c in reply.calls
+    ]
 
 
 def _run(jobs: list[Job], options: Options, reply: Reply | None = None) -> None:
@@ -183,14 +188,17 @@ async def _arun(jobs: list[Job], options: Options, reply: Reply | None = None) -
 def _pause_unless_approver(waiting: list[Job], options: Options, reply: Reply | None) -> None:
     if options.approve is None:
         calls = [job.call for job in waiting]
-        raise ApprovalRequired(calls, stored(reply or reply_with(calls[0])))
+        raise ApprovalRequired(calls, stored(reply or reply_with(calls[0], waiting[0].is_text)))
 
 
 def _one_job(name: str, arguments: Any, tools: Tools, call_id: str | None, limit: int) -> Job:
-    if type(arguments) is not str or arguments[:1] != "{":
+    box = Toolbox(_stated(tools))
+    if is_text := isinstance(arguments, (str, bytes)) and box.takes_text(name):
+        arguments = sendable_text(_as_text(arguments))
+    elif type(arguments) is not str or arguments[:1] != "{":
         arguments = arguments_text(_as_text(arguments))
     call = Call(call_id or os.urandom(12).hex(), name, arguments, {})
-    return Job(Toolbox(_stated(tools)), call, limit)
+    return Job(box, call, limit, False, is_text)
 
 
 def _as_text(arguments: Any) -> str:

@@ -6,6 +6,8 @@ NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 """The names that every API takes for a tool."""
 
 MAX_ARGUMENT_BYTES = 8 * 1024 * 1024
+MAX_FILE_BYTES = 20 * 1024 * 1024
+"""For all the files in one result."""
 MAX_DEPTH = 100
 MAX_CALLS = 1000
 

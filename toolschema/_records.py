@@ -19,11 +19,12 @@ class Call:
     id: str
     name: str
     raw: str
-    """The arguments as JSON text."""
+    """The arguments as JSON text, or a free-text tool's input."""
     arguments: dict[str, Any]
     """Validated values by parameter name, without injected values or the function's defaults."""
     error: ToolError | None = None
     """None when the call may run."""
+    namespace: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

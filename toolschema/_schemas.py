@@ -22,4 +22,4 @@ def schemas(tools: Tools | None = None, *, api: Api = "chat") -> list[Any]:
 
 def tool_choice(fn: Callable[..., Any], *, api: Api = "chat") -> Any:
     """Return the `tool_choice` value that forces a call to this tool."""
-    return dialect(api).choice(tool_of(fn).name)
+    return dialect(api).choice(tool_of(fn))

@@ -76,11 +76,12 @@ EXPECTED = {
         "invalid_arguments"
     ],
     "chat_schema_pattern_unanchored": ValueError,
-    "messages_call": TypeError,
 }
 
 
-@pytest.mark.parametrize("path", sorted(RECORDED.glob("*.response.*")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path", sorted(RECORDED.glob("[cr]*.response.*")), ids=lambda path: path.name
+)
 def test_a_real_servers_replies(path):
     name = path.name.partition(".")[0]
     expected = next(value for names, value in EXPECTED.items() if name in names.split())

@@ -75,4 +75,8 @@ def _restore_attached(messages: list[dict[str, Any]]) -> None:
 
 def _tool_choice(choice: Any) -> Any:
     named = fields(choice)
-    return chat.choice(named["name"]) if "name" in named and "type" not in named else choice
+    return (
+        chat.forcing("function", named["name"])
+        if "name" in named and "type" not in named
+        else choice
+    )

@@ -9,10 +9,11 @@ from .chat import chat
 from .check import check
 from .migrate import migrate
 from .schema import schema
+from .serve import serve
 
 
 @click.group(
-    commands=[schema, check, migrate, chat],
+    commands=[schema, check, migrate, chat, serve],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="toolschema-openai")

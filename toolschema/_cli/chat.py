@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 import enum
 import json
-import logging
 import os
 from collections.abc import Collection, Mapping
 from copy import copy
@@ -16,7 +15,7 @@ import click
 
 from .._wire import LOOP_DIALECTS
 from .targets import Failure, definition_errors, load, tools_in
-from .terminal import InertFormatter, inert, inert_line
+from .terminal import escape_logs, inert, inert_line
 
 if TYPE_CHECKING:
     from .._agents import Agent
@@ -44,7 +43,7 @@ def chat(target: str, model: str | None, base_url: str | None, api: Any, debug: 
     if not (model or screen.agent.model):
         raise Failure("No model is named. Pass --model.")
     client = _client(base_url)
-    _escape_logs()
+    escape_logs()
     history: list[Any] = []
     while (line := screen.ask("you: ")) not in (None, "/exit"):
         if not line:
@@ -98,15 +97,6 @@ def _client(base_url: str | None) -> Any:
     return openai.OpenAI(api_key=key or "unused", base_url=base_url)
 
 
-def _escape_logs() -> None:
-    """A traceback may quote what the model sent."""
-    handler = logging.StreamHandler()
-    handler.setFormatter(InertFormatter())
-    logger = logging.getLogger("toolschema")
-    logger.addHandler(handler)
-    logger.propagate = False
-
-
 class _Traced:
     """Stands in for a client, and prints each request."""
 
@@ -123,7 +113,8 @@ class _Traced:
 
 def _shown(call: Call) -> str:
     """Return the call as it will run. The model's own text may say something else."""
-    return f"{call.name}({json.dumps(_visible(call.arguments), ensure_ascii=False)})"
+    group = f"{call.namespace}." if call.namespace else ""
+    return f"{group}{call.name}({json.dumps(_visible(call.arguments), ensure_ascii=False)})"
 
 
 def _visible(value: Any) -> Any:

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import click
 
-from .._define.cache import tool_of
-from .._define.settings import name_of
-from .._define.toolbox import Toolbox, expand
+from .._define.cache import entry_of
+from .._define.namespaces import Namespace
+from .._define.toolbox import Toolbox, expand, is_table
 from .._errors import DefinitionError
 from .._wire.functions import rules
 from .._wire.functions.definitions import published
@@ -60,25 +60,34 @@ def _verdicts(target: str) -> Iterator[Verdict]:
     entries = _entries(_read_json(Path(target)) if is_json else load(target)[1])
     if not entries:
         raise Failure(f"{target} holds no definitions.")
-    written = [entry for entry in entries if is_json or isinstance(entry, dict)]
+    written = [entry for entry in entries if is_json or _is_written(entry)]
+    given = [entry for entry in entries if not (is_json or _is_written(entry))]
     with definition_errors():
-        functions = [
-            f
-            for entry in entries
-            if not is_json and not isinstance(entry, dict)
-            for f in expand(entry)
-        ]
+        functions = {(id(fn), e.name): (fn, e) for each in given for fn, e in _named(each)}
     for definition in written:
         yield from _written_verdicts(definition)
-    yield from map(_function_verdict, {id(function): function for function in functions}.values())
+    yield from (_function_verdict(fn, entry) for fn, entry in functions.values())
 
     try:
-        names = [{"name": name} for name in Toolbox(functions).names()]
+        box = Toolbox(given)
+        grouped = {name for members in box.namespaces.values() for name in members.values()}
+        names = [{"name": name} for name in box.names() if name not in grouped]
         problems = rules.list_problems([*map(_function, written), *names])
     except DefinitionError as error:
         problems = [str(error)]
     if problems:
         yield Verdict("together", problems, [])
+
+
+def _is_written(entry: Any) -> bool:
+    return isinstance(entry, dict) and not (entry and is_table(entry))
+
+
+def _named(given: Any) -> list[tuple[Any, Any]]:
+    """Return each callable with its cache entry. A clash of names is reported later."""
+    if isinstance(given, Namespace) or is_table(given):
+        return Toolbox([given]).entries()
+    return [(fn, entry_of(fn)) for fn in expand(given)]
 
 
 def _read_json(path: Path) -> Any:
@@ -93,7 +102,7 @@ def _read_json(path: Path) -> Any:
 
 
 def _entries(loaded: Any) -> list[Any]:
-    if isinstance(loaded, dict) and not loaded.keys() & {"name", "type", "function"}:
+    if _is_written(loaded) and not loaded.keys() & {"name", "type", "function"}:
         # A whole request, or definitions by name.
         values = list(loaded.values())
         by_name = values and all(isinstance(value, dict) or callable(value) for value in values)
@@ -126,12 +135,15 @@ def _written_verdicts(entry: Any) -> Iterator[Verdict]:
     yield verdict
 
 
-def _function_verdict(function: Any) -> Verdict:
+def _function_verdict(function: Any, entry: Any) -> Verdict:
     try:
-        tool = tool_of(function)
+        tool = entry.built(function)
+        if tool.free_text:
+            lacks = [] if tool.description else list(shortcomings({}))
+            return Verdict(f"{tool.name}: free text", [], [*tool.warnings, *lacks])
         definition = published(tool)
     except DefinitionError as error:
-        return Verdict(name_of(function), [str(error)], [])
+        return Verdict(entry.name, [str(error)], [])
     verdict = _verdict(json.loads(definition.text))
     reasons = "".join(f"\n    not strict because {reason}" for reason in definition.why_not_strict)
     return Verdict(verdict.heading + reasons, verdict.errors, [*tool.warnings, *verdict.warnings])

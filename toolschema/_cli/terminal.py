@@ -27,3 +27,12 @@ def _escaped(character: str) -> str:
 class InertFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         return inert(super().format(record))
+
+
+def escape_logs() -> None:
+    """A traceback may quote what the model sent."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(InertFormatter())
+    logger = logging.getLogger("toolschema")
+    logger.addHandler(handler)
+    logger.propagate = False

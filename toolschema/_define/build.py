@@ -1,4 +1,4 @@
-"""The constructors of a `Tool`: from a signature and from a model."""
+"""The constructors of a `Tool`: from a signature, a model or a JSON Schema."""
 
 from __future__ import annotations
 
@@ -13,22 +13,28 @@ from typing_extensions import is_typeddict
 
 from .._errors import DefinitionError, cannot_be_a_tool
 from .._limits import NAME
+from .free_text import taking_text
 from .layers import Mark, layers
 from .natural_schema import natural_schema, with_default
 from .nodes import Schema
 from .parsing import Parser
-from .settings import label, name_of, settings_of
+from .settings import label, settings_of
 from .signature import Param, Signature, read_signature
 from .tool import Guards, Tool
 from .validator import adapter_of, arguments_adapter, blame, explain, fields_of, is_simple
 
 
-def build(fn: Any) -> Tool:
+def build(fn: Any, name: str) -> Tool:
     if not callable(fn):
         raise DefinitionError(f"{fn!r:.80} is not callable. Pass a function or a pydantic model.")
     chain = layers(fn)
-    settings = settings_of(chain)._replace(name=name_of(fn))
-    tool = (_from_model if _is_model(chain) else _from_signature)(chain, settings)
+    settings = settings_of(chain)._replace(name=name)
+    if settings.parameters is not None:
+        tool = _from_schema(chain, settings, settings.parameters)
+    else:
+        tool = (_from_model if _is_model(chain) else _from_signature)(chain, settings)
+    if settings.format:
+        tool = taking_text(tool, settings.format)
     if sys.flags.optimize >= 2:
         warnings.warn(
             f"python -OO removes docstrings, so the tool {tool.name} has lost their descriptions. "
@@ -40,10 +46,7 @@ def build(fn: Any) -> Tool:
 
 def _from_signature(chain: list[Any], settings: Mark) -> Tool:
     local, where = settings.local_names or {}, label(chain[0])
-    try:
-        signature = read_signature(chain, local, settings.strict)
-    except ValueError as error:
-        raise cannot_be_a_tool(where, [f"{error}. Wrap it in a function of your own."]) from error
+    signature = _signature(chain, settings)
     problems, fields = signature.problems + _name_problems(settings), fields_of(signature)
     try:
         adapter = arguments_adapter(fields, local)
@@ -100,6 +103,43 @@ def _from_model(chain: list[Any], settings: Mark) -> Tool:
         guards=Guards(settings.confirm, settings.timeout, {}),
         label=where,
     )
+
+
+def _from_schema(chain: list[Any], settings: Mark, root: Schema) -> Tool:
+    from .given_parsing import GivenParser  # jsonschema is slow to import
+    from .given_schema import Fit, schema_problems
+
+    where, signature = label(chain[0]), _signature(chain, settings)
+    if problems := list(schema_problems(root)):
+        raise cannot_be_a_tool(where, problems)
+    fit = Fit(root, signature, chain)
+    # The hints are not used, so an unreadable one matters only if it may hide an injection.
+    unsure = [p.name for p in signature.parameters if "Injected" in str(p.annotation)]
+    problems = [text for text in signature.problems if text.partition(":")[0] in ("self", *unsure)]
+    if problems := problems + fit.problems + _name_problems(settings):
+        raise cannot_be_a_tool(where, problems)
+    positional = _positional(signature.parameters)
+    return Tool(
+        name=str(settings.name),
+        description=_description(settings, signature.docs.description),
+        schema=root,
+        definitions={},
+        strict=settings.strict,
+        parse=GivenParser(str(settings.name), root, fit).parse,
+        call=partial(_call_by_position, positional) if positional else _call_by_name,
+        is_async=_is_async(chain),
+        guards=Guards(settings.confirm, settings.timeout, signature.injected),
+        label=where,
+        is_given=True,
+    )
+
+
+def _signature(chain: list[Any], settings: Mark) -> Signature:
+    try:
+        return read_signature(chain, settings.local_names or {}, settings.strict)
+    except ValueError as error:
+        problem = f"{error}. Wrap it in a function of your own."
+        raise cannot_be_a_tool(label(chain[0]), [problem]) from error
 
 
 def _by_model(fn: Any, text: str | bytes) -> Any:

@@ -19,11 +19,12 @@ MAX_ENTRIES = 1024
 class Entry:
     """A callable's name, and its record once that has been needed."""
 
-    __slots__ = ("checked_at", "name", "tool", "unmarked", "watchers")
+    __slots__ = ("checked_at", "name", "renamed", "tool", "unmarked", "watchers")
 
-    def __init__(self, fn: Any) -> None:
+    def __init__(self, name: str) -> None:
         self.checked_at = _marks_made
-        self.name = name_of(fn)
+        self.name = name
+        self.renamed: dict[str, Entry] = {}
         self.tool: Tool | None = None
         self.unmarked: list[Any] = []
         """Weak references to what it was read from. A mark on any of them outdates it."""
@@ -33,8 +34,16 @@ class Entry:
         if self.tool is None:
             from .build import build
 
-            self.tool = build(fn)
+            self.tool = build(fn, self.name)
         return self.tool
+
+    def under(self, name: str) -> Entry:
+        """Return the entry of the same callable, as a mapping names it."""
+        if name == self.name:
+            return self
+        if len(self.renamed) >= MAX_ENTRIES:
+            self.renamed = {}
+        return self.renamed.get(name) or self.renamed.setdefault(name, Entry(name))
 
 
 # Keyed by identity, since a callable need not be hashable. Two threads that miss together
@@ -60,7 +69,7 @@ def entry_of(fn: Any) -> Entry:
     key = tuple(map(id, owners)) if isinstance(fn, MethodType) else id(fn)
     entry, now = _entries.get(key), _marks_made
     if entry is None or (entry.checked_at != now and any(own_mark(r()) for r in entry.unmarked)):
-        entry = Entry(fn)
+        entry = Entry(name_of(fn))
         _remember(key, entry, owners, fn)
     entry.checked_at = now
     return entry

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 from types import FunctionType, MethodType
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 MARK = "__toolschema__"
 _VARARGS, _VARKEYWORDS = 0x04, 0x08  # code flags; `inspect` is too slow to import here
@@ -13,6 +13,8 @@ _MAX_LAYERS = 50
 
 Confirm = bool | Callable[[Any], object] | tuple[Callable[[Any], object], ...]
 """Whether a call needs approval, or the rules that say so. Merged marks may have several."""
+
+Format = Literal["text"] | tuple[Literal["lark", "regex"], str]
 
 
 class Mark(NamedTuple):
@@ -23,6 +25,8 @@ class Mark(NamedTuple):
     strict: bool | None = None
     timeout: float | None = None
     confirm: Confirm = False
+    parameters: dict[str, Any] | None = None
+    format: Format | None = None
     local_names: dict[str, Any] | None = None
 
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial, update_wrapper, wraps
 from types import FrameType, FunctionType, MethodType
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from .._errors import DefinitionError
 from . import cache, registry
-from .layers import MARK, Mark, layers, own_mark
+from .layers import MARK, Format, Mark, layers, own_mark
 from .local_names import local_names
 
 if TYPE_CHECKING:
@@ -29,6 +29,8 @@ def tool(
     strict: bool | None = None,
     timeout: float | None = None,
     confirm: bool | Callable[[Call], object] = False,
+    parameters: Mapping[str, Any] | None = None,
+    format: Format | None = None,
 ) -> F: ...
 @overload
 def tool(
@@ -38,6 +40,8 @@ def tool(
     strict: bool | None = None,
     timeout: float | None = None,
     confirm: bool | Callable[[Call], object] = False,
+    parameters: Mapping[str, Any] | None = None,
+    format: Format | None = None,
 ) -> Callable[[F], F]: ...
 def tool(
     fn: Any = None,
@@ -48,6 +52,8 @@ def tool(
     strict: bool | None = None,
     timeout: float | None = None,
     confirm: bool | Callable[[Call], object] = False,
+    parameters: Mapping[str, Any] | None = None,
+    format: Format | None = None,
 ) -> Any:
     """Mark a function, method or pydantic model as a tool, and return it.
 
@@ -57,13 +63,39 @@ def tool(
         strict: True insists on strict mode and False declines it. None uses it where it fits.
         timeout: Seconds after which the call is answered with a timeout.
         confirm: Whether each call needs approval, or a function of the call. Only False skips it.
+        parameters: A JSON Schema to publish and enforce, in place of the type hints.
+        format: "text", or ("lark" or "regex", grammar), for one str parameter sent as free text.
     """
     if timeout is not None and not (isinstance(timeout, (int, float)) and timeout > 0):
         raise DefinitionError(f"timeout must be a positive number of seconds, not {timeout!r}.")
-    mark = Mark(name, description, strict, timeout, confirm)
+    if format is not None:
+        _check_format(format, parameters)
+    mark = Mark(name, description, strict, timeout, confirm, _copied(parameters), format)
     if fn is None:
         return lambda fn: _apply(mark, fn, sys._getframe(1))
     return _apply(mark, fn, sys._getframe(1))
+
+
+def _check_format(form: Any, parameters: object) -> None:
+    if parameters is not None:
+        raise DefinitionError("A tool takes JSON or free text. Drop parameters= or format=.")
+    is_pair = isinstance(form, (tuple, list)) and len(form) == 2 and isinstance(form[1], str)
+    if form != "text" and not (is_pair and form[0] in ("lark", "regex") and form[1].strip()):
+        raise DefinitionError(
+            f'format must be "text", ("lark", grammar) or ("regex", pattern), not {form!r:.80}.'
+        )
+
+
+def _copied(parameters: Mapping[str, Any] | None) -> dict[str, Any] | None:
+    """Later edits to the author's dict must not part what is offered from what is enforced."""
+    if parameters is None:
+        return None
+    import json
+
+    try:
+        return json.loads(json.dumps({**parameters}, allow_nan=False))  # type: ignore[no-any-return]
+    except (TypeError, ValueError, RecursionError) as error:
+        raise DefinitionError(f"parameters must be a JSON Schema, as a dict: {error}.") from None
 
 
 def _apply(mark: Mark, target: Any, frame: FrameType) -> Any:

@@ -22,6 +22,7 @@ def settings_of(chain: list[Any]) -> Mark:
     """Merge the marks: the outermost choice wins, and any `confirm` holds."""
     own = _own_marks(chain)
     guards = own + _marks(relatives(chain))
+    shape = next((m for m in own if m.parameters is not None or m.format), Mark())
     return Mark(
         name=_first(own, "name"),
         description=_first(own, "description"),
@@ -31,6 +32,8 @@ def settings_of(chain: list[Any]) -> Mark:
             _marks([chain, *overridden(chain)]) if is_marked(chain[0]) else guards, "timeout"
         ),
         confirm=_confirm(guards, _marks([chain, *overridden(chain)])),
+        parameters=shape.parameters,
+        format=shape.format,
         local_names={k: v for m in reversed(guards) for k, v in (m.local_names or {}).items()},
     )
 

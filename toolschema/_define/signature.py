@@ -45,6 +45,9 @@ class Signature:
     """The type of each parameter that the model fills."""
     injected: dict[str, Source] = field(default_factory=dict)
     """For each injected parameter, where its value comes from."""
+    declared: list[str] = field(default_factory=list)
+    """The function's named parameters, with those that a layer has bound."""
+    takes_any_keyword: bool = False
     problems: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -56,7 +59,10 @@ def read_signature(chain: list[Any], local: dict[str, Any], strict: bool | None)
     if isinstance(chain[-1], type):
         docs.texts |= {k: text for k, text in field_docstrings(chain[-1]).items() if k in names}
     signature = Signature([], docs)
-    signature.parameters = _as_called(chain, _unpacked(declared, _scope(chain, local), signature))
+    called = _as_called(chain, _unpacked(declared, _scope(chain, local), signature))
+    signature.parameters = [p for p in called if p.kind is not Parameter.VAR_KEYWORD]
+    signature.takes_any_keyword = len(called) > len(signature.parameters)
+    signature.declared = [p.name for p in declared if p.kind not in _STARS]
     if not any(parameter.kind is Parameter.VAR_KEYWORD for parameter in declared):
         stale = [name for name in docs.texts if name not in names]
         signature.warnings += [f"{name}: is documented, but is not a parameter" for name in stale]
@@ -222,7 +228,7 @@ def _as_called(chain: list[Any], parameters: list[Param]) -> list[Param]:
             parameters = _parameters(stated)
         elif isinstance(layer, FunctionType):
             parameters = _through_wrapper(_declared(layer), parameters)
-    return [parameter for parameter in parameters if parameter.kind is not Parameter.VAR_KEYWORD]
+    return parameters
 
 
 def _bind(parameters: list[Param], count: int, keywords: dict[str, Any]) -> list[Param]:

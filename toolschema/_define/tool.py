@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from .layers import Confirm
 from .nodes import Schema
@@ -22,11 +23,32 @@ class Guards:
     injected: Mapping[str, Source]
 
 
+class FreeText(NamedTuple):
+    """How a tool takes its one string where an API can send it without JSON."""
+
+    key: str
+    description: str
+    syntax: str | None
+    grammar: str
+
+    def as_arguments(self, text: str) -> str:
+        return json.dumps({self.key: text}, ensure_ascii=False)
+
+
+class Group(NamedTuple):
+    """A namespace."""
+
+    name: str
+    description: str
+    defer: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Tool:
     """It is cached, so it must not keep its callable alive: `parse` and `call` are given that."""
 
     name: str
+    """Distinct among the tools offered with it, whatever their namespaces."""
     description: str
     schema: Schema
     """The arguments as the author means them. `natural_schema` lists its private keys."""
@@ -43,3 +65,8 @@ class Tool:
     label: str
     """Where its author will find it."""
     warnings: Sequence[str] = ()
+    is_given: bool = False
+    """Whether the author wrote the schema, which then goes out as it is."""
+    free_text: FreeText | None = None
+    group: Group | None = None
+    name_in_group: str = ""

@@ -11,50 +11,104 @@ from .._errors import DefinitionError
 from . import registry
 from .cache import Entry, entry_of
 from .layers import is_marked, own_mark
+from .namespaces import Member, Namespace
 from .settings import label
 
 if TYPE_CHECKING:
     from .tool import Tool
 
-Tools = Iterable[Any]
+Tools = Iterable[Any] | Mapping[str, Any]
 
 
 class Toolbox:
     """What may run, as it stood when this was made: later edits to the list change nothing."""
 
-    __slots__ = ("_by_name",)
+    __slots__ = ("_by_name", "namespaces")
 
     def __init__(self, tools: Tools | None) -> None:
-        by_name: dict[str, tuple[Any, Entry]] = {}
+        self._by_name: dict[str, tuple[Any, Entry | Member]] = {}
+        self.namespaces: dict[str, dict[str, str]] = {}
+        """For each namespace, its members' own names with their names here."""
+        groups: list[Namespace] = []
         for given in tools if type(tools) is list else _as_list(tools):
-            for fn in (given,) if type(given) is FunctionType else expand(given):
-                entry = entry_of(fn)
-                first = by_name.setdefault(entry.name, (fn, entry))[0]
-                if first is not fn and first != fn:
-                    raise DefinitionError(
-                        f"Two tools are named {entry.name!r}: {label(first)} and {label(fn)}. "
-                        "Rename one with @tool(name=...), or pass a list that holds only one."
-                    )
-        self._by_name = by_name
+            if type(given) is FunctionType:
+                self._add(given, entry_of(given))
+            elif type(given) is Namespace:
+                groups += [] if given in groups else [given]
+            elif type(given) is Toolbox:  # a snapshot that is used many times
+                self._by_name |= given._by_name
+                self.namespaces |= given.namespaces
+            elif is_table(given):
+                for name, fn in given.items():
+                    self._add(fn, entry_of(fn).under(name))
+            else:
+                for fn in expand(given):
+                    self._add(fn, entry_of(fn))
+        for group in groups:  # last, so that a tool outside them always keeps its name
+            self._add_namespace(group)
+
+    def _add(self, fn: Any, entry: Entry) -> None:
+        first = self._by_name.setdefault(entry.name, (fn, entry))[0]
+        if first is not fn and first != fn:
+            raise DefinitionError(
+                f"Two tools are named {entry.name!r}: {label(first)} and {label(fn)}. "
+                "Rename one with @tool(name=...), or pass a list that holds only one."
+            )
+
+    def _add_namespace(self, namespace: Namespace) -> None:
+        group = namespace.group
+        if group.name in self.namespaces:
+            raise DefinitionError(f"Two namespaces are named {group.name!r}. Join or rename them.")
+        names = self.namespaces[group.name] = {}
+        for fn, member in namespace.members:
+            if member.name in self._by_name:
+                member = Member(group, member.entry, self._by_name)
+            self._by_name[member.name] = fn, member
+            names[member.entry.name] = member.name
 
     def names(self) -> list[str]:
         return list(self._by_name)
 
+    def entries(self) -> list[tuple[Any, Any]]:
+        return list(self._by_name.values())
+
     def tools(self) -> list[Tool]:
         return [entry.built(fn) for fn, entry in self._by_name.values()]
 
-    def find(self, name: str) -> tuple[Any, Tool] | None:
+    def find(self, name: str, namespace: str | None = None) -> tuple[Any, Tool] | None:
         """Return the callable of that name with its record."""
+        if self.namespaces:
+            name = self._name_here(name, namespace)
         if name not in self._by_name:
             return None
         fn, entry = self._by_name[name]
         return fn, entry.tool or entry.built(fn)
 
+    def takes_text(self, name: str, namespace: str | None = None) -> bool:
+        found = self.find(name, namespace)
+        return found is not None and found[1].free_text is not None
+
+    def _name_here(self, name: str, namespace: str | None) -> str:
+        if not namespace and "." in name:
+            namespace, _, name = name.partition(".")
+        if namespace in self.namespaces:
+            return self.namespaces[namespace].get(name, "")
+        # A tool outside any group may come in the default one, or if deferred in one of its own.
+        return name if not namespace or namespace in ("functions", name) else ""
+
+
+def is_table(given: Any) -> bool:
+    """Whether this maps names to callables."""
+    is_mapping = isinstance(given, Mapping) and not callable(given)
+    return is_mapping and all(map(callable, given.values())) and not marked_members(given)
+
 
 def _as_list(tools: Tools | None) -> list[Any]:
     if tools is None:
         return registry.registered()
-    if isinstance(tools, (str, Mapping)) or not isinstance(tools, Iterable):
+    if isinstance(tools, (Mapping, Namespace)):
+        return [tools]
+    if isinstance(tools, str) or not isinstance(tools, Iterable):
         raise TypeError(f"tools must be a list, such as [get_weather], not {tools!r:.80}.")
     if isinstance(tools, (set, frozenset)):  # their order changes from run to run
         return sorted(tools, key=label)
@@ -70,7 +124,10 @@ def expand(entry: Any) -> list[Any]:
         return [entry]
     remedy = "Pass functions, pydantic models, or objects and modules that have @tool members."
     if isinstance(entry, Mapping):
-        remedy = "Pass the functions themselves, not their JSON definitions."
+        remedy = (
+            "Pass the functions themselves, not their JSON definitions, or a mapping of names to "
+            "functions. To keep a definition, use tool(fn, **definition['function'])."
+        )
     raise DefinitionError(f"{entry!r:.80} is not a tool and has no @tool members. {remedy}")
 
 

@@ -25,11 +25,24 @@ PLAIN = frozenset({str, dict, list, int, float, bool, type(None)})
 class Job:
     """A validated call. `result` is set once, by whoever finishes first."""
 
-    __slots__ = ("abandoned", "call", "fn", "limit", "result", "started", "tool", "values")
+    __slots__ = (
+        "abandoned",
+        "call",
+        "fn",
+        "is_text",
+        "limit",
+        "result",
+        "started",
+        "tool",
+        "values",
+    )
     tool: Tool
 
-    def __init__(self, tools: Toolbox, call: Call, limit: int, cut: bool = False) -> None:
+    def __init__(
+        self, tools: Toolbox, call: Call, limit: int, cut: bool = False, is_text: bool = False
+    ) -> None:
         self.call = call
+        self.is_text = is_text
         self.limit = limit
         self.result: Result | None = None
         self.started = 0.0
@@ -37,12 +50,16 @@ class Job:
         """Nobody waits for it any more, so its iterators are read no further."""
         if cut:
             self.refuse(_cut_off())
-        elif (found := tools.find(call.name)) is None:
-            self.refuse(_unknown_tool(call.name, tools.names()))
+        elif (found := tools.find(call.name, call.namespace)) is None:
+            self.refuse(_unknown_tool(call, tools))
         else:
             self.fn, self.tool = found
+            if self.tool.group:
+                call.name, call.namespace = self.tool.name_in_group, self.tool.group.name
+            form = self.tool.free_text if is_text else None
             try:
-                self.values = values = self.tool.parse(self.fn, call.raw)
+                raw = form.as_arguments(call.raw) if form else call.raw
+                self.values = values = self.tool.parse(self.fn, raw)
                 call.arguments = values if type(values) is dict else dict(iter(values))
             except Exception as error:  # the author's validators may raise anything
                 self.refuse(error)
@@ -154,7 +171,15 @@ def _cut_off() -> ToolError:
     )
 
 
-def _unknown_tool(name: str, known: list[str]) -> ToolError:
+def _unknown_tool(call: Call, tools: Toolbox) -> ToolError:
+    name, known = call.name, tools.names()
+    if call.namespace and tools.namespaces:  # so the model knows them by their groups
+        dotted = {
+            here: f"{group}.{own}"
+            for group, names in tools.namespaces.items()
+            for own, here in names.items()
+        }
+        name, known = f"{call.namespace}.{name}", [dotted.get(here, here) for here in known]
     available = f"The tools are: {', '.join(known)}." if known else "No tools are available."
     text = f"There is no tool named {name[:100]!r}.{suggestion(name, known)} {available}"
     return ToolError(text, "unknown_tool")

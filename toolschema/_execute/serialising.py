@@ -14,12 +14,14 @@ from typing import Any
 
 from .._limits import sendable_text
 from .._records import Part
+from .attachments import Attachments
 from .objects import Pairs, Unreadable, opened
 
 logger = logging.getLogger("toolschema")
 
 _MAX_DEPTH = 200
 _SCALARS = frozenset({str, int, float, bool, type(None)})
+_CONTAINERS = frozenset({dict, list, tuple, Pairs})
 
 Drain = Callable[[Iterator[Any]], list[Any]]
 
@@ -31,7 +33,9 @@ def content_of(value: Any, drain: Drain, limit: int) -> tuple[str, tuple[Part, .
     parts: tuple[Part, ...] = ()
     if not _is_flat(value):
         walk = _Walk(drain, limit)
-        value, parts = walk.plain(value, 0), tuple(walk.parts)
+        value, parts = walk.plain(value, 0), tuple(walk.attachments.parts)
+        if parts and isinstance(value, str):  # a file alone
+            return value, parts
     try:
         return _encoder()(value).decode(), parts
     except ValueError:  # a lone surrogate
@@ -63,7 +67,7 @@ class _Walk:
     """Visits each object once, however often it is referred to."""
 
     def __init__(self, drain: Drain, limit: int) -> None:
-        self.parts: list[Part] = []
+        self.attachments = Attachments()
         self._drain = drain
         self._spare = limit
         """How many more values may be written again. Sharing can double them at every level."""
@@ -101,9 +105,8 @@ class _Walk:
         if _is_flat(value):
             self._count += len(value)
             return value
-        if isinstance(value, Part):
-            self.parts.append(value)
-            return f"<attached: {value.name}>"
+        if type(value) not in _CONTAINERS and (pointer := self.attachments.add(value)):
+            return pointer
         inner = opened(value)
         if isinstance(inner, Unreadable):
             return self._placeholder(type(value))

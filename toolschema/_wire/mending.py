@@ -49,6 +49,7 @@ class Calls:
 
     def __init__(self, ids: Ids) -> None:
         self.found: list[RawCall] = []
+        self.with_text: list[RawCall] = []
         self._ids = ids
         self._sent: dict[tuple[str, ...], list[str]] = {}
 
@@ -67,8 +68,30 @@ class Calls:
                 earlier[-2:] = map(same_arguments_key, earlier[-2:])
                 if earlier[-1] in earlier[:-1]:
                     return []
+        for call in calls if "namespace" in source else ():
+            call.namespace = _namespace_in(source)
         self.found += calls
+        self.with_text += calls
         return calls
+
+    def add_text(self, source: Json, custom: Mapping[str, Any], server_id: Any) -> RawCall | None:
+        """Return a free-text call, which has yet to be given an id, or None for a repeat."""
+        text = custom.get("input", "")
+        text = text if isinstance(text, str) else json.dumps(text, ensure_ascii=False)
+        call = RawCall("", bare_name(custom.get("name")), text, source, server_id, kind="custom")
+        call.namespace, call.is_text = _namespace_in(source), True
+        check_count(len(self.with_text) + 1)
+        if server_id and isinstance(server_id, str):
+            earlier = self._sent.setdefault((server_id, call.name, str(call.namespace), "text"), [])
+            if text in earlier:
+                return None
+            earlier.append(text)
+        self.with_text.append(call)
+        return call
+
+
+def _namespace_in(source: Json) -> str | None:
+    return str(source["namespace"]) if source.get("namespace") else None
 
 
 def is_batch(name: Any) -> bool:

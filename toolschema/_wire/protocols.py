@@ -32,7 +32,7 @@ class Dialect(Protocol):
     def definitions(self, tools: Sequence[Tool]) -> list[Json]:
         """Return a request's `tools`, or raise `DefinitionError`."""
 
-    def choice(self, name: str) -> Json:
+    def choice(self, tool: Tool) -> Json:
         """Return the `tool_choice` that forces a tool."""
 
     def recognise(self, data: Any) -> Json | None:

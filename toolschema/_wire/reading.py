@@ -29,9 +29,9 @@ def read(source: Any, taken_ids: Iterable[str] = ()) -> Reply | None:
     return None
 
 
-def reply_with(call: Call) -> Reply:
+def reply_with(call: Call, is_text: bool) -> Reply:
     """Return a reply that makes this call, for one that came from no API."""
-    reply = read(chat.lone_call(call))
+    reply = read(chat.lone_call(call, is_text))
     assert reply is not None
     return reply
 

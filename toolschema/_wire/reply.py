@@ -39,6 +39,9 @@ class RawCall:
     cut: bool = False
     kind: str = "function"
     """The dialect's own word, by which it chooses the form of the result."""
+    namespace: str | None = None
+    is_text: bool = False
+    """Whether `arguments` is free text."""
 
 
 class Answer(NamedTuple):
@@ -64,3 +67,14 @@ class Reply:
     refusal: str | None
     truncated: bool
     write_results: Callable[[Sequence[Answer]], list[Json]]
+    with_text: Sequence[RawCall] = ()
+    """The calls in order, with the free-text ones, which are foreign until they are claimed."""
+
+    def claim(self, is_ours: Callable[[str, str | None], bool]) -> None:
+        """Take on the free-text calls whose name and namespace are those of one of our tools."""
+        if len(self.with_text) > len(self.calls):
+            self.calls = [
+                c for c in self.with_text if not c.is_text or is_ours(c.name, c.namespace)
+            ]
+            ours = {call.id for call in self.calls}
+            self.foreign = [call_id for call_id in self.foreign if call_id not in ours]

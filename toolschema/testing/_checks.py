@@ -24,6 +24,8 @@ def chat_problems(body: Json, issued: set[str]) -> Iterator[str]:
     ):
         yield 'each tool must have the form {"type": "function", "function": {...}}'
     functions = [tool["function"] for tool in tools if "function" in tool]
+    for custom in (tool["custom"] for tool in tools if "custom" in tool):
+        yield from custom_problems(custom, custom.get("format", {}).get("grammar", {}))
     yield from offer_problems(body, functions + (body.get("functions") or []))
     if (
         isinstance(choice := body.get("tool_choice"), dict)
@@ -45,6 +47,14 @@ def offer_problems(body: Json, functions: list[Any]) -> Iterator[str]:
     yield from rules.list_problems(functions)
     for position, function in enumerate(functions):
         yield from (f"tools[{position}]: {problem}" for problem in rules.problems(function))
+
+
+def custom_problems(custom: Json, grammar: Json) -> Iterator[str]:
+    if not rules.is_legal_name(custom.get("name")):
+        yield f"a custom tool has the illegal name {custom.get('name')!r}"
+    is_grammar = grammar.get("syntax") in ("lark", "regex") and grammar.get("definition")
+    if custom.get("format", {}).get("type", "text") != "text" and not is_grammar:
+        yield f"the grammar of {custom.get('name')} needs a syntax and a definition"
 
 
 def choice_problems(name: Any, functions: list[Any]) -> Iterator[str]:
@@ -75,6 +85,12 @@ def _message_problems(messages: Any, issued: set[str]) -> Iterator[str]:
             may_be_null and content is None
         ):
             yield f"{where}.content must be a string or a list of parts"
+        if (
+            role == "tool"
+            and isinstance(content, list)
+            and any(p["type"] != "text" for p in content)
+        ):
+            yield f"{where} is a tool message, which takes only text"
         if calls == []:
             yield f"{where}.tool_calls must not be empty"
         for call in calls or ():

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from ._addressing import addressed
 from ._script import Reply
 
 Json = dict[str, Any]
@@ -14,31 +15,33 @@ _UNFINISHED: dict[str, Json] = {
     "reasoning": {"encrypted_content": None},
     "message": {"content": []},
     "function_call": {"arguments": ""},
+    "custom_tool_call": {"input": ""},
 }
 FAILURE = "A scripted failure."
 
 
-def _call_ids(reply: Reply, number: int) -> list[str]:
-    return [
-        f"call_{number}_{i}" if call.id is None else call.id for i, call in enumerate(reply.calls)
-    ]
-
-
-def _pieces(text: str | None) -> list[str]:
+def pieces(text: str | None) -> list[str]:
     return [text[start : start + _PIECE] for start in range(0, len(text), _PIECE)] if text else []
 
 
 def chat(request: Json, reply: Reply, number: int) -> Json | list[Json]:
     message: Json = {"role": "assistant", "content": reply.text, "refusal": reply.refusal}
-    functions = [{"name": call.name, "arguments": call.arguments} for call in reply.calls]
+    calls = addressed(request, reply, number)
+    functions = [{"name": call.name, "arguments": call.arguments} for call in calls]
     finish = "stop"
     if functions and request.get("functions"):
         finish, message["function_call"] = "function_call", functions[0]
     elif functions:
         finish = "tool_calls"
         message["tool_calls"] = [
-            {"id": call_id, "type": "function", "function": function}
-            for call_id, function in zip(_call_ids(reply, number), functions, strict=True)
+            {
+                "id": call.id,
+                "type": "custom",
+                "custom": {"name": call.name, "input": call.arguments},
+            }
+            if call.is_text
+            else {"id": call.id, "type": "function", "function": function}
+            for call, function in zip(calls, functions, strict=True)
         ]
     if isinstance(request.get("tool_choice") or request.get("function_call"), dict):
         finish = "stop"  # as a forced call does
@@ -66,16 +69,17 @@ def _deltas(message: Json) -> Iterator[Json]:
         yield {**opening, "content": ""}
         opening = {}
     for key in ("content", "refusal"):
-        yield from ({key: piece} for piece in _pieces(message[key]))
+        yield from ({key: piece} for piece in pieces(message[key]))
     if function := message.get("function_call"):
         yield {**opening, "function_call": {**function, "arguments": ""}}
-        yield from ({"function_call": {"arguments": p}} for p in _pieces(function["arguments"]))
+        yield from ({"function_call": {"arguments": p}} for p in pieces(function["arguments"]))
     for index, call in enumerate(message.get("tool_calls", ())):
-        first = {**call, "index": index, "function": {**call["function"], "arguments": ""}}
+        kind, key = call["type"], "input" if "custom" in call else "arguments"
+        first = {**call, "index": index, kind: {**call[kind], key: ""}}
         yield {**opening, "tool_calls": [first]}
         opening = {}
-        for piece in _pieces(call["function"]["arguments"]):
-            yield {"tool_calls": [{"index": index, "function": {"arguments": piece}}]}
+        for piece in pieces(call[kind][key]):
+            yield {"tool_calls": [{"index": index, kind: {key: piece}}]}
 
 
 def response(request: Json, reply: Reply, number: int) -> Json:
@@ -90,9 +94,18 @@ def response(request: Json, reply: Reply, number: int) -> Json:
         output.append(
             {"type": "message", "id": f"msg_{number}", "role": "assistant", "content": [part]}
         )
-    for i, (call, call_id) in enumerate(zip(reply.calls, _call_ids(reply, number), strict=True)):
-        names = {"id": f"fc_{number}_{i}", "call_id": call_id, "name": call.name}
-        output.append({"type": "function_call", **names, "arguments": call.arguments})
+    output = [{**item, "status": "completed"} for item in output]
+    for i, call in enumerate(addressed(request, reply, number)):
+        item = {
+            "type": "function_call",
+            "id": f"fc_{number}_{i}",
+            "arguments": call.arguments,
+            "status": "completed",
+        }
+        if call.is_text:  # which has no status
+            item = {"type": "custom_tool_call", "id": f"ctc_{number}_{i}", "input": call.arguments}
+        item |= {"namespace": call.namespace} if call.namespace else {}
+        output.append({**item, "call_id": call.id, "name": call.name})
     reason = {"length": "max_output_tokens", "content_filter": "content_filter"}.get(
         reply.finish_reason or ""
     )
@@ -104,7 +117,7 @@ def response(request: Json, reply: Reply, number: int) -> Json:
         "model": request.get("model"),
         "status": "incomplete" if reason else "completed",
         "incomplete_details": reason and {"reason": reason},
-        "output": [{**item, "status": "completed"} for item in output],
+        "output": output,
         "usage": {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15},
         **(failure if reply.finish_reason == "error" else {}),
     }
@@ -125,14 +138,18 @@ def _events(response: Json) -> Iterator[tuple[str, Json]]:
         empty = _UNFINISHED[item["type"]]
         yield "output_item.added", {**at, "item": {**item, **empty, "status": "in_progress"}}
         if "arguments" in item:
-            for piece in _pieces(item["arguments"]):
+            for piece in pieces(item["arguments"]):
                 yield "function_call_arguments.delta", {**at, "delta": piece}
             yield "function_call_arguments.done", {**at, "arguments": item["arguments"]}
+        if "input" in item:
+            for piece in pieces(item["input"]):
+                yield "custom_tool_call_input.delta", {**at, "delta": piece}
+            yield "custom_tool_call_input.done", {**at, "input": item["input"]}
         for part in item.get("content", ()):
             key = "refusal" if part["type"] == "refusal" else "text"
             inside = {**at, "content_index": 0, "logprobs": []}
             yield "content_part.added", {**inside, "part": {**part, key: ""}}
-            for piece in _pieces(part[key]):
+            for piece in pieces(part[key]):
                 yield f"{part['type']}.delta", {**inside, "delta": piece}
             yield f"{part['type']}.done", {**inside, key: part[key]}
             yield "content_part.done", {**inside, "part": part}

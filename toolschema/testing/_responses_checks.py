@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from .._wire import responses
-from ._checks import Json, call_problems, choice_problems, offer_problems
+from .._wire.functions import rules
+from ._addressing import offers
+from ._checks import Json, call_problems, choice_problems, custom_problems, offer_problems
 
 _CHAT_KEYS = (
     "messages", "functions", "function_call", "max_tokens", "max_completion_tokens", "n", "stop",
@@ -16,6 +18,7 @@ _CHAT_KEYS = (
 _ROLES = ("system", "developer", "user", "assistant")
 _INPUT_PARTS = ("input_text", "input_image", "input_file", "input_audio")
 _OUTPUT_PARTS = ("output_text", "refusal")
+_RESULTS = ("function_call_output", "custom_tool_call_output")
 
 
 class Past:
@@ -26,6 +29,7 @@ class Past:
         """The unanswered calls of each response and conversation."""
         self.issued: set[str] = set()
         """The call ids that the script chose, on either API."""
+        self.namespace_of: dict[Any, str] = {}
         self.reasoning_of: dict[str, str] = {}
         self.follower_of: dict[str, str] = {}
 
@@ -33,6 +37,7 @@ class Past:
         output = response["output"]
         call_ids = [item["call_id"] for item in output if "call_id" in item]
         self.calls[response["id"]] = call_ids
+        self.namespace_of |= {i["call_id"]: i["namespace"] for i in output if "namespace" in i}
         if conversation := _conversation(body):
             self.calls[conversation] = call_ids
         if len(output) > 1 and output[0]["type"] == "reasoning":
@@ -74,6 +79,7 @@ def _setting_problems(body: Json) -> Iterator[str]:
     yield from (f"{key} is only for Chat Completions" for key in _CHAT_KEYS if key in body)
     functions = [tool for tool in body.get("tools") or [] if tool.get("type") == "function"]
     yield from offer_problems(body, functions)
+    yield from _kind_problems(body)
     if isinstance(choice := body.get("tool_choice"), dict) and choice.get("type") == "function":
         yield from choice_problems(choice.get("name"), functions)
     if (cap := body.get("max_output_tokens")) is not None and cap < 16:
@@ -83,6 +89,21 @@ def _setting_problems(body: Json) -> Iterator[str]:
         yield "text.format must have name and schema beside its type"
     if shape.get("type") == "json_object" and "json" not in json.dumps(body.get("input")).lower():
         yield "json_object needs the word 'json' in the input"
+
+
+def _kind_problems(body: Json) -> Iterator[str]:
+    tools = body.get("tools") or []
+    for group in (tool for tool in tools if tool.get("type") == "namespace"):
+        if not (rules.is_legal_name(group["name"]) and group["description"] and group["tools"]):
+            yield "a namespace needs a legal name, a description and tools"
+    for namespace, tool in offers(body):
+        if tool.get("type") == "custom":
+            yield from custom_problems(tool, tool.get("format", {}))
+        elif namespace:
+            yield from (f"{namespace}.{tool.get('name')}: {text}" for text in rules.problems(tool))
+    is_deferred = any(tool.get("defer_loading") for _, tool in offers(body))
+    if is_deferred and not any(tool.get("type") == "tool_search" for tool in tools):
+        yield "defer_loading needs a tool_search tool"
 
 
 def _item_problems(item: Json, where: str) -> Iterator[str]:
@@ -95,7 +116,7 @@ def _item_problems(item: Json, where: str) -> Iterator[str]:
         yield f"{where}.id must be the item's id, not its call_id"
     if kind == "message" and item.get("role") not in _ROLES:
         yield f"{where}.role must be one of {', '.join(_ROLES)}"
-    parts = item.get({"message": "content", "function_call_output": "output"}.get(kind, ""))
+    parts = item.get({"message": "content", **dict.fromkeys(_RESULTS, "output")}.get(kind, ""))
     allowed = _OUTPUT_PARTS if item.get("role") == "assistant" else _INPUT_PARTS
     for part in parts if isinstance(parts, list) else ():
         if part.get("type") not in allowed:
@@ -108,15 +129,22 @@ def _pairing_problems(body: Json, past: Past) -> Iterator[str]:
     conversation = _conversation(body)
     waiting = list(past.calls.get(body.get("previous_response_id") or conversation, ()))
     seen: set[Any] = set(waiting)
+    kinds: dict[Any, str] = {}
     # A conversation that began elsewhere may hold calls that this server never saw.
     is_whole = not conversation or conversation in past.calls
     for position, item in enumerate(_items(body)):
         where, kind, call_id = f"input[{position}]", item.get("type"), item.get("call_id")
-        if kind == "function_call":
+        if kind in ("function_call", "custom_tool_call"):
+            kinds[call_id] = kind
+            item = item if kind == "function_call" else {**item, "arguments": item.get("input")}
+            if past.namespace_of.get(call_id, item.get("namespace")) != item.get("namespace"):
+                yield f"{where} must keep its namespace"
             max_id = len(str(call_id)) if call_id in past.issued else responses.MAX_ID
             yield from call_problems(item, call_id, max_id, seen, where)
             waiting.append(item.get("call_id", ""))
-        elif kind == "function_call_output":
+        elif kind in _RESULTS:
+            if call_id in kinds and kind != f"{kinds[call_id]}_output":
+                yield f"{where} must be a {kinds[call_id]}_output"
             is_stray = is_whole and call_id not in waiting
             if is_stray or not isinstance(item.get("output"), (str, list)):
                 yield f"{where} needs an output, and the call_id of an unanswered call"

@@ -10,16 +10,25 @@ from typing import Any
 
 @dataclass(frozen=True)
 class ScriptedCall:
-    """A call. `arguments` is sent as it is, so it may be broken JSON."""
+    """A call. `arguments` is sent as it is, so it may be broken JSON, or free text."""
 
     name: str
     arguments: str = "{}"
     id: str | None = None
 
 
+class KeywordCall(ScriptedCall):
+    """From `call`. To a free-text tool, its one argument is sent as the text."""
+
+    __hash__ = ScriptedCall.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ScriptedCall) and vars(self) == vars(other)
+
+
 def call(name: str, /, **arguments: Any) -> ScriptedCall:
-    """Script a call to a tool."""
-    return ScriptedCall(name, json.dumps(arguments, ensure_ascii=False))
+    """Script a call to a tool. One in a namespace is named as in "crm.delete"."""
+    return KeywordCall(name, json.dumps(arguments, ensure_ascii=False))
 
 
 @dataclass(frozen=True)
@@ -27,11 +36,12 @@ class Reply:
     """A reply in full.
 
     Attributes:
-        finish_reason: "length" or "content_filter" cuts it short, on either API. On Responses,
-            "error" makes it fail after the HTTP status has been sent.
+        finish_reason: "length" or "content_filter" cuts it short, on any API. On Responses,
+            "error" makes it fail after the HTTP status has been sent. Realtime has "cancelled".
         status: An HTTP error to send instead, with `text` as its message.
         reasoning: On Responses, the summary of a reasoning item that comes first. A later request
-            must then hold the reply with all of its item ids, or with none.
+            must then hold the reply with all of its item ids, or with none. On Anthropic, a
+            thinking block, which must come back unchanged.
     """
 
     text: str | None = None

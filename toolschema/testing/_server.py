@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 import threading
 from collections import deque
+from collections.abc import Sequence
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 from typing import TYPE_CHECKING, Any
 
-from . import _checks, _render, _responses_checks
+from . import _anthropic, _checks, _realtime, _render, _responses_checks
 from ._script import Step, as_reply
 
 if TYPE_CHECKING:
@@ -21,8 +22,8 @@ Json = dict[str, Any]
 class ScriptedServer:
     """Answers each request with the next scripted reply, while used as a context manager.
 
-    It serves Chat Completions and Responses, streamed or not. A request that the real API
-    would refuse gets a 400 and uses up no reply.
+    It serves Chat Completions, Responses and Anthropic Messages, streamed or not. A request that
+    the real API would refuse gets a 400 and uses up no reply.
 
     Attributes:
         requests: The body of every request received, refused ones included.
@@ -73,9 +74,17 @@ class ScriptedServer:
 
         return openai.AsyncOpenAI(base_url=self.url, api_key="scripted", max_retries=0)
 
+    def realtime_event(self, tools: Sequence[Json] = ()) -> Json:
+        """Return the next reply as a `response.done` event, for a session with these tools."""
+        with self._lock:
+            if not self._replies:
+                raise RuntimeError("The script has no reply left for this event. Add one.")
+            self.requests.append(session := {"tools": list(tools)})
+            return _realtime.done(session, self._replies.popleft(), len(self.requests))
+
     def _answer(self, path: str, data: bytes) -> tuple[int, Json | list[Json]]:
-        is_chat = path.endswith("/chat/completions")
-        if not is_chat and not path.endswith("/responses"):
+        is_chat, is_anthropic = path.endswith("/chat/completions"), path.endswith("/v1/messages")
+        if not (is_chat or is_anthropic or path.endswith("/responses")):
             return _error(404, f"{path} is not served here.")
         with self._lock:
             try:
@@ -86,6 +95,8 @@ class ScriptedServer:
                 problems = list(
                     _checks.chat_problems(body, self._past.issued)
                     if is_chat
+                    else _anthropic.problems(body)
+                    if is_anthropic
                     else _responses_checks.problems(body, self._past)
                 )
             except (AttributeError, LookupError, TypeError, ValueError) as error:
@@ -100,6 +111,8 @@ class ScriptedServer:
             self._past.issued.update(call.id for call in reply.calls if call.id)
             if is_chat:
                 return 200, _render.chat(body, reply, number)
+            if is_anthropic:
+                return 200, _anthropic.message(body, reply, number)
             response = _render.response(body, reply, number)
             self._past.add(body, response)
             return 200, _render.events(response) if body.get("stream") else response

@@ -1,7 +1,16 @@
 """Chat Completions, with its legacy `function_call` form."""
 
 from .replies import is_other_kind, lone_call, read, recognise, write_results
-from .requests import MAX_ID, call_ids, choice, definition, definitions, request, unanswered
+from .requests import (
+    MAX_ID,
+    call_ids,
+    choice,
+    definition,
+    definitions,
+    forcing,
+    request,
+    unanswered,
+)
 from .stream import assembler
 
 TITLE = "Chat Completions"
@@ -14,6 +23,7 @@ __all__ = [
     "choice",
     "definition",
     "definitions",
+    "forcing",
     "is_other_kind",
     "lone_call",
     "read",

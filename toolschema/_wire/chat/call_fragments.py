@@ -7,7 +7,7 @@ from ..mending import arguments_text, check_count, same_arguments_key
 from ..plain import fields
 from ..reply import Json
 from .deltas import joined, merge
-from .replies import is_other_kind
+from .replies import UNFINISHED, is_other_kind
 
 
 class Slot:
@@ -66,6 +66,7 @@ class CallFragments:
         self.slots: list[Slot] = []
         self._by_index: dict[str, Slot] = {}
         self._by_id: dict[str, Slot] = {}
+        self._side_by_side = False
 
     def add(self, fragment: Json) -> None:
         index, call_id = fragment.pop("index", None), fragment.get("id")
@@ -84,6 +85,7 @@ class CallFragments:
         self._by_index[str(index)] = slot
         if call_id:
             self._by_id[str(call_id)] = slot
+        self._side_by_side |= slot is not self.slots[-1]
         slot.add(fragment)
 
     def entries(self, finished: bool) -> list[Json]:
@@ -91,15 +93,19 @@ class CallFragments:
         # Slots with one id and one name may be one call whose index moved.
         groups: dict[object, list[Slot]] = {}
         for slot in slots:
-            groups.setdefault((str(slot.id), slot.name) if slot.id else slot, []).append(slot)
+            is_function = slot.id and "custom" not in slot.entry
+            groups.setdefault((str(slot.id), slot.name) if is_function else slot, []).append(slot)
         meant: dict[Slot, list[str]] = {}
         for group in groups.values():
             meant |= zip(group, _arguments(group, finished), strict=True)
-        return [
+        entries = [
             slot.with_arguments(text, is_first=position == 0)
             for slot in slots
             for position, text in enumerate(meant[slot])
         ]
+        if self._side_by_side and not finished:  # then it is not only the last that was cut
+            return [{**e, UNFINISHED: True} if "custom" in e else e for e in entries]
+        return entries
 
 
 def _arguments(group: list[Slot], finished: bool) -> list[list[str]]:

@@ -14,6 +14,7 @@ from ..mending import (
     sendable_function,
     sendable_name,
 )
+from ..parts import PDF, base64_in, is_image, text_in, written
 from ..plain import fields, holds_calls, plain, text_of
 from ..reply import BROKE_OFF, Answer, Json, RawCall, Reply
 
@@ -31,6 +32,9 @@ CUT_SHORT = (
     BROKE_OFF,
 )
 """The finish reasons of a reply that is not whole, the gravest first."""
+
+UNFINISHED = "toolschema_unfinished"
+"""The key with which an assembler marks a free-text call that may lack its end."""
 
 
 def recognise(data: Any) -> Json | None:
@@ -82,9 +86,12 @@ def _entries(choice: Mapping[str, Any]) -> list[Any]:
     return [sent] if isinstance(sent, dict) else sent if isinstance(sent, list) else []
 
 
-def lone_call(call: Call) -> Json:
+def lone_call(call: Call, is_text: bool) -> Json:
     """Return a reply that holds just this call."""
-    entry = {"id": call.id, "function": {"name": call.name, "arguments": call.raw}}
+    name = f"{call.namespace}.{call.name}" if call.namespace else call.name
+    entry = {"id": call.id, "function": {"name": name, "arguments": call.raw}}
+    if is_text:
+        entry = {"id": call.id, "type": "custom", "custom": {"name": name, "input": call.raw}}
     return {"role": "assistant", "tool_calls": [entry]}
 
 
@@ -97,9 +104,18 @@ def read(body: Json, ids: Ids) -> Reply:
     for entry in _entries(first):
         if not entry or not isinstance(entry, dict):
             continue
-        kept = {key: value for key, value in entry.items() if key != "index"}
+        kept = {key: value for key, value in entry.items() if key not in ("index", UNFINISHED)}
         function = fields(entry.get("function"))
-        if is_other_kind(entry):
+        if is_other_kind(entry) and (custom := fields(entry.get("custom"))):
+            call_id = ids.take(entry.get("id"))
+            if free := calls.add_text(entry, custom, entry.get("id")):
+                # Unlike JSON, text does not show whether it is whole.
+                free.id, free.cut = call_id, finish == BROKE_OFF or UNFINISHED in entry
+                unsure += [free] if finish in CUT_SHORT and not free.arguments else []
+                foreign.append(call_id)
+                sent: Json = {**custom, "name": sendable_name(free.name), "input": free.arguments}
+                entries.append({**kept, "id": call_id, "type": "custom", "custom": sent})
+        elif is_other_kind(entry):
             foreign.append(ids.take(entry.get("id")))
             entries.append({**kept, "id": foreign[-1]})
         elif is_blank(function) and not (entry.get("id") and finish == "tool_calls"):
@@ -109,26 +125,26 @@ def read(body: Json, ids: Ids) -> Reply:
                 sent = {"type": "function", "function": sendable_function(call, function)}
                 entries.append({**kept, "id": call.id, **sent})
                 unsure += [call] if _may_be_cut(function, finish) else []
-    found = calls.found
+    found, every = calls.found, calls.with_text
     if entries:
         message["tool_calls"] = entries
     elif isinstance(legacy, dict) and not is_blank(legacy):
         found = calls.add(legacy, legacy, None)
         if len(found) > 1:  # this form has no place for several calls
             found = [RawCall(found[0].id, legacy["name"], "{}", legacy, None)]
-        found[0].kind = "legacy"
+        found[0].kind, every = "legacy", found
         message["function_call"] = sendable_function(found[0], legacy)
         unsure = found if _may_be_cut(legacy, finish) else []
 
     if finish in CUT_SHORT and finish != BROKE_OFF:
-        unsure += found if finish == "content_filter" else found[-1:]
+        unsure += every if finish == "content_filter" else every[-1:]
     for call in unsure:
         call.cut = True
     _tidy(message)
     text, refusal = text_of(message.get("content")), message.get("refusal")
     truncated = finish in CUT_SHORT
     return Reply(
-        body, [message], found, foreign, ids.given, text, refusal, truncated, write_results
+        body, [message], found, foreign, ids.given, text, refusal, truncated, write_results, every
     )
 
 
@@ -140,7 +156,7 @@ def _may_be_cut(function: Mapping[str, Any], finish: Any) -> bool:
 
 
 def is_other_kind(entry: Mapping[str, Any]) -> bool:
-    """Whether this is a call that only the caller can answer, such as a custom tool's."""
+    """Whether this is a call to something other than a function, such as a custom tool."""
     return not entry.get("function") and (
         "custom" in entry or (entry.get("type") or "function") != "function"
     )
@@ -161,17 +177,20 @@ def write_results(answers: Sequence[Answer]) -> list[Json]:
     messages: list[Json] = []
     # A result can hold only text, and nothing may stand between results, so files come after.
     attached: list[Json] = []
-    for call, call_id, text, parts, _ in answers:
+    for answer in answers:
+        call, call_id, (text, forms) = answer.call, answer.id, written(answer, _content)
         if call.kind == "legacy":
             messages.append({"role": "function", "name": sendable_name(call.name), "content": text})
         else:
             messages.append({"role": "tool", "tool_call_id": call_id, "content": text})
-        for part in parts:
-            attached += [{"type": "text", "text": f"{part.name}, from {call_id}:"}, _content(part)]
+        for part, form in forms:
+            attached += [{"type": "text", "text": f"{part.name}, from {call_id}:"}, form]
     return [*messages, {"role": "user", "content": attached}] if attached else messages
 
 
-def _content(part: Part) -> Json:
-    if part.media_type.startswith("image/"):
+def _content(part: Part) -> Json | None:
+    if is_image(part):
         return {"type": "image_url", "image_url": {"url": part.url}}
-    return {"type": "file", "file": {"filename": part.name, "file_data": part.url}}
+    if part.media_type == PDF and base64_in(part):
+        return {"type": "file", "file": {"filename": part.name, "file_data": part.url}}
+    return {"type": "text", "text": text} if (text := text_in(part)) else None

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from ..functions.definitions import functions_of
+from ..functions.definitions import function_of, heading, ungrouped, within_limit
 from ..functions.requests import request_body
 from ..plain import fields
 from ..reply import Json, Request
@@ -23,16 +23,30 @@ def definition(function: Json) -> Json:
 
 
 def definitions(tools: Sequence[Tool]) -> list[Json]:
-    return [definition(function) for function in functions_of(tools)]
+    return within_limit([_offered(tool) for tool in tools])
 
 
-def choice(name: str) -> Json:
-    return {"type": "function", "function": {"name": name}}
+def _offered(tool: Tool) -> Json:
+    if (text := tool.free_text) is None:
+        return definition(ungrouped(tool, function_of(tool)))
+    custom = ungrouped(tool, heading(tool, text.description and f"Input: {text.description}"))
+    if text.syntax:
+        grammar = {"syntax": text.syntax, "definition": text.grammar}
+        custom["format"] = {"type": "grammar", "grammar": grammar}
+    return {"type": "custom", "custom": custom}
+
+
+def choice(tool: Tool) -> Json:
+    return forcing("custom" if tool.free_text else "function", tool.name)
+
+
+def forcing(kind: str, name: str) -> Json:
+    return {"type": kind, kind: {"name": name}}
 
 
 def request(client: Any, request: Request) -> partial[Any]:
     options = {"stream_options": {"include_usage": True}, **request.options}
-    body = request_body(request._replace(options=options), definitions(request.tools), choice)
+    body = request_body(request._replace(options=options), definitions(request.tools), forcing)
     system = [{"role": "system", "content": request.instructions}] if request.instructions else []
     return partial(client.chat.completions.create, messages=system + request.history, **body)
 

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from copy import deepcopy
 from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary
 
 from ..._errors import DefinitionError, cannot_be_a_tool
 from ..reply import Json
+from .given import completed
 from .publish import Publisher
-from .rules import MAX_TOOLS, limits_passed
+from .rules import MAX_TOOLS, limits_passed, problems
 
 if TYPE_CHECKING:
     from ..._define.tool import Tool
@@ -25,28 +26,62 @@ class Published(NamedTuple):
 _published: WeakKeyDictionary[Tool, Published] = WeakKeyDictionary()
 
 
-def functions_of(tools: Sequence[Tool]) -> list[Json]:
-    if len(tools) > MAX_TOOLS:
+def within_limit(definitions: list[Json]) -> list[Json]:
+    if len(definitions) > MAX_TOOLS:
         raise DefinitionError(
-            f"{len(tools)} tools are offered, but a request takes at most {MAX_TOOLS}. "
-            "Pass a shorter list."
+            f"{len(definitions)} tools are offered, but a request takes at most {MAX_TOOLS}. "
+            "Pass a shorter list, or group them with namespace(...) on the Responses API."
         )
-    return [json.loads(published(tool).text) for tool in tools]
+    return definitions
+
+
+def function_of(tool: Tool) -> Json:
+    return json.loads(published(tool).text)  # type: ignore[no-any-return]
+
+
+def natural(tool: Tool, key: str) -> Json:
+    """Return a definition for an API without strict mode's rules, with the schema under `key`."""
+    if tool.is_given:
+        schema = completed(tool.schema)
+    else:
+        schema = deepcopy(Publisher(tool.schema, tool.definitions, strict=False).schema)
+    return ungrouped(tool, {**heading(tool), key: schema})
+
+
+def heading(tool: Tool, *notes: str) -> Json:
+    description = "\n\n".join(filter(None, (tool.description, *notes)))
+    return {"name": tool.name, **({"description": description} if description else {})}
+
+
+def ungrouped(tool: Tool, definition: Json) -> Json:
+    """Say what a namespace is for in its members' descriptions, where it has no other place."""
+    if tool.group is None:
+        return definition
+    texts = (definition.get("description"), f"Part of {tool.group.name}: {tool.group.description}")
+    return {**definition, "description": "\n\n".join(filter(None, texts))}
 
 
 def published(tool: Tool) -> Published:
     if (known := _published.get(tool)) is None:
-        rendering, reasons = _render(tool)
-        if tool.strict and reasons:
-            raise cannot_be_a_tool(tool.label, [f"{why}, or drop strict=True." for why in reasons])
-        definition = {
-            "name": tool.name,
-            **({"description": tool.description} if tool.description else {}),
-            "parameters": rendering.schema,
-            "strict": rendering.strict,
-        }
-        known = _published[tool] = Published(json.dumps(definition), reasons)
+        known = _published[tool] = _as_given(tool) if tool.is_given else _from_types(tool)
     return known
+
+
+def _as_given(tool: Tool) -> Published:
+    definition = {**heading(tool), "parameters": completed(tool.schema)}
+    definition |= {} if tool.strict is None else {"strict": tool.strict}
+    if refused := problems(definition):
+        raise cannot_be_a_tool(f"{tool.name}, from {tool.label},", refused)
+    reasons = [] if tool.strict else ["its schema is given without strict=True"]
+    return Published(json.dumps(definition), reasons)
+
+
+def _from_types(tool: Tool) -> Published:
+    rendering, reasons = _render(tool)
+    if tool.strict and reasons:
+        raise cannot_be_a_tool(tool.label, [f"{why}, or drop strict=True." for why in reasons])
+    definition = {**heading(tool), "parameters": rendering.schema, "strict": rendering.strict}
+    return Published(json.dumps(definition), reasons)
 
 
 def _render(tool: Tool) -> tuple[Publisher, list[str]]:

@@ -11,7 +11,9 @@ from ..reply import Json, Request
 _MANAGED = ("messages", "input", "stream", "previous_response_id", "conversation", "functions")
 
 
-def request_body(request: Request, tools: list[Json], choice_of: Callable[[str], Json]) -> Json:
+def request_body(
+    request: Request, tools: list[Json], choice_of: Callable[[str, str], Json]
+) -> Json:
     """Return the options with the tools, and a choice in the form that `choice_of` writes."""
     body = dict(request.options)
     if managed := [key for key in _MANAGED if key in body]:
@@ -24,8 +26,10 @@ def request_body(request: Request, tools: list[Json], choice_of: Callable[[str],
     # Hosted tools, such as web search, come through the options.
     if tools := [*tools, *(body.pop("tools", None) or ())]:
         body["tools"] = tools
-        if (choice := fields(body.get("tool_choice"))).get("type") == "function":
-            body["tool_choice"] = choice_of(choice.get("function", choice)["name"])
+        if (choice := fields(body.get("tool_choice"))).get("type") in ("function", "custom"):
+            body["tool_choice"] = choice_of(
+                choice["type"], choice.get(choice["type"], choice)["name"]
+            )
     else:  # the API refuses these without tools
         body.pop("tool_choice", None)
         body.pop("parallel_tool_calls", None)

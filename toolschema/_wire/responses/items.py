@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ..mending import Calls, Ids, is_blank, sendable_function
+from ..mending import Calls, Ids, is_blank, sendable_function, sendable_name
+from ..parts import base64_in, is_image, text_in, written
 from ..plain import fields, holds_calls, plain, text_of
-from ..reply import BROKE_OFF, Answer, Json, Reply
+from ..reply import BROKE_OFF, Answer, Json, RawCall, Reply
 
 if TYPE_CHECKING:
     from ..._records import Part
@@ -20,6 +21,7 @@ _HOSTED = (
     "image_generation_call",
     "mcp_call",
 )
+_UNFINISHED = ("incomplete", "in_progress")
 
 
 def _is_item(data: Any) -> bool:
@@ -67,26 +69,39 @@ def recognise(data: Any) -> Json | None:
 def read(body: Json, ids: Ids) -> Reply:
     items: list[Json] = []
     calls = Calls(ids)
+    texts: list[tuple[RawCall, Json]] = []
     for item in body["output"]:
         if not isinstance(item, dict):
             continue
         kept = {key: value for key, value in item.items() if key != "created_by"}  # output only
-        if item.get("type") != "function_call":
+        if item.get("type") == "custom_tool_call":
+            if free := calls.add_text(item, item, item.get("call_id")):
+                free.cut = item.get("status") in _UNFINISHED
+                if free.cut:
+                    del kept["status"]
+                items.append({**kept, "name": sendable_name(free.name), "input": free.arguments})
+                texts.append((free, items[-1]))
+        elif item.get("type") != "function_call":
             items.append(kept)
         elif is_blank(item) and not item.get("call_id"):
             ids.take(None)  # a stored reply lists an id for every call
         else:
             for call in calls.add(item, item, item.get("call_id")):
-                call.cut = item.get("status") in ("incomplete", "in_progress")
+                call.cut = item.get("status") in _UNFINISHED
                 items.append({**sendable_function(call, kept), "call_id": call.id})
                 kept.pop("id", None)  # only one of a batch can stand for the server's item
+    for call, item in texts:  # last, because a stored reply may list ids for its functions alone
+        call.id = item["call_id"] = ids.take(call.server_id)
     while items and items[-1].get("type") == "reasoning":
         items.pop()  # the API refuses reasoning that leads to nothing
 
     if body["status"] == "incomplete":
         filtered = fields(body["incomplete_details"]).get("reason") == "content_filter"
-        for call in calls.found if filtered else calls.found[-1:]:
+        for call in calls.with_text if filtered else calls.with_text[-1:]:
             call.cut = True
+    elif body["status"] == BROKE_OFF and texts and texts[-1][1] is items[-1]:
+        # Even a cut item is closed, and only the missing last event would have said so.
+        texts[-1][0].cut |= items[-1].get("status") != "completed"
     messages = [item for item in items if item.get("type") == "message"]
     contents = [message.get("content") for message in messages]
     parts = [fields(part) for content in contents if isinstance(content, list) for part in content]
@@ -95,11 +110,20 @@ def read(body: Json, ids: Ids) -> Reply:
     truncated = (
         body["status"] in ("incomplete", BROKE_OFF)
         or any(message.get("status") == "incomplete" for message in messages)
-        or any(call.cut for call in calls.found)
+        or any(call.cut for call in calls.with_text)
     )
     foreign = list(waiting_items(item for item in items if item.get("type") != "function_call"))
     return Reply(
-        body, items, calls.found, foreign, ids.given, text, refusal, truncated, write_results
+        body,
+        items,
+        calls.found,
+        foreign,
+        ids.given,
+        text,
+        refusal,
+        truncated,
+        write_results,
+        calls.with_text,
     )
 
 
@@ -122,17 +146,23 @@ def write_results(answers: Sequence[Answer]) -> list[Json]:
 
 
 def _output(answer: Answer) -> Json:
-    item: Json = {"type": "function_call_output", "call_id": answer.id, "output": answer.text}
-    if answer.parts:
-        item["output"] = [{"type": "input_text", "text": answer.text}, *map(_content, answer.parts)]
+    kind = "custom_tool_call_output" if answer.call.is_text else "function_call_output"
+    text, forms = written(answer, _content)
+    item: Json = {"type": kind, "call_id": answer.id, "output": text}
+    if forms:
+        item["output"] = [{"type": "input_text", "text": text}, *(form for _, form in forms)]
     if "caller" in answer.call.source:
         item["caller"] = answer.call.source["caller"]
     return item
 
 
-def _content(part: Part) -> Json:
-    if part.media_type.startswith("image/"):
+def _content(part: Part) -> Json | None:
+    if is_image(part):
         return {"type": "input_image", "image_url": part.url}
-    if part.url.startswith("data:"):
-        return {"type": "input_file", "filename": part.name, "file_data": part.url}
-    return {"type": "input_file", "file_url": part.url}
+    if part.media_type.startswith(("image/", "audio/", "video/")):
+        return {"type": "input_text", "text": text} if (text := text_in(part)) else None  # SVG
+    if not base64_in(part):
+        return {"type": "input_file", "file_url": part.url}
+    if part.media_type.endswith(("/octet-stream", "zip", "/x-tar")):
+        return None
+    return {"type": "input_file", "filename": part.name, "file_data": part.url}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from ..functions.definitions import functions_of
+from ..functions.definitions import function_of, heading, within_limit
 from ..functions.requests import request_body
 from ..plain import fields
 from ..reply import Json, Request
@@ -23,15 +23,46 @@ def definition(function: Json) -> Json:
 
 
 def definitions(tools: Sequence[Tool]) -> list[Json]:
-    return [definition(function) for function in functions_of(tools)]
+    found: list[Json] = []
+    members: dict[str, list[Json]] = {}
+    for tool in tools:
+        if (group := tool.group) is None:
+            found.append(_offered(tool))
+            continue
+        if group.name not in members:
+            head = {"type": "namespace", "name": group.name, "description": group.description}
+            found.append({**head, "tools": members.setdefault(group.name, [])})
+        deferral = {"defer_loading": True} if group.defer else {}
+        members[group.name].append({**_offered(tool), "name": tool.name_in_group, **deferral})
+    if any(tool.group and tool.group.defer for tool in tools):
+        found.append({"type": "tool_search"})
+    return within_limit(found)
 
 
-def choice(name: str) -> Json:
-    return {"type": "function", "name": name}
+def _offered(tool: Tool) -> Json:
+    if (text := tool.free_text) is None:
+        function = function_of(tool)
+        function.setdefault("strict", False)  # left out, it would make optional properties required
+        return definition(function)
+    custom = {"type": "custom", **heading(tool, text.description and f"Input: {text.description}")}
+    if text.syntax:
+        custom["format"] = {"type": "grammar", "syntax": text.syntax, "definition": text.grammar}
+    return custom
+
+
+def choice(tool: Tool) -> Json:
+    return forcing("custom" if tool.free_text else "function", tool.name)
+
+
+def forcing(kind: str, name: str) -> Json:
+    return {"type": kind, "name": name}
 
 
 def request(client: Any, request: Request) -> partial[Any]:
-    body = request_body(request, definitions(request.tools), choice)
+    tools = definitions(request.tools)
+    if any(fields(own).get("type") == "tool_search" for own in request.options.get("tools") or ()):
+        tools = [offered for offered in tools if offered["type"] != "tool_search"]
+    body = request_body(request, tools, forcing)
     if request.instructions:
         body["instructions"] = request.instructions
     if effort := body.pop("reasoning_effort", None):

@@ -26,7 +26,8 @@ class ResponsesStream:
     def add(self, event: Any) -> str | None:
         data = fields(event)
         kind, _, stage = _type_of(event).removeprefix("response.").partition(".")
-        if kind in ("completed", "incomplete", "failed"):
+        is_withdrawn = fields(data.get("response")).get("status") == "cancelled"
+        if kind in ("completed", "incomplete", "failed") or is_withdrawn:
             self._final = {"status": kind, **(plain(data.get("response")) or {})}
             self._list(self._final.get("output") or ())
         elif kind == "created":

@@ -58,6 +58,10 @@ class StreamedItem:
         is_closed = self.done or self.listed
         for key, value in self._streamed().items():
             item[key] = (is_closed and item.get(key)) or value
+        if self.type == "custom_tool_call" and not is_closed:
+            item["status"] = "completed" if finished else "incomplete"
+        if self.type == "custom_tool_call" and self.listed.get("status") == "incomplete":
+            item["status"] = "incomplete"
         if self.type == "message" and not is_closed:
             item.setdefault("content", [])
             item["status"] = "completed" if finished else "incomplete"

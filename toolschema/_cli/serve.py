@@ -1,0 +1,49 @@
+"""`toolschema serve`."""
+
+from __future__ import annotations
+
+import sys
+from contextlib import redirect_stdout
+from typing import Any
+
+import click
+
+from .._define.toolbox import Toolbox
+from .targets import Failure, definition_errors, load, tools_in
+from .terminal import escape_logs
+
+
+@click.command()
+@click.argument("target")
+def serve(target: str) -> None:
+    """Serve the tools of TARGET over MCP, on standard input and output.
+
+    TARGET is pkg.module, pkg.module:name or a file path. Injected values come from a mapping
+    named `context` in that module. Calls that need approval are refused; to decide on them,
+    name a toolschema.mcp.server(tools, approve=...) as TARGET.
+    """
+    import asyncio
+
+    try:
+        from ..mcp import server
+    except ImportError as error:
+        raise Failure(str(error)) from error
+    from mcp.server import Server
+
+    module, loaded = load(target)
+    if not isinstance(loaded, Server):
+        with definition_errors():
+            box = Toolbox(tools_in(loaded))
+            if not box.names():
+                raise Failure(f"{target} holds no tools. Mark some with @tool.")
+            loaded = server([box], name=module.__name__, context=getattr(module, "context", None))
+    escape_logs()
+    asyncio.run(_over_stdio(loaded))
+
+
+async def _over_stdio(server: Any) -> None:
+    from mcp.server.stdio import stdio_server
+
+    async with stdio_server() as (read, write):
+        with redirect_stdout(sys.stderr):  # or what a tool printed is flushed onto the wire at exit
+            await server.run(read, write, server.create_initialization_options())

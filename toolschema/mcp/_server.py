@@ -1,0 +1,82 @@
+"""Our tools behind the SDK's low-level server, which by itself validates nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+from urllib.parse import quote
+
+from mcp import types
+from mcp.server import Server
+
+from .._define.toolbox import Toolbox, Tools
+from .._dispatch import MAX_RESULT_CHARS, ainvoke
+from .._errors import DefinitionError
+from .._records import Call, Part
+from .._wire.functions.definitions import natural
+from .._wire.parts import base64_in
+
+
+def server(
+    tools: Tools,
+    *,
+    name: str = "toolschema",
+    context: Mapping[str, Any] | None = None,
+    approve: Callable[[Call], object] | None = None,
+    max_result_chars: int = MAX_RESULT_CHARS,
+) -> Server[Any]:
+    """Return an `mcp.server.Server` that offers these tools, for any of the SDK's transports.
+
+    Args:
+        context: The values behind `Injected` parameters.
+        approve: Decides on the calls that need approval. Without it they are refused.
+    """
+    if tools is None:
+        raise TypeError("tools is required here: list what may run, such as [get_weather].")
+    box = Toolbox(tools)
+    offered = [types.Tool(**natural(tool, "input_schema")) for tool in box.tools()]
+    _check_context(box, context or {})
+
+    async def list_tools(_: Any, params: Any) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=offered)
+
+    async def call_tool(_: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        result = await ainvoke(
+            params.name,
+            params.arguments or {},
+            [box],
+            context=context,
+            approve=approve or _refuse,
+            max_result_chars=max_result_chars,
+        )
+        content = [types.TextContent(text=result.content), *map(_block, result.parts)]
+        return types.CallToolResult(content=content, is_error=result.error is not None)
+
+    return Server(name, on_list_tools=list_tools, on_call_tool=call_tool)
+
+
+def _check_context(box: Toolbox, context: Mapping[str, Any]) -> None:
+    """A client would only see an internal error, so this must fail at the start."""
+    for tool in box.tools():
+        for name, source in tool.guards.injected.items():
+            if source == "context" and name not in context:
+                raise DefinitionError(
+                    f"The tool {tool.name} has the injected parameter {name!r}, which the "
+                    f"context lacks. Add it: context={{{name!r}: ...}}."
+                )
+
+
+def _refuse(call: Call) -> str:
+    return "It needs approval, and this server was given no approve function."
+
+
+def _block(part: Part) -> Any:
+    if (data := base64_in(part)) is None:
+        return types.ResourceLink(name=part.name, uri=part.url, mime_type=part.media_type)
+    if part.media_type.startswith("image/"):
+        return types.ImageContent(data=data, mime_type=part.media_type)
+    if part.media_type.startswith("audio/"):
+        return types.AudioContent(data=data, mime_type=part.media_type)
+    uri = f"attachment:///{quote(part.name, safe='')}"
+    blob = types.BlobResourceContents(uri=uri, mime_type=part.media_type, blob=data)
+    return types.EmbeddedResource(resource=blob)
