@@ -11,8 +11,8 @@ import toolschema
 from toolschema import testing
 
 CALLBACKS = "context=None, approve=None, on_text=None, on_call=None, on_result=None"
-OPTIONS = f"{CALLBACKS}, max_parallel=1, max_result_chars=200000"
-INVOKE = f"name, arguments, tools, *, {CALLBACKS.replace('on_text=None, ', '')}, max_result_chars=200000, call_id=None"
+OPTIONS = f"{CALLBACKS}, max_parallel=1, max_result_chars=200000, decisions=None, around=None"
+INVOKE = f"name, arguments, tools, *, {CALLBACKS.replace('on_text=None, ', '')}, max_result_chars=200000, call_id=None, around=None"
 RUN = f"client, agent, messages, *, api='chat', model=None, max_turns=20, on_turn=None, resume=None, {OPTIONS}"
 SIGNATURES = {
     "tool": "fn=None, /, *, name=None, description=None, strict=None, timeout=None, confirm=False",
@@ -24,12 +24,14 @@ SIGNATURES = {
     "parse": "response, tools",
     "invoke": INVOKE,
     "ainvoke": INVOKE,
-    "repair": "messages",
+    "repair": "messages, *, api='chat'",
     "bridge": "create, *, model=None, api='chat', limit_calls=True",
     "old_replies": "create",
-    "Agent": "name, instructions='', tools=(), model=None, options=None",
+    "Agent": "name, instructions='', tools=(), model=None, options=None, output=None",
     "run": RUN,
     "arun": RUN,
+    "stream": RUN,
+    "astream": RUN,
     "ToolError": "message='', kind='failed'",
     "ApprovalRequired": "calls, reply",
 }
@@ -37,7 +39,8 @@ FIELDS = {
     "Call": "id name raw arguments error",
     "Result": "call value content error seconds parts",
     "Turn": "messages outputs results text refusal truncated usage response_id",
-    "Run": "agent messages text usage pending stop",
+    "Run": "agent messages text usage pending stop output",
+    "Event": "kind agent data",
 }
 TESTING = {
     "ScriptedServer": "*replies",

@@ -11,6 +11,7 @@ __all__ = [
     "ApprovalRequired",
     "Call",
     "DefinitionError",
+    "Event",
     "Injected",
     "Result",
     "Run",
@@ -19,6 +20,7 @@ __all__ = [
     "adispatch",
     "ainvoke",
     "arun",
+    "astream",
     "bridge",
     "dispatch",
     "invoke",
@@ -28,30 +30,31 @@ __all__ = [
     "run",
     "schema",
     "schemas",
+    "stream",
     "tool",
     "tool_choice",
 ]
 
 if TYPE_CHECKING:
-    from ._agents import Agent, Run
+    from ._agents import Agent, Event, Run
     from ._bridge import bridge
     from ._dispatch import adispatch, ainvoke, dispatch, invoke, parse
     from ._old_replies import old_replies
     from ._records import Call, Result, Turn
-    from ._run import arun, run
+    from ._repair import repair
+    from ._run import arun, astream, run, stream
     from ._schemas import schema, schemas, tool_choice
-    from ._wire.repair import repair
 else:
     # Loaded on first use, so that a module that only defines tools starts quickly.
     _HOMES = {
-        "._agents": ("Agent", "Run"),
+        "._agents": ("Agent", "Event", "Run"),
         "._bridge": ("bridge",),
         "._dispatch": ("adispatch", "ainvoke", "dispatch", "invoke", "parse"),
         "._old_replies": ("old_replies",),
         "._records": ("Call", "Result", "Turn"),
-        "._run": ("arun", "run"),
+        "._repair": ("repair",),
+        "._run": ("arun", "astream", "run", "stream"),
         "._schemas": ("schema", "schemas", "tool_choice"),
-        "._wire.repair": ("repair",),
     }
 
     def __getattr__(name):

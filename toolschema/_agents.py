@@ -1,51 +1,85 @@
-"""An agent, and the record of a run."""
+"""An agent, and the records of a run."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+import inspect
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Generic, Literal
 
+from ._define.layers import is_marked
 from ._define.toolbox import Tools
 from ._errors import ApprovalRequired
 
-Stop = Literal["done", "max_turns", "approval", "truncated", "refused", "unanswered", "error"]
+if TYPE_CHECKING:
+    from typing_extensions import TypeVar
+
+    Output = TypeVar("Output", covariant=True, default=Any)
+else:  # only a type checker needs the default
+    from typing import TypeVar
+
+    Output = TypeVar("Output", covariant=True)
+
+Stop = Literal[
+    "done", "max_turns", "approval", "truncated", "refused", "unanswered", "error", "closed"
+]
+EventKind = Literal["text", "reasoning", "call", "result", "handoff", "done"]
 
 
-class Agent:
+class Agent(Generic[Output]):
     """Instructions and the tools that go with them. A tool that returns one hands off to it.
 
     Args:
         name: Shown to the model in a handoff.
         instructions: Text, or a function of the context that is evaluated for each request.
-        tools: The only tools that can run while this agent is active.
+        tools: The only tools that can run while this agent is active, or such a function.
         model: Used unless `run` is given one.
         options: Further keywords for each request, such as `temperature`.
+        output: A pydantic model, dataclass or TypedDict that the final answer must fit.
     """
 
     # Not a dataclass, which `dispatch` would serialise for the model, instructions and all.
     def __init__(
         self,
         name: str,
-        instructions: str | Callable[[Any], str] = "",
-        tools: Tools = (),
+        instructions: str | Callable[[Any], str | Awaitable[str]] = "",
+        tools: Tools | Callable[[Any], Tools | Awaitable[Tools]] = (),
         model: str | None = None,
         options: Mapping[str, Any] | None = None,
+        output: type[Output] | None = None,
     ) -> None:
-        if isinstance(tools, str) or not isinstance(tools, Iterable):
-            raise TypeError(f"tools must be a list, such as [get_weather], not {tools!r:.80}.")
         self.name = name
         self.instructions = instructions
-        self.tools = list(tools)
+        self.tools: Any = tools if _chooses_tools(tools) else listed(tools, "tools must be")
         self.model = model
         self.options = dict(options or {})
+        self.output = output
 
     def __repr__(self) -> str:
         return f"Agent({self.name!r})"
 
 
+def listed(tools: Any, demand: str) -> Any:
+    if isinstance(tools, str) or not isinstance(tools, Iterable):
+        raise TypeError(f"{demand} a list, such as [get_weather], not {tools!r:.80}.")
+    return dict(tools) if isinstance(tools, Mapping) else list(tools)
+
+
+def _chooses_tools(tools: Any) -> bool:
+    """Whether this is a function of the context, and not a tool that lacks its brackets."""
+    if isinstance(tools, (Iterable, type)) or not callable(tools) or is_marked(tools):
+        return False
+    try:
+        inspect.signature(tools).bind(None)
+    except TypeError:
+        return False
+    except ValueError:  # a builtin, such as an itemgetter, has no signature
+        pass
+    return True
+
+
 @dataclass
-class Run:
+class Run(Generic[Output]):
     """How a run ended."""
 
     agent: Agent
@@ -57,3 +91,16 @@ class Run:
     """The replies' token counts, summed."""
     pending: ApprovalRequired | None = None
     stop: Stop = "max_turns"
+    output: Output | None = None
+    """The typed answer, if the last agent has an `output` and `stop` is "done"."""
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """Something that happened in a streamed run."""
+
+    kind: EventKind
+    agent: Agent
+    """The agent that was active."""
+    data: Any
+    """By kind: a piece of text or reasoning, a `Call`, a `Result`, the new `Agent`, the `Run`."""

@@ -4,26 +4,29 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, closing
 from typing import Any
 
 from ._define.toolbox import Toolbox, Tools
 from ._errors import ApprovalRequired
+from ._execute.approval import Decisions, decisions_for, undecided
 from ._execute.jobs import Job
 from ._execute.options import Options, prepare
-from ._execute.sync_runner import notify, run_jobs
+from ._execute.sync_runner import at_once, notify, outcome_of, run_jobs
 from ._records import Call, Result, Turn
 from ._wire import streams
 from ._wire.mending import arguments_text
-from ._wire.reading import not_a_reply, read, reply_with
+from ._wire.reading import read, reply_with
 from ._wire.reply import Reply
-from ._wire.stored import stored
+from ._wire.stored import notes_of, stored
 from ._wire.turns import write_turn
 
 MAX_RESULT_CHARS = 200_000
 
-Context = Mapping[str, Any] | None
+Context = object
+Manager = AbstractContextManager[object] | AbstractAsyncContextManager[object]
+Around = Callable[[Call], Manager | Awaitable[Manager]] | None
 OnCall = Callable[[Call], object] | None
 OnResult = Callable[[Result], object] | None
 OnText = Callable[[str], object] | None
@@ -40,29 +43,33 @@ def dispatch(
     on_result: OnResult = None,
     max_parallel: int = 1,
     max_result_chars: int = MAX_RESULT_CHARS,
+    decisions: Decisions | None = None,
+    around: Around = None,
 ) -> Turn:
     """Validate and run the calls in a reply.
 
     Args:
         response: A reply, message or stream from Chat Completions or the Responses API.
         tools: What may run. The default is every module-level `@tool` imported so far.
-        context: The values behind `Injected` parameters.
-        approve: Asked about each `confirm=True` call before any call runs. Only True approves.
+        context: The values behind `Injected` parameters, as keys or attributes.
+        approve: Asked about each call that needs approval, before any runs. Only True approves.
         on_text: Gets the reply's text, piece by piece if it is streamed.
         on_call: Gets each call just before it runs.
         on_result: Gets each result the moment it exists.
         max_parallel: How many calls may run at once.
         max_result_chars: Longer content is cut, with a note.
+        decisions: True, or a reason to decline, by call id. It answers this one reply.
+        around: Gets each call, and returns a context manager in which the tool runs.
 
     Raises:
-        ApprovalRequired: A call needs approval and there is no `approve`.
+        ApprovalRequired: A call needs approval, and neither `decisions` nor `approve` answers.
         DefinitionError: A tool is badly defined, or `context` lacks a value.
     """
     box = Toolbox(tools)
-    options = Options(context, approve, on_call, on_result, max_parallel, max_result_chars)
+    options = Options(context, approve, on_call, on_result, max_parallel, max_result_chars, around)
     reply = receive(response, on_text)
     jobs = jobs_of(reply, box, max_result_chars)
-    _run(jobs, options, reply)
+    _run(jobs, options, decisions_for(jobs, decisions, notes_of(response)), reply)
     return write_turn(reply, [job.outcome() for job in jobs])
 
 
@@ -77,13 +84,15 @@ async def adispatch(
     on_result: OnResult = None,
     max_parallel: int = 1,
     max_result_chars: int = MAX_RESULT_CHARS,
+    decisions: Decisions | None = None,
+    around: Around = None,
 ) -> Turn:
     """Like `dispatch`, with async streams and callbacks, and blocking tools off the event loop."""
     box = Toolbox(tools)
-    options = Options(context, approve, on_call, on_result, max_parallel, max_result_chars)
+    options = Options(context, approve, on_call, on_result, max_parallel, max_result_chars, around)
     reply = await areceive(response, on_text)
     jobs = jobs_of(reply, box, max_result_chars)
-    await _arun(jobs, options, reply)
+    await _arun(jobs, options, decisions_for(jobs, decisions, notes_of(response)), reply)
     return write_turn(reply, [job.outcome() for job in jobs])
 
 
@@ -104,13 +113,14 @@ def invoke(
     on_result: OnResult = None,
     max_result_chars: int = MAX_RESULT_CHARS,
     call_id: str | None = None,
+    around: Around = None,
 ) -> Result:
     """Run one call by name, through the same checks as `dispatch`.
 
     `call_id` is what `Injected[Call]` sees; pass a stable one if the call may be retried.
     """
     job = _one_job(name, arguments, tools, call_id, max_result_chars)
-    _run([job], Options(context, approve, on_call, on_result, 1, max_result_chars))
+    _run([job], Options(context, approve, on_call, on_result, 1, max_result_chars, around), {})
     return job.outcome()
 
 
@@ -125,65 +135,75 @@ async def ainvoke(
     on_result: OnResult = None,
     max_result_chars: int = MAX_RESULT_CHARS,
     call_id: str | None = None,
+    around: Around = None,
 ) -> Result:
     """Like `invoke`, on the event loop."""
     job = _one_job(name, arguments, tools, call_id, max_result_chars)
-    await _arun([job], Options(context, approve, on_call, on_result, 1, max_result_chars))
+    await _arun(
+        [job], Options(context, approve, on_call, on_result, 1, max_result_chars, around), {}
+    )
     return job.outcome()
 
 
-def receive(response: Any, on_text: OnText, taken_ids: Iterable[str] = ()) -> Reply:
-    if reply := read(response, taken_ids):
+def receive(response: Any, on_text: OnText) -> Reply:
+    if reply := read(response):
         if on_text and reply.text:
             notify(on_text, reply.text)
-    elif streams.is_async_stream(response) and not streams.is_stream(response):
-        raise TypeError("Received an async stream. Use `await adispatch(...)` for it.")
-    elif streams.is_stream(response):
-        reply = read(streams.drain(response, partial(notify, on_text)), taken_ids)
-    if reply is None:
-        raise not_a_reply(response)
-    return reply
+        return reply
+    assembler = streams.AnyAssembler()
+    with closing(streams.events_of(response, assembler)) as events:
+        for event in events:
+            if text := assembler.add(event):
+                notify(on_text, text)
+    return assembler.reply(response)
 
 
-async def areceive(response: Any, on_text: OnText, taken_ids: Iterable[str] = ()) -> Reply:
+async def areceive(response: Any, on_text: OnText) -> Reply:
     from ._execute.async_runner import anotify
 
-    if reply := read(response, taken_ids):
+    if reply := read(response):
         if reply.text:
             await anotify(on_text, reply.text)
-    elif streams.is_async_stream(response) or streams.is_stream(response):
-        reply = read(await streams.adrain(response, partial(anotify, on_text)), taken_ids)
-    if reply is None:
-        raise not_a_reply(response)
-    return reply
+        return reply
+    assembler = streams.AnyAssembler()
+
+    async def take(event: Any) -> None:
+        if text := assembler.add(event):
+            await anotify(on_text, text)
+
+    await streams.adrain(response, assembler, take)
+    return assembler.reply(response)
 
 
 def jobs_of(reply: Reply, tools: Toolbox, limit: int) -> list[Job]:
     return [Job(tools, Call(c.id, c.name, c.arguments, {}), limit, c.cut) for c in reply.calls]
 
 
-def _run(jobs: list[Job], options: Options, reply: Reply | None = None) -> None:
-    if waiting := prepare(jobs, options):
-        _pause_unless_approver(waiting, options, reply)
-        for job in waiting:
-            job.decide(notify(options.approve, job.call))
+def _run(jobs: list[Job], options: Options, decided: Decisions, reply: Reply | None = None) -> None:
+    if prepare(jobs, options) or decided:
+        waiting = outcome_of(undecided(jobs, decided, options.approve, at_once(notify)))
+        _pause_for(waiting, decided, reply)
     run_jobs(jobs, options)
 
 
-async def _arun(jobs: list[Job], options: Options, reply: Reply | None = None) -> None:
+async def _arun(
+    jobs: list[Job], options: Options, decided: Decisions, reply: Reply | None = None
+) -> None:
     from ._execute.async_runner import anotify, arun_jobs
 
-    if waiting := prepare(jobs, options):
-        _pause_unless_approver(waiting, options, reply)
-        for job in waiting:
-            job.decide(await anotify(options.approve, job.call))
-    await arun_jobs(jobs, options)
+    if prepare(jobs, options) or decided:
+        _pause_for(await undecided(jobs, decided, options.approve, anotify), decided, reply)
+    await arun_jobs(jobs, options, options.announce)
 
 
-def _pause_unless_approver(waiting: list[Job], options: Options, reply: Reply | None) -> None:
-    if options.approve is None:
-        calls = [job.call for job in waiting]
-        raise ApprovalRequired(calls, stored(reply or reply_with(calls[0])))
+def _pause_for(waiting: list[Job], decided: Decisions, reply: Reply | None) -> None:
+    if waiting:
+        raise pause(waiting, decided, reply or reply_with(waiting[0].call))
+
+
+def pause(jobs: list[Job], decided: Decisions, reply: Reply, **notes: Any) -> ApprovalRequired:
+    notes |= {"decided": decided} if decided else {}
+    return ApprovalRequired([job.call for job in jobs], stored(reply, **notes))
 
 
 def _one_job(name: str, arguments: Any, tools: Tools, call_id: str | None, limit: int) -> Job:

@@ -43,7 +43,7 @@ class ApprovalRequired(Exception):
 
     Attributes:
         calls: The calls that are waiting.
-        reply: Plain JSON to pass to `dispatch` later, with `approve`.
+        reply: Plain JSON to pass to `dispatch` later, with `decisions`.
     """
 
     def __init__(self, calls: list[Call], reply: dict[str, Any]) -> None:
@@ -55,7 +55,7 @@ class ApprovalRequired(Exception):
         names = ", ".join(dict.fromkeys(call.name for call in self.calls))
         return (
             f"Approval is needed for {names}; nothing has run. Pass approve=..., "
-            "or store this error's .reply and dispatch it once someone has decided."
+            "or store this error's .reply and dispatch it with decisions={call.id: True}."
         )
 
 

@@ -1,58 +1,27 @@
-"""`run` and `arun`: the loop, with the steps that each takes."""
+"""The public ways to run an agent. Each takes the same arguments to the same loop."""
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping
-from contextlib import suppress
-from functools import partial
-from inspect import isawaitable, iscoroutine, iscoroutinefunction, unwrap
+from collections.abc import Iterable, Mapping
+from dataclasses import fields
 from typing import Any
 
-from ._agents import Agent, Run
-from ._dispatch import MAX_RESULT_CHARS, Context, OnCall, OnResult, OnText, areceive, receive
+from ._agents import Agent, Output, Run
+from ._dispatch import MAX_RESULT_CHARS, Around, Context, OnCall, OnResult, OnText
+from ._execute.approval import Decisions
 from ._execute.options import Options
-from ._execute.sync_runner import ASYNC_CALLBACK, notify, run_jobs
-from ._loop import Loop, OnTurn, Steps
+from ._execute.sync_runner import outcome_of
+from ._loop.events import AsyncEvents, Events
+from ._loop.loop import Loop, OnTurn
+from ._loop.steps import Steps, async_steps, sync_steps
 from ._wire import Api, loop_dialect
 
-_ASYNC_CLIENT = "The client is async. Use `await arun(...)`, or an openai.OpenAI client."
-
-
-def _at_once(function: Callable[..., Any]) -> Callable[..., Awaitable[Any]]:
-    async def step(*args: Any) -> Any:
-        return function(*args)
-
-    return step
-
-
-def _check_sync(callbacks: Iterable[Any], create: partial[Any]) -> None:
-    if iscoroutinefunction(unwrap(create.func)):
-        raise TypeError(_ASYNC_CLIENT)
-    if any(map(iscoroutinefunction, callbacks)):
-        raise TypeError(ASYNC_CALLBACK)
-
-
-def _send(create: Callable[[], Any]) -> Any:
-    if iscoroutine(response := create()):
-        response.close()
-        raise TypeError(_ASYNC_CLIENT)
-    return response
-
-
-async def _asend(create: Callable[[], Any]) -> Any:
-    response = create()
-    return await response if isawaitable(response) else response
-
-
-def _history(messages: Iterable[Any]) -> list[Any]:
-    if isinstance(messages, (str, Mapping)):
-        raise TypeError('messages must be a list, such as [{"role": "user", "content": "Hi"}].')
-    return list(messages)
+_LOOP_ARGUMENTS = ("client", "model", "max_turns", "on_turn", "on_text", "resume", "decisions")
 
 
 def run(
     client: Any,
-    agent: Agent,
+    agent: Agent[Output],
     messages: Iterable[Any],
     *,
     api: Api = "chat",
@@ -67,7 +36,9 @@ def run(
     on_result: OnResult = None,
     max_parallel: int = 1,
     max_result_chars: int = MAX_RESULT_CHARS,
-) -> Run:
+    decisions: Decisions | None = None,
+    around: Around = None,
+) -> Run[Output]:
     """Ask the model and run its calls until it answers.
 
     An exception that ends the run has a `run` attribute, which holds the messages so far.
@@ -79,23 +50,15 @@ def run(
         max_turns: The most requests to make.
         on_turn: Gets the agent that was asked and its `Turn`, after each reply.
         resume: The `pending.reply` of a run that stopped for approval. It knows its API and model.
+        decisions: Answers for the calls of that one reply. Any later call is asked about afresh.
         on_text: Turns streaming on. It and the other options are those of `dispatch`.
     """
-    options = Options(context, approve, on_call, on_result, max_parallel, max_result_chars)
-    check = partial(_check_sync, (on_turn, on_text, on_call, on_result))
-    steps = Steps(check, _at_once(_send), _at_once(receive), _at_once(run_jobs), _at_once(notify))
-    history, dialect = _history(messages), loop_dialect(api)
-    loop = Loop(
-        client, history, dialect, model, max_turns, on_turn, on_text, options, steps, Run(agent)
-    )
-    with suppress(StopIteration):
-        loop.go(resume, api_is_stated=api != "chat").send(None)
-    return loop.run
+    return outcome_of(_loop(sync_steps(), **locals()).go())
 
 
 async def arun(
     client: Any,
-    agent: Agent,
+    agent: Agent[Output],
     messages: Iterable[Any],
     *,
     api: Api = "chat",
@@ -110,14 +73,73 @@ async def arun(
     on_result: OnResult = None,
     max_parallel: int = 1,
     max_result_chars: int = MAX_RESULT_CHARS,
-) -> Run:
-    """Like `run`, with an `openai.AsyncOpenAI` and async callbacks."""
-    from ._execute.async_runner import anotify, arun_jobs
+    decisions: Decisions | None = None,
+    around: Around = None,
+) -> Run[Output]:
+    """Like `run`, with an `openai.AsyncOpenAI`. Callbacks and an agent's functions may be async."""
+    return await _loop(async_steps(), **locals()).go()
 
-    options = Options(context, approve, on_call, on_result, max_parallel, max_result_chars)
-    steps = Steps(lambda create: None, _asend, areceive, arun_jobs, anotify)
-    history, dialect = _history(messages), loop_dialect(api)
-    loop = Loop(
-        client, history, dialect, model, max_turns, on_turn, on_text, options, steps, Run(agent)
+
+def stream(
+    client: Any,
+    agent: Agent[Output],
+    messages: Iterable[Any],
+    *,
+    api: Api = "chat",
+    model: str | None = None,
+    max_turns: int = 20,
+    on_turn: OnTurn = None,
+    resume: Mapping[str, Any] | None = None,
+    context: Context = None,
+    approve: OnCall = None,
+    on_text: OnText = None,
+    on_call: OnCall = None,
+    on_result: OnResult = None,
+    max_parallel: int = 1,
+    max_result_chars: int = MAX_RESULT_CHARS,
+    decisions: Decisions | None = None,
+    around: Around = None,
+) -> Events[Output]:
+    """Like `run`, as an iterator of `Event`s, of which the last is "done".
+
+    To leave early, use it in a `with` block. Its `run` attribute then holds what had finished.
+    """
+    return Events(_loop(sync_steps(), **locals()))
+
+
+def astream(
+    client: Any,
+    agent: Agent[Output],
+    messages: Iterable[Any],
+    *,
+    api: Api = "chat",
+    model: str | None = None,
+    max_turns: int = 20,
+    on_turn: OnTurn = None,
+    resume: Mapping[str, Any] | None = None,
+    context: Context = None,
+    approve: OnCall = None,
+    on_text: OnText = None,
+    on_call: OnCall = None,
+    on_result: OnResult = None,
+    max_parallel: int = 1,
+    max_result_chars: int = MAX_RESULT_CHARS,
+    decisions: Decisions | None = None,
+    around: Around = None,
+) -> AsyncEvents[Output]:
+    """Like `arun`, as an async iterator of `Event`s. To leave early, use `async with`."""
+    return AsyncEvents(_loop(async_steps(), **locals()))
+
+
+def _loop(steps: Steps, agent: Agent, messages: Iterable[Any], api: str, **given: Any) -> Loop:
+    if isinstance(messages, (str, Mapping)):
+        raise TypeError('messages must be a list, such as [{"role": "user", "content": "Hi"}].')
+    return Loop(
+        history=list(messages),
+        dialect=loop_dialect(api),
+        api_is_stated=api != "chat",
+        options=Options(**{field.name: given[field.name] for field in fields(Options)}),
+        steps=steps,
+        run=Run(agent),
+        **{name: given[name] for name in _LOOP_ARGUMENTS},
     )
-    return await loop.go(resume, api_is_stated=api != "chat")

@@ -82,5 +82,10 @@ def tools_in(loaded: Any) -> list[Any]:
     from .._agents import Agent
 
     if isinstance(loaded, Agent):
-        return loaded.tools
+        if callable(loaded.tools):
+            raise Failure(
+                f"The tools of {loaded!r} depend on the context. "
+                "Name their module, or a list of them, as the target."
+            )
+        return list(loaded.tools)
     return list(loaded) if isinstance(loaded, (list, tuple)) else [loaded]

@@ -43,6 +43,11 @@ class Toolbox:
     def tools(self) -> list[Tool]:
         return [entry.built(fn) for fn, entry in self._by_name.values()]
 
+    def only(self, names: Iterable[Any]) -> Toolbox:
+        narrowed, kept = Toolbox(()), set(names)
+        narrowed._by_name = {name: found for name, found in self._by_name.items() if name in kept}
+        return narrowed
+
     def find(self, name: str) -> tuple[Any, Tool] | None:
         """Return the callable of that name with its record."""
         if name not in self._by_name:

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import asyncio
 from collections import deque
+from collections.abc import Callable
+from concurrent.futures import CancelledError, Future
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
-from .jobs import Job, needs_awaiting
+from .around import arun_within, is_blocking, run_within
+from .jobs import Job, needs_awaiting, unreported
 from .options import Callback, Options
 from .sync_runner import CLEAN_UP_SECONDS, in_background
 
@@ -17,38 +21,37 @@ async def anotify(callback: Callback, value: Any) -> Any:
     return await outcome if hasattr(type(outcome), "__await__") else outcome  # type: ignore[misc]
 
 
-async def arun_jobs(jobs: list[Job], options: Options) -> None:
-    width, on_call, on_result = options.max_parallel, options.on_call, options.on_result
+async def arun_jobs(jobs: list[Job], options: Options, announce: Callable[[Job], Any]) -> None:
+    """`announce` gets each job just before it starts, and again once it has its result."""
     waiting = deque(jobs)
     running: dict[asyncio.Task[None], Job] = {}
     try:
         while waiting or running:
-            if waiting and len(running) < width:
+            if waiting and len(running) < options.max_parallel:
                 job = waiting.popleft()
                 if job.result:
-                    await _report(on_result, job)
+                    await _report(announce, job)
                 else:
-                    await anotify(on_call, job.call)
-                    running[asyncio.create_task(_run(job))] = job
+                    await anotify(announce, job)
+                    running[asyncio.create_task(_run(job, options.around))] = job
                 continue
             await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
             for task in [task for task in running if task.done()]:
                 job = running.pop(task)
                 task.result()
-                await _report(on_result, job)
+                await _report(announce, job)
     finally:
         for task, job in running.items():
             job.abandoned = True
             task.cancel()
         await asyncio.gather(*running, return_exceptions=True)
-        for job in running.values():
-            if job.result:
-                await _report(on_result, job)
+        for job in unreported(list(running.values())):
+            await _report(announce, job)
 
 
-async def _report(on_result: Callback, job: Job) -> None:
+async def _report(announce: Callable[[Job], Any], job: Job) -> None:
     """Let the callback finish even under cancellation: it may hold the only record of the call."""
-    outcome: Any = on_result(job.result) if on_result else None
+    outcome = announce(job)
     if hasattr(type(outcome), "__await__"):
         task = asyncio.ensure_future(outcome)
         try:
@@ -57,13 +60,13 @@ async def _report(on_result: Callback, job: Job) -> None:
             await task
 
 
-async def _run(job: Job) -> None:
-    on_thread = [not job.tool.is_async]
+async def _run(job: Job, around: Callback) -> None:
+    attempt = _Attempt(job, around)
     if job.tool.guards.timeout is None:
-        await _perform(job, on_thread)
+        await attempt.perform()
         return
     # Not wait_for, which waits for as long as a tool resists cancellation.
-    task = asyncio.create_task(_perform(job, on_thread))
+    task = asyncio.create_task(attempt.perform())
     try:
         await asyncio.wait([task], timeout=job.tool.guards.timeout)
     except BaseException:
@@ -73,42 +76,92 @@ async def _run(job: Job) -> None:
     if task.done():
         task.result()
     else:
-        job.time_out(stopped=not on_thread[0])
+        job.time_out(stopped=not attempt.blocks)
         task.cancel()
         await asyncio.wait([task], timeout=CLEAN_UP_SECONDS)
 
 
-async def _perform(job: Job, on_thread: list[bool]) -> None:
-    try:
-        value = await _begin_on_thread(job) if on_thread[0] else job.begin()
-        on_thread[0] = False
-        if job.result is None:
-            job.succeed(await job.awaited(value))
-    except Exception as error:
-        job.fail(error)
+class _Attempt:
+    """One job on the event loop, and on a thread for as long as it may block."""
 
+    def __init__(self, job: Job, around: Callback) -> None:
+        self.blocks = not job.tool.is_async
+        """Whether it is at a stage that cancelling does not stop."""
+        self._job = job
+        self._around = around
+        self._loop = asyncio.get_running_loop()
+        self._awaiting: Future[Any] | None = None
+        self._cancelled = False
 
-async def _begin_on_thread(job: Job) -> Any:
-    loop = asyncio.get_running_loop()
-    ended = asyncio.Event()
-    values: list[Any] = []
-    interrupts: list[BaseException] = []
-
-    def work() -> None:
-        # The result is set here, so that a cancellation just after it cannot lose it.
+    async def perform(self) -> None:
+        job, around = self._job, self._around
         try:
-            values.append(value := job.begin())
-            if not needs_awaiting(value):
-                job.succeed(value)
+            if around is None:
+                value = await self._on_thread(self._begin) if self.blocks else job.begin()
+                if job.result is None:
+                    job.succeed(await job.awaited(value))
+            elif not self.blocks:
+                await arun_within(around(job.call), job, job.begin)
+            else:
+                manager = await self._on_thread(partial(self._begin_within, around))
+                if job.result is None:  # an async manager, which only the loop can enter
+                    await arun_within(manager, job, partial(self._on_thread, job.begin))
         except Exception as error:
             job.fail(error)
-        except BaseException as interrupt:
-            interrupts.append(interrupt)
-        with suppress(RuntimeError):  # the loop has closed, long after a timeout
-            loop.call_soon_threadsafe(ended.set)
 
-    in_background(work)
-    await ended.wait()
-    if interrupts:
-        raise interrupts[0]
-    return values[0] if values else None
+    def _begin(self) -> Any:
+        # The result is set on the thread, so that a cancellation just after it cannot lose it.
+        try:
+            if needs_awaiting(value := self._job.begin()):
+                return value
+            self._job.succeed(value)
+        except Exception as error:
+            self._job.fail(error)
+        return None
+
+    def _begin_within(self, around: Callable[[Any], Any]) -> Any:
+        try:
+            if not is_blocking(manager := around(self._job.call)):
+                return manager
+            run_within(manager, self._job, self._wait)
+        except Exception as error:
+            self._job.fail(error)
+        return None
+
+    def _wait(self, value: Any) -> Any:
+        """Have the loop await what a sync wrapper returned, while this thread holds `around`."""
+        self._awaiting = asyncio.run_coroutine_threadsafe(self._job.awaited(value), self._loop)
+        self.blocks = False
+        if self._cancelled:
+            self._awaiting.cancel()
+        try:
+            return self._awaiting.result()
+        except CancelledError:
+            raise asyncio.CancelledError from None
+
+    async def _on_thread(self, function: Callable[[], Any]) -> Any:
+        ended = asyncio.Event()
+        values: list[Any] = []
+        errors: list[BaseException] = []
+
+        def work() -> None:
+            try:
+                values.append(function())
+            except BaseException as error:
+                errors.append(error)
+            with suppress(RuntimeError):  # the loop has closed, long after a timeout
+                self._loop.call_soon_threadsafe(ended.set)
+
+        self.blocks = True
+        in_background(work)
+        try:
+            await ended.wait()
+        except BaseException:
+            self._cancelled = True
+            if self._awaiting:
+                self._awaiting.cancel()
+            raise
+        self.blocks = False
+        if errors:
+            raise errors[0]
+        return values[0]

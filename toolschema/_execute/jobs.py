@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from .._define.toolbox import Toolbox
 from .._errors import DefinitionError, ToolError, suggestion
-from .._limits import sendable_text
+from .._limits import NAME, sendable_text
 from .._records import UNKNOWN_OUTCOME, Call, Part, Result
 from .objects import is_file
 from .serialising import content_of, shortened
@@ -20,12 +21,23 @@ if TYPE_CHECKING:
 logger = logging.getLogger("toolschema")
 
 PLAIN = frozenset({str, dict, list, int, float, bool, type(None)})
+_ABSENT = object()
 
 
 class Job:
     """A validated call. `result` is set once, by whoever finishes first."""
 
-    __slots__ = ("abandoned", "call", "fn", "limit", "result", "started", "tool", "values")
+    __slots__ = (
+        "abandoned",
+        "call",
+        "fn",
+        "limit",
+        "reported",
+        "result",
+        "started",
+        "tool",
+        "values",
+    )
     tool: Tool
 
     def __init__(self, tools: Toolbox, call: Call, limit: int, cut: bool = False) -> None:
@@ -35,6 +47,7 @@ class Job:
         self.started = 0.0
         self.abandoned = False
         """Nobody waits for it any more, so its iterators are read no further."""
+        self.reported = False
         if cut:
             self.refuse(_cut_off())
         elif (found := tools.find(call.name)) is None:
@@ -47,17 +60,18 @@ class Job:
             except Exception as error:  # the author's validators may raise anything
                 self.refuse(error)
 
-    def inject(self, context: Mapping[str, Any] | None) -> None:
+    def inject(self, context: Any) -> None:
         supplied = {}
         for name, source in self.tool.guards.injected.items():
-            if source != "call" and context is not None and name in context:
-                supplied[name] = context[name]
+            if source != "call" and (value := _look_up(context, name)) is not _ABSENT:
+                supplied[name] = value
             elif source != "context":
                 supplied[name] = self.call
             else:
                 raise DefinitionError(
                     f"The tool {self.call.name} has the injected parameter {name!r}, which the "
-                    f"context lacks. Add it: context={{{name!r}: ...}}. Nothing has run."
+                    f"context lacks. Add it: context={{{name!r}: ...}}, or an attribute of that "
+                    "name. Nothing has run."
                 )
         self.values = {**self.values, **supplied}
 
@@ -103,6 +117,13 @@ class Job:
         content, parts = content_of(value, self.drain, self.limit)
         self._finish(value, content, None, parts)
 
+    def written(self, value: Any) -> Callable[[], None]:
+        """Like `succeed`, but return the last step for later. Raises if the call has timed out."""
+        content, parts = content_of(value, self.drain, self.limit)
+        if self.result and self.result.error:
+            raise self.result.error
+        return partial(self._finish, value, content, None, parts)
+
     def refuse(self, error: Exception) -> None:
         """Fail before the tool has run."""
         self.fail(error)
@@ -111,6 +132,8 @@ class Job:
     def fail(self, error: Exception) -> None:
         if isinstance(error, _Unwanted):
             return
+        if isinstance(error, Misuse):
+            raise TypeError(*error.args) from None
         if not isinstance(error, ToolError):
             logger.error("The tool %s raised an exception.", self.call.name, exc_info=error)
             # Only the type, because an exception's text may hold secrets.
@@ -122,6 +145,13 @@ class Job:
         fate = "It was cancelled." if stopped else "It could not be stopped and may still complete."
         seconds = self.tool.guards.timeout
         self.fail(ToolError(f"The tool timed out after {seconds:g} s. {fate}", "timeout"))
+
+    def report(self) -> Result:
+        """Return the result for those who watch, and log a call that was stopped."""
+        result, self.reported = self.outcome(), True
+        if result.error and (self.call.error or result.error.kind == "timeout"):
+            _log_stopped(self.call, result.error.kind)
+        return result
 
     def outcome(self) -> Result:
         """Return the result, or one that says that there is none."""
@@ -139,6 +169,32 @@ class Job:
 
 class _Unwanted(Exception):
     """Ends the reading of a value that would come too late."""
+
+
+class Misuse(Exception):
+    """The caller's mistake, found where the tool runs. It is raised, not told to the model."""
+
+
+def unreported(jobs: list[Job]) -> list[Job]:
+    """Return the jobs that finished while a batch was being interrupted."""
+    return [job for job in jobs if job.result and not (job.reported or job.call.error)]
+
+
+def _look_up(context: Any, name: str) -> Any:
+    has_keys = hasattr(context, "__getitem__") and hasattr(context, "__contains__")
+    if has_keys and not isinstance(context, Sequence) and name in context:
+        return context[name]
+    if context is None or isinstance(context, Mapping):  # whose `items` is no value of the caller's
+        return _ABSENT
+    return getattr(context, name, _ABSENT)
+
+
+def _log_stopped(call: Call, kind: str) -> None:
+    # Neither the error's text nor a garbled name, since both may quote the arguments.
+    name = call.name if NAME.fullmatch(call.name) else "an illegal name"
+    fate = {"declined": "was declined", "timeout": "timed out"}.get(kind, f"was refused: {kind}")
+    level = logging.INFO if kind == "declined" else logging.WARNING
+    logger.log(level, "The call %.80r to %s %s.", call.id, name, fate)
 
 
 def needs_awaiting(value: Any) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,23 +13,36 @@ Callback = Callable[[Any], Any] | None
 
 @dataclass(slots=True)
 class Options:
-    context: Mapping[str, Any] | None
+    context: Any
     approve: Callback
     on_call: Callback
     on_result: Callback
     max_parallel: int
     max_result_chars: int
+    around: Callback
+
+    def announce(self, job: Job) -> Any:
+        """Tell the callbacks of a job's start or end. What they return may need awaiting."""
+        if job.result is None:
+            return self.on_call(job.call) if self.on_call else None
+        result = job.report()
+        return self.on_result(result) if self.on_result else None
 
 
-def prepare(jobs: list[Job], options: Options) -> list[Job]:
-    """Supply the injected values, and return the jobs that need approval."""
+def prepare(jobs: list[Job], options: Options) -> bool:
+    """Supply the injected values, and return whether any job may need approval."""
     if options.max_parallel < 1 or options.max_result_chars < 1:
         raise ValueError("max_parallel and max_result_chars must be at least 1.")
-    waiting = []
+    if options.around is not None and not callable(options.around):
+        raise TypeError(
+            "around must be a function that returns a context manager for each call, such as "
+            f"lambda call: session.begin(), not {options.around!r:.80}."
+        )
+    is_guarded = False
     for job in jobs:
         if job.result is None:
             if job.tool.guards.injected:
                 job.inject(options.context)
             if job.tool.guards.confirm:
-                waiting.append(job)
-    return waiting
+                is_guarded = True
+    return is_guarded

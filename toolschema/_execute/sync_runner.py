@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import sys
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Coroutine, Generator
 from contextlib import suppress
 from contextvars import copy_context
+from functools import partial
 from queue import Empty, SimpleQueue
 from threading import Event, Thread
 from time import perf_counter
-from typing import Any
+from typing import Any, TypeVar
 
-from .jobs import Job, needs_awaiting
+from .around import arun_within, run_within
+from .jobs import Job, needs_awaiting, unreported
 from .options import Callback, Options
+
+T = TypeVar("T")
 
 CLEAN_UP_SECONDS = 0.05
 """How long a cancelled tool may take to wind up."""
@@ -29,36 +33,90 @@ def notify(callback: Callback, value: Any) -> Any:
     return outcome
 
 
+def at_once(function: Callable[..., Any]) -> Callable[..., Awaitable[Any]]:
+    """Make a blocking function a step of code that is shared with async callers."""
+
+    async def step(*args: Any) -> Any:
+        return function(*args)
+
+    return step
+
+
+def outcome_of(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Run shared code whose steps all end `at_once`. It needs no event loop."""
+    try:
+        while True:
+            coroutine.send(None)
+    except StopIteration as end:
+        return end.value  # type: ignore[no-any-return]
+
+
 def in_background(function: Callable[[], None]) -> None:
     # A daemon, unlike a pool's thread, cannot hold up the interpreter's exit.
     Thread(target=copy_context().run, args=(function,), name="toolschema", daemon=True).start()
 
 
 def run_jobs(jobs: list[Job], options: Options) -> None:
+    steps = progress(jobs, options)
+    try:
+        for job in steps:
+            notify(options.announce, job)
+    except BaseException:
+        steps.close()
+        for job in unreported(jobs):
+            notify(options.announce, job)
+        raise
+
+
+def progress(jobs: list[Job], options: Options) -> Generator[Job, None, None]:
+    """Run the jobs, yielding each just before it starts and again once it has its result."""
     if options.max_parallel > 1 and len(jobs) > 1:
-        _run_on_threads(jobs, options)
+        yield from _on_threads(jobs, options)
         return
     for job in jobs:
         if job.result is None:
             if job.tool.guards.timeout:
-                _run_on_threads([job], options)
+                yield from _on_threads([job], options)
                 continue
-            if options.on_call:
-                notify(options.on_call, job.call)
-            _run_here(job)
-        if options.on_result:
-            notify(options.on_result, job.result)
+            yield job
+            _perform(job, options.around, _wait_here)
+        yield job
 
 
-def _run_here(job: Job) -> None:
+def _perform(job: Job, around: Callback, wait: Callable[[Job, Any], Any]) -> None:
     try:
-        value = job.begin()
-        if needs_awaiting(value):
-            _Worker(job).finish_awaiting(value)
+        if around is None:
+            value = job.begin()
+            job.succeed(wait(job, value) if needs_awaiting(value) else value)
+        elif job.tool.is_async:
+            wait(job, _on_task(job, around))
         else:
-            job.succeed(value)
+            run_within(around(job.call), job, partial(wait, job))
     except Exception as error:
         job.fail(error)
+
+
+async def _on_task(job: Job, around: Callable[[Any], Any]) -> None:
+    await arun_within(around(job.call), job, job.begin)
+
+
+def _wait_here(job: Job, value: Any) -> Any:
+    """Await on this thread, or on another if an event loop already runs here."""
+    worker = _Worker(job)
+    if not _loop_is_running():
+        return worker.wait(job, value)
+    done: SimpleQueue[_Worker] = SimpleQueue()
+    values = []
+    worker.start(done, lambda: values.append(worker.wait(job, value)))
+    try:
+        done.get()
+    except BaseException:
+        job.abandoned = True
+        worker.cancel()
+        raise
+    if worker.raised:
+        raise worker.raised
+    return values[0]
 
 
 class _Worker:
@@ -67,41 +125,23 @@ class _Worker:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.deadline = float("inf")
-        self.interrupt: BaseException | None = None
+        self.raised: BaseException | None = None
         self._cancel: Callable[[], object] | None = None
         self._cancelled = False
         self._ended = Event()
 
-    def start(self, done: SimpleQueue[_Worker], begin: Callable[[], Any]) -> None:
+    def start(self, done: SimpleQueue[_Worker], perform: Callable[[], None]) -> None:
         def work() -> None:
             try:
-                value = begin()
-                self.job.succeed(self._await(value) if needs_awaiting(value) else value)
-            except Exception as error:
-                self.job.fail(error)
-            except BaseException as interrupt:
-                self.interrupt = interrupt
+                perform()
+            except BaseException as error:
+                self.raised = error
             self._ended.set()
             done.put(self)
 
         in_background(work)
 
-    def finish_awaiting(self, value: Any) -> None:
-        """Await on this thread, or on another if an event loop already runs here."""
-        if not _loop_is_running():
-            self.job.succeed(self._await(value))
-            return
-        done: SimpleQueue[_Worker] = SimpleQueue()
-        self.start(done, lambda: value)
-        try:
-            done.get()
-        finally:
-            self.job.abandoned = True
-            self.cancel()
-        if self.interrupt:
-            raise self.interrupt
-
-    def _await(self, value: Any) -> Any:
+    def wait(self, job: Job, value: Any) -> Any:
         import asyncio
 
         async def cancellable() -> Any:
@@ -110,7 +150,7 @@ class _Worker:
             self._cancel = lambda: loop.call_soon_threadsafe(task.cancel)
             if self._cancelled:
                 task.cancel()
-            return await self.job.awaited(value)
+            return await job.awaited(value)
 
         return asyncio.run(cancellable())
 
@@ -136,34 +176,29 @@ def _loop_is_running() -> bool:
     return True
 
 
-def _run_on_threads(jobs: list[Job], options: Options) -> None:
-    width, on_call, on_result = options.max_parallel, options.on_call, options.on_result
+def _on_threads(jobs: list[Job], options: Options) -> Generator[Job, None, None]:
     waiting = deque(jobs)
     running: list[_Worker] = []
     done: SimpleQueue[_Worker] = SimpleQueue()
     try:
         while waiting or running:
-            if waiting and len(running) < width:
-                job = waiting.popleft()
-                if job.result:
-                    notify(on_result, job.result)
-                    continue
-                notify(on_call, job.call)
-                running.append(worker := _Worker(job))
-                worker.deadline = perf_counter() + (job.tool.guards.timeout or float("inf"))
-                worker.start(done, job.begin)
+            if waiting and len(running) < options.max_parallel:
+                yield (job := waiting.popleft())
+                if job.result is None:
+                    running.append(worker := _Worker(job))
+                    worker.deadline = perf_counter() + (job.tool.guards.timeout or float("inf"))
+                    worker.start(done, partial(_perform, job, options.around, worker.wait))
             elif (worker := _next_to_end(running, done)) in running:  # not one that timed out
                 running.remove(worker)
-                if worker.job.result is None and worker.interrupt:
-                    raise worker.interrupt
-                notify(on_result, worker.job.result)
+                if worker.job.result is None and worker.raised:
+                    raise worker.raised
+                yield worker.job
     finally:
         for worker in running:
             worker.job.abandoned = True
             worker.cancel()
         for worker in running:
-            if worker.job.result:
-                notify(on_result, worker.job.result)
+            worker.stop()
 
 
 def _next_to_end(running: list[_Worker], done: SimpleQueue[_Worker]) -> _Worker:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -53,6 +53,18 @@ class LoopDialect(Dialect, Protocol):
 
     def request(self, client: Any, request: Request) -> partial[Any]:
         """Return the client's method with its arguments, not yet called."""
+
+    def allowed(self, options: Mapping[str, Any]) -> list[Json] | None:
+        """Return the tools, each with a `name`, to which these options narrow the choice."""
+
+    def reasoning_in(self, data: Any, has_begun: bool) -> str:
+        """Return the new reasoning in an event or a whole body, given whether any came before."""
+
+    def final_text(self, reply: Reply) -> str:
+        """Return the model's answer, without any preamble."""
+
+    def user_message(self, text: str) -> Json:
+        """Return a message that tells the model something."""
 
     def call_ids(self, history: Sequence[Any]) -> set[str]:
         """Return the ids in use."""

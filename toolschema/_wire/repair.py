@@ -24,11 +24,6 @@ from .reply import Json
 logger = logging.getLogger("toolschema")
 
 
-def repair(messages: Iterable[Any]) -> list[Any]:
-    """Return a sendable copy of a history: legacy turns converted, calls and results paired."""
-    return paired(messages, mend_arguments=True)
-
-
 def paired(messages: Iterable[Any], mend_arguments: bool) -> list[Json]:
     if isinstance(messages, (str, Mapping)):
         raise TypeError(f"Expected a list of messages, but received {messages!r:.80}.")
@@ -38,7 +33,7 @@ def paired(messages: Iterable[Any], mend_arguments: bool) -> list[Json]:
         if not isinstance(message, dict) or "role" not in message:
             raise ValueError(
                 f"messages[{position}] has no role: {original!r:.120}. "
-                "Only Chat Completions histories can be repaired."
+                'If this is no Chat Completions history, use repair(messages, api="responses").'
             )
         if message["role"] in ("tool", "function"):
             history.add_result(message, position)

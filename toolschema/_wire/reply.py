@@ -24,6 +24,8 @@ class Request(NamedTuple):
     stream: bool
     may_force: bool
     """Whether a choice in the options may still force a call."""
+    output: Tool | None = None
+    """A tool whose arguments have the shape that the answer must have."""
 
 
 @dataclass(slots=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Iterable, Mapping
 from contextlib import AsyncExitStack, ExitStack
 from typing import Any
 
@@ -10,17 +10,30 @@ from .._limits import ends_in_half, sendable_text
 from . import DIALECTS
 from .plain import fields
 from .protocols import Assembler
-from .reading import not_a_reply, raise_if_error
-from .reply import Json
+from .reading import not_a_reply, raise_if_error, read
+from .reply import Reply
 
 
-class _Assembler:
+class Characters:
+    """Holds back the first half of a character that a stream has split."""
+
+    def __init__(self) -> None:
+        self._half = ""
+
+    def whole(self, piece: str) -> str:
+        text, self._half = self._half + piece, ""
+        if ends_in_half(text):
+            text, self._half = text[:-1], text[-1]
+        return sendable_text(text)
+
+
+class AnyAssembler:
     """Waits for an event that some API knows, and hands the stream to that API."""
 
     def __init__(self) -> None:
         self.stream: Assembler | None = None
         self.unknown: list[Any] = []
-        self._half = ""
+        self._text = Characters()
 
     def add(self, event: Any) -> str:
         raise_if_error(fields(event))
@@ -28,18 +41,15 @@ class _Assembler:
             offers = (dialect.assembler(event) for dialect in DIALECTS.values())
             self.stream = next(filter(None, offers), None)
             self.unknown = self.unknown or [event]
-        text, self._half = self._half + ((self.stream and self.stream.add(event)) or ""), ""
-        if ends_in_half(text):
-            text, self._half = text[:-1], text[-1]
-        return sendable_text(text)
+        return self._text.whole((self.stream and self.stream.add(event)) or "")
 
     def absorb(self, error: Exception, source: Any) -> None:
         if not (self.stream and self.stream.absorb(error, source)):
             raise error
 
-    def whole(self, source: Any) -> Json:
-        if self.stream is not None:
-            return self.stream.whole()
+    def reply(self, source: Any, taken_ids: Iterable[str] = ()) -> Reply:
+        if self.stream is not None and (reply := read(self.stream.whole(), taken_ids)):
+            return reply
         if self.unknown:
             raise not_a_reply(self.unknown[0], within=source)
         raise ValueError(
@@ -59,8 +69,12 @@ def is_stream(source: Any) -> bool:
     return isinstance(source, Iterable) or type(source).__name__.endswith("StreamManager")
 
 
-def drain(source: Any, on_text: Callable[[str], object]) -> Json:
-    assembler = _Assembler()
+def events_of(source: Any, assembler: AnyAssembler) -> Generator[Any, None, None]:
+    """Yield a blocking stream's events, for the caller to add. Closing this closes the stream."""
+    if not is_stream(source):
+        if is_async_stream(source):
+            raise TypeError("Received an async stream. Use `await adispatch(...)` for it.")
+        raise not_a_reply(source)
     with ExitStack() as stack:
         events = source
         if not isinstance(source, Iterable):
@@ -76,15 +90,17 @@ def drain(source: Any, on_text: Callable[[str], object]) -> Json:
                 break
             if event is ...:
                 break
-            if text := assembler.add(event):
-                on_text(text)
-    return assembler.whole(source)
+            yield event
 
 
-async def adrain(source: Any, on_text: Callable[[str], Awaitable[object]]) -> Json:
+async def adrain(
+    source: Any, assembler: AnyAssembler, take: Callable[[Any], Awaitable[None]]
+) -> None:
+    """Give `take` the events of any stream, for it to add."""
     import asyncio
 
-    assembler = _Assembler()
+    if not (is_async_stream(source) or is_stream(source)):
+        raise not_a_reply(source)
     async with AsyncExitStack() as stack:
         helper = source
         if hasattr(source, "__aenter__"):
@@ -102,9 +118,7 @@ async def adrain(source: Any, on_text: Callable[[str], Awaitable[object]]) -> Js
                 break
             if event is ...:
                 break
-            if text := assembler.add(event):
-                await on_text(text)
-    return assembler.whole(source)
+            await take(event)
 
 
 async def _off_loop(source: Iterable[Any]) -> AsyncIterator[Any]:

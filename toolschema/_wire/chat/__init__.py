@@ -1,5 +1,7 @@
 """Chat Completions, with its legacy `function_call` form."""
 
+from ..functions.requests import allowed, user_message
+from .prose import final_text, reasoning_in
 from .replies import is_other_kind, lone_call, read, recognise, write_results
 from .requests import MAX_ID, call_ids, choice, definition, definitions, request, unanswered
 from .stream import assembler
@@ -9,16 +11,20 @@ TITLE = "Chat Completions"
 __all__ = [
     "MAX_ID",
     "TITLE",
+    "allowed",
     "assembler",
     "call_ids",
     "choice",
     "definition",
     "definitions",
+    "final_text",
     "is_other_kind",
     "lone_call",
     "read",
+    "reasoning_in",
     "recognise",
     "request",
     "unanswered",
+    "user_message",
     "write_results",
 ]

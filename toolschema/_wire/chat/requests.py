@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ..functions.definitions import functions_of
-from ..functions.requests import request_body
+from ..functions.requests import answer_format, request_body
 from ..plain import fields
 from ..reply import Json, Request
 
@@ -33,6 +33,8 @@ def choice(name: str) -> Json:
 def request(client: Any, request: Request) -> partial[Any]:
     options = {"stream_options": {"include_usage": True}, **request.options}
     body = request_body(request._replace(options=options), definitions(request.tools), choice)
+    if shape := answer_format(request):
+        body["response_format"] = {"type": "json_schema", "json_schema": shape}
     system = [{"role": "system", "content": request.instructions}] if request.instructions else []
     return partial(client.chat.completions.create, messages=system + request.history, **body)
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from ..._errors import DefinitionError
 from ..plain import fields
 from ..reply import Json, Request
+from .definitions import functions_of
 
 _MANAGED = ("messages", "input", "stream", "previous_response_id", "conversation", "functions")
 
@@ -34,6 +36,31 @@ def request_body(request: Request, tools: list[Json], choice_of: Callable[[str],
         body["stream"] = True
         body |= {"stream_options": stream_options} if stream_options else {}
     return body
+
+
+def allowed(options: Mapping[str, Any]) -> list[Json] | None:
+    choice = fields(
+        fields(options.get("extra_body")).get("tool_choice", options.get("tool_choice"))
+    )
+    if choice.get("type") != "allowed_tools":
+        return None
+    listed = map(fields, fields(choice.get("allowed_tools", choice)).get("tools") or ())
+    return [{**entry, **fields(entry.get(str(entry.get("type"))))} for entry in listed]
+
+
+def user_message(text: str) -> Json:
+    return {"role": "user", "content": text}
+
+
+def answer_format(request: Request) -> Json | None:
+    """Return `{name, description, schema, strict}` for a typed answer."""
+    if request.output is None:
+        return None
+    if "response_format" in request.options or "format" in fields(request.options.get("text")):
+        raise DefinitionError("The agent has both output= and a format in its options. Remove one.")
+    shape = functions_of([request.output])[0]
+    shape["schema"] = shape.pop("parameters")
+    return shape
 
 
 def _unforce(body: Json) -> None:

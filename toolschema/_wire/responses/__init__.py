@@ -1,6 +1,8 @@
 """The Responses API."""
 
+from ..functions.requests import allowed, user_message
 from .items import read, recognise, write_results
+from .prose import final_text, reasoning_in
 from .requests import MAX_ID, call_ids, choice, definition, definitions, request, unanswered
 from .stream import assembler
 
@@ -9,14 +11,18 @@ TITLE = "Responses API"
 __all__ = [
     "MAX_ID",
     "TITLE",
+    "allowed",
     "assembler",
     "call_ids",
     "choice",
     "definition",
     "definitions",
+    "final_text",
     "read",
+    "reasoning_in",
     "recognise",
     "request",
     "unanswered",
+    "user_message",
     "write_results",
 ]

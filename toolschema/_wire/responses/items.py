@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from ..._records import Part
 
 # The server runs these itself. Any other call with a `call_id` waits for the client.
-_HOSTED = (
+HOSTED = (
     "web_search_call",
     "file_search_call",
     "code_interpreter_call",
@@ -109,7 +109,7 @@ def waiting_items(items: Iterable[Any]) -> dict[str, Mapping[str, Any]]:
     for item in map(fields, items):
         kind = str(item.get("type"))
         key = str(item.get("approval_request_id") or item.get("call_id") or item.get("id"))
-        is_call = kind.endswith("_call") and item.get("call_id") and kind not in _HOSTED
+        is_call = kind.endswith("_call") and item.get("call_id") and kind not in HOSTED
         if (is_call and item.get("execution") != "server") or kind.endswith("_approval_request"):
             waiting[key] = item
         else:

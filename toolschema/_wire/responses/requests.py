@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ..functions.definitions import functions_of
-from ..functions.requests import request_body
+from ..functions.requests import answer_format, request_body
 from ..plain import fields
 from ..reply import Json, Request
 from .items import waiting_items
@@ -36,6 +36,8 @@ def request(client: Any, request: Request) -> partial[Any]:
         body["instructions"] = request.instructions
     if effort := body.pop("reasoning_effort", None):
         body["reasoning"] = {**body.get("reasoning", {}), "effort": effort}
+    if shape := answer_format(request):
+        body["text"] = {**(body.get("text") or {}), "format": {"type": "json_schema", **shape}}
     return partial(client.responses.create, input=request.history, **body)
 
 

@@ -1,0 +1,1 @@
+"""The loop behind `run`, `arun`, `stream` and `astream`."""
