@@ -58,6 +58,15 @@ def test_offline(name, lines, monkeypatch):
     assert [line for line in lines if line not in done.stdout] == []
 
 
+def test_the_analyst(monkeypatch):
+    pytest.importorskip("mcp")
+    monkeypatch.delenv("TOOLSCHEMA_MODEL", raising=False)
+    done = python(ROOT / "examples/analyst.py")
+    assert done.returncode == 0, done.stderr
+    lines = ['{"month":"Feb","euros":200.0}', "convert -> 220.0", "figure.png> image/png"]
+    assert [line for line in lines if line not in done.stdout] == []
+
+
 def test_against_a_given_server():
     with ScriptedServer(call("get_weather", city="x"), "Done.") as server:
         env = {
