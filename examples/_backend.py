@@ -5,7 +5,9 @@ Set TOOLSCHEMA_REASONING=none for the models that need it on Chat Completions.
 """
 
 import os
+from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from toolschema.testing import ScriptedServer
 
@@ -15,7 +17,7 @@ OPTIONS = {"reasoning_effort": EFFORT} if EFFORT else {}
 
 
 @contextmanager
-def connect(*script):
+def connect(*script: Any) -> Iterator[dict[str, Any]]:
     """Yield the keywords for an openai client. The script is what the offline model says."""
     if "TOOLSCHEMA_MODEL" not in os.environ:
         with ScriptedServer(*script) as server:

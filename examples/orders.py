@@ -76,7 +76,8 @@ def converse(client, context):
         except ApprovalRequired as pending:
             print("waiting for approval:", [call.raw for call in pending.calls])
             stored = json.dumps(pending.reply)  # a person could decide later, in another process
-            turn = dispatch(json.loads(stored), context=context, approve=lambda call: True)
+            decisions = {call.id: True for call in pending.calls}
+            turn = dispatch(json.loads(stored), context=context, decisions=decisions)
         messages += turn.messages
         if not turn.results:
             break

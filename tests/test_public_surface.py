@@ -93,5 +93,5 @@ def test_exit_codes_of_migrate(tmp_path, keyword, flags, status):
 
 def test_user_code_passes_mypy():
     pytest.importorskip("mypy")
-    done = python("-m", "mypy", "--strict", "tests/typed_usage.py", cwd=ROOT)
+    done = python("-m", "mypy", "--strict", "tests/typed_usage.py", "examples/service.py", cwd=ROOT)
     assert done.returncode == 0, done.stdout

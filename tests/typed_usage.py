@@ -1,10 +1,33 @@
 """User code that must pass mypy against the SDK's own types. It never runs."""
 
-from openai import OpenAI
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, nullcontext
+from dataclasses import dataclass
+
+from openai import AsyncOpenAI, OpenAI
 from openai.types.chat import ChatCompletionMessageParam
 from openai.types.responses import ResponseInputParam
+from pydantic import BaseModel
+from typing_extensions import assert_type
 
-from toolschema import Injected, bridge, dispatch, repair, schema, schemas, tool, tool_choice
+from toolschema import (
+    Agent,
+    Call,
+    Injected,
+    Run,
+    arun,
+    astream,
+    bridge,
+    dispatch,
+    invoke,
+    repair,
+    run,
+    schema,
+    schemas,
+    stream,
+    tool,
+    tool_choice,
+)
 
 
 @tool(confirm=True)
@@ -25,3 +48,50 @@ def converse(
     )
     items += dispatch(response, [shout]).messages
     return shout("a", 2)
+
+
+class Verdict(BaseModel):
+    fair: bool
+
+
+@dataclass
+class Request:
+    times: int
+
+
+@tool(confirm=lambda call: call.arguments["euros"] > 20)
+def refund(euros: int) -> None: ...
+
+
+async def tools_for(request: Request) -> list[Callable[..., object]]:
+    return [shout, refund] if request.times else []
+
+
+@asynccontextmanager
+async def transaction(call: Call) -> AsyncIterator[None]:
+    yield
+
+
+JUDGE = Agent("Judge", lambda request: f"{request.times}", tools_for, output=Verdict)
+AGENTS: dict[str, Agent] = {"judge": JUDGE, "plain": Agent("Plain", tools=[shout, refund])}
+
+
+async def serve(client: AsyncOpenAI, items: ResponseInputParam, paused: Run) -> None:
+    assert paused.pending
+    decisions = {call.id: True for call in paused.pending.calls}
+    items = repair(items, api="responses")
+    outcome = await arun(client, JUDGE, items, resume=paused.pending.reply, decisions=decisions)
+    assert_type(outcome.output, Verdict | None)
+    async with astream(client, JUDGE, items, context=Request(1), around=transaction) as events:
+        async for event in events:
+            if event.kind == "text":
+                print(event.agent.name, event.data.upper())
+    assert_type(events.run.output, Verdict | None)
+
+
+def work(client: OpenAI) -> None:
+    invoke("refund", {}, [refund], around=lambda call: nullcontext(call.id))
+    agent = Agent("A", tools=lambda request: [shout] if request.times else [refund])
+    agent = run(client, agent, []).agent
+    with stream(client, agent, []) as events:
+        print([event.kind for event in events], events.run.stop)

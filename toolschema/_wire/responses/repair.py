@@ -24,7 +24,7 @@ def mended(items: list[Json]) -> list[Json]:
     """Takes plain copies, and changes them."""
     for item in items:
         item.pop("created_by", None)  # output only
-    items = _without_strays(_Pairing(_once_each(items)).items())
+    items = _without_strays(_Pairing(_once_each(_without_dead_ends(items))).items())
     found: list[Json] = []
     for is_reply, run in groupby(items, _is_from_model):
         part = list(run)
@@ -33,6 +33,15 @@ def mended(items: list[Json]) -> list[Json]:
             part = list(dropwhile(lambda item: item.get("type") in HOSTED, part))
         found += _replayable(part) if is_reply else part
     return found
+
+
+def _without_dead_ends(items: list[Json]) -> list[Json]:
+    """Drop reasoning that led to nothing, before mending can put another reply next to it."""
+    kept: list[Json] = []
+    for item in reversed(items):
+        if item.get("type") != "reasoning" or (kept and _is_from_model(kept[-1])):
+            kept.append(item)
+    return kept[::-1]
 
 
 def _once_each(items: list[Json]) -> list[Json]:

@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture(params=["chat", "responses"])
+def api(request):
+    return request.param
