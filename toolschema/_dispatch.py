@@ -14,6 +14,7 @@ from ._execute.approval import Decisions, decisions_for, undecided
 from ._execute.jobs import Job
 from ._execute.options import Options, prepare
 from ._execute.sync_runner import at_once, notify, outcome_of, run_jobs
+from ._limits import sendable_text
 from ._records import Call, Result, Turn
 from ._wire import streams
 from ._wire.mending import arguments_text
@@ -49,7 +50,7 @@ def dispatch(
     """Validate and run the calls in a reply.
 
     Args:
-        response: A reply, message or stream from Chat Completions or the Responses API.
+        response: A reply, message or stream from any of the APIs.
         tools: What may run. The default is every module-level `@tool` imported so far.
         context: The values behind `Injected` parameters, as keys or attributes.
         approve: Asked about each call that needs approval, before any runs. Only True approves.
@@ -175,8 +176,14 @@ async def areceive(response: Any, on_text: OnText) -> Reply:
     return assembler.reply(response)
 
 
-def jobs_of(reply: Reply, tools: Toolbox, limit: int) -> list[Job]:
-    return [Job(tools, Call(c.id, c.name, c.arguments, {}), limit, c.cut) for c in reply.calls]
+def jobs_of(reply: Reply, tools: Toolbox, limit: int, allowed: Toolbox | None = None) -> list[Job]:
+    """A call to one of `tools` is ours to answer, even if it is not among the `allowed`."""
+    reply.claim(tools.takes_text)
+    tools = allowed or tools
+    return [
+        Job(tools, Call(c.id, c.name, c.arguments, {}, None, c.namespace), limit, c.cut, c.is_text)
+        for c in reply.calls
+    ]
 
 
 def _run(jobs: list[Job], options: Options, decided: Decisions, reply: Reply | None = None) -> None:
@@ -198,7 +205,7 @@ async def _arun(
 
 def _pause_for(waiting: list[Job], decided: Decisions, reply: Reply | None) -> None:
     if waiting:
-        raise pause(waiting, decided, reply or reply_with(waiting[0].call))
+        raise pause(waiting, decided, reply or reply_with(waiting[0].call, waiting[0].is_text))
 
 
 def pause(jobs: list[Job], decided: Decisions, reply: Reply, **notes: Any) -> ApprovalRequired:
@@ -207,10 +214,13 @@ def pause(jobs: list[Job], decided: Decisions, reply: Reply, **notes: Any) -> Ap
 
 
 def _one_job(name: str, arguments: Any, tools: Tools, call_id: str | None, limit: int) -> Job:
-    if type(arguments) is not str or arguments[:1] != "{":
+    box = Toolbox(_stated(tools))
+    if is_text := isinstance(arguments, (str, bytes)) and box.takes_text(name):
+        arguments = sendable_text(_as_text(arguments))
+    elif type(arguments) is not str or arguments[:1] != "{":
         arguments = arguments_text(_as_text(arguments))
     call = Call(call_id or os.urandom(12).hex(), name, arguments, {})
-    return Job(Toolbox(_stated(tools)), call, limit)
+    return Job(box, call, limit, False, is_text)
 
 
 def _as_text(arguments: Any) -> str:

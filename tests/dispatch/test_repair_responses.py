@@ -29,22 +29,15 @@ def says(output="ok", call_id="c"):
 THOUGHT = {"type": "reasoning", "id": "rs", "summary": [], "encrypted_content": "x"}
 
 
-def test_a_stretch_can_be_cut_from_a_real_history():
+def test_any_window_of_a_real_history_is_sendable():
     script = Reply("Hm.", [call("f"), call("f")], reasoning="a"), Reply("Done.", reasoning="b")
     with ScriptedServer(*script, *["ok"] * 100) as server, client(server) as sync:
         agent = Agent("A", tools=[tool(name="f")(lambda: 1)], model="m")
         whole = [USER, *ran("run", server, agent, api="responses").messages]
         assert mend(*whole) == whole
-        for start, end in combinations(range(len(whole) + 1), 2):
-            if (
-                start
-                and whole[start - 1].get("summary")
-                and end < len(whole)
-                and "id" in whole[end]
-            ):
-                continue  # reasoning before another item's id looks whole
-            sync.responses.create(model="m", input=mend(*whole[:start], *whole[end:], USER))
-        assert len(server.requests) == 2 + 41
+        for start, end in combinations(range(1, len(whole) + 1), 2):
+            sync.responses.create(model="m", input=mend(USER, *whole[start:end], USER))
+        assert len(server.requests) == 2 + 36
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,11 @@
+from functools import partial
 from types import SimpleNamespace
 from typing import NamedTuple
 
 import pytest
 from loop_support import ran, results_in
 
-from toolschema import Agent, DefinitionError, Injected, invoke, tool
+from toolschema import Agent, DefinitionError, Injected, invoke, namespace, run, tool
 from toolschema.testing import ScriptedServer, call
 
 
@@ -91,3 +92,23 @@ def test_a_context_with_attributes():
     for lacking in ({}, SimpleNamespace(), None):
         with pytest.raises(DefinitionError, match="'items'"):
             invoke("show", {}, [show], context=lacking)
+
+
+def test_allowed_tools_and_a_resume_with_namespaces_and_free_text():
+    @tool(format="text")
+    def sql(query: str):
+        return "ran"
+
+    groups = [
+        namespace(n, [tool(partial(wipe), confirm=True)], description=n) for n in ("crm", "billing")
+    ]
+    only = [{"type": "function", "name": "wipe", "namespace": "crm"}]
+    choice = {"type": "allowed_tools", "mode": "auto", "tools": only}
+    agent = Agent("A", "", [sql, *groups], "m", {"tool_choice": choice})
+    wipes = {"type": "function_call", "name": "wipe", "arguments": "{}"}
+    output = [{**wipes, "call_id": name, "namespace": name} for name in ("crm", "billing")]
+    output += [{"type": "custom_tool_call", "call_id": "s", "name": "sql", "input": "x"}]
+    client = SimpleNamespace(responses=SimpleNamespace(create=lambda **body: {"output": output}))
+    pending = run(client, agent, [], api="responses").pending
+    done = run(client, agent, [], resume=pending.reply, decisions={"crm": True}, max_turns=0)
+    assert [text[:6] for text in results_in(done.messages)] == ["wiped", "Error:", "Error:"]

@@ -132,6 +132,7 @@ def test_200_conversations_at_once(drive, tmp_path):
     async def scenario(http):
         # One paused chat is copied for all, so that even the call's id is the same in each.
         decisions = approving(await post(http, text="I am ann."))
+        assert await post(http) == 422  # which waits until the chat has been saved
         with closing(sqlite3.connect(tmp_path / "support.db")) as db, db:
             db.executemany(copy, [{"user": user} for user in users])
         ended = await asyncio.gather(*(post(http, user, decisions=decisions) for user in users))

@@ -3,7 +3,16 @@
 from ..functions.requests import allowed, user_message
 from .prose import final_text, reasoning_in
 from .replies import is_other_kind, lone_call, read, recognise, write_results
-from .requests import MAX_ID, call_ids, choice, definition, definitions, request, unanswered
+from .requests import (
+    MAX_ID,
+    call_ids,
+    choice,
+    definition,
+    definitions,
+    forcing,
+    request,
+    unanswered,
+)
 from .stream import assembler
 
 TITLE = "Chat Completions"
@@ -18,6 +27,7 @@ __all__ = [
     "definition",
     "definitions",
     "final_text",
+    "forcing",
     "is_other_kind",
     "lone_call",
     "read",
