@@ -23,13 +23,12 @@ Tools = Iterable[Any] | Mapping[str, Any]
 class Toolbox:
     """What may run, as it stood when this was made: later edits to the list change nothing."""
 
-    __slots__ = ("_by_name", "_offered", "namespaces")
+    __slots__ = ("_by_name", "namespaces")
 
     def __init__(self, tools: Tools | None) -> None:
         self._by_name: dict[str, tuple[Any, Entry | Member]] = {}
         self.namespaces: dict[str, dict[str, str]] = {}
         """For each namespace, its members' own names with their names here."""
-        self._offered: Toolbox | None = None
         groups: list[Namespace] = []
         for given in tools if type(tools) is list else _as_list(tools):
             if type(given) is FunctionType:
@@ -76,18 +75,16 @@ class Toolbox:
     def tools(self) -> list[Tool]:
         return [entry.built(fn) for fn, entry in self._by_name.values()]
 
-    def only(self, listed: Iterable[Mapping[str, Any]]) -> Toolbox:
-        """Narrow to the entries of an `allowed_tools` choice."""
-        narrowed, kept = Toolbox(()), set[str]()
-        for entry in listed:
-            name = str(entry.get("name"))
-            if entry.get("type") == "namespace":
-                members = self.namespaces.get(name, {})
-                own_names = [member.get("name") for member in entry.get("tools", ())] or members
-                kept.update(here for own, here in members.items() if own in own_names)
+    def only(self, chosen: Iterable[Mapping[str, Any]]) -> Toolbox:
+        """Return the tools, or whole namespaces, that are named by `name` and `namespace`."""
+        kept: set[str] = set()
+        for each in chosen:
+            name = each.get("name", "")
+            if each.get("type") == "namespace":
+                kept.update(self.namespaces.get(name, {}).values())
             else:
-                kept.add(self._name_here(name, entry.get("namespace")) if self.namespaces else name)
-        narrowed.namespaces, narrowed._offered = self.namespaces, self
+                kept.add(self._name_here(name, each.get("namespace")) if self.namespaces else name)
+        narrowed = Toolbox([self])
         narrowed._by_name = {name: found for name, found in self._by_name.items() if name in kept}
         return narrowed
 
@@ -101,7 +98,7 @@ class Toolbox:
         return fn, entry.tool or entry.built(fn)
 
     def takes_text(self, name: str, namespace: str | None = None) -> bool:
-        found = (self._offered or self).find(name, namespace)  # a barred tool is still ours
+        found = self.find(name, namespace)
         return found is not None and found[1].free_text is not None
 
     def _name_here(self, name: str, namespace: str | None) -> str:

@@ -95,7 +95,7 @@ class Loop:
                 f"This reply waits for {lacking[0]}, which {agent!r} does not have. "
                 "Resume with the agent that paused, and its context. Nothing has run."
             )
-        jobs = jobs_of(reply, self._allowed(tools), self.options.max_result_chars)
+        jobs = self._jobs(reply, tools)
         decided = decisions_for(jobs, {} if self.decisions is None else self.decisions, notes)
         self.asked.add(agent)
         self.last_model = notes.get("model")
@@ -109,10 +109,9 @@ class Loop:
     async def _turns(self) -> Stop:
         for _ in range(self.max_turns):
             tools = await self._tools()  # what is offered is what may run
-            request, allowed = await self._request(tools), self._allowed(tools)
-            reply = await self._receive(await self.steps.send(request))
+            reply = await self._receive(await self.steps.send(await self._request(tools)))
             _add(self.run.usage, reply.body["usage"])
-            jobs = jobs_of(reply, allowed, self.options.max_result_chars)
+            jobs = self._jobs(reply, tools)
             if stop := await self._answer(reply, jobs, {}):
                 return stop
         return "max_turns"
@@ -129,10 +128,11 @@ class Loop:
             )
         return Toolbox(tools)
 
-    def _allowed(self, tools: Toolbox) -> Toolbox:
-        """All are offered, to keep the cached prefix, and not every server heeds the choice."""
+    def _jobs(self, reply: Reply, tools: Toolbox) -> list[Job]:
+        """An `allowed_tools` choice is enforced here, since not every server heeds it."""
         allowed = self.dialect.allowed(self.run.agent.options)
-        return tools if allowed is None else tools.only(allowed)
+        narrowed = None if allowed is None else tools.only(allowed)
+        return jobs_of(reply, tools, self.options.max_result_chars, narrowed)
 
     async def _request(self, tools: Toolbox) -> partial[Any]:
         agent, text = self.run.agent, self.run.agent.instructions
