@@ -19,7 +19,7 @@ def applied(project: Project, code: Code, module: Module, drafts: Sequence[Draft
         done = set(edits)
         edits += [edit for edit in draft.edits[module] if edit not in done]
     needs = [need for draft in drafts for need in draft.imports if code.module(need[1]) is module]
-    imports = Draft(code)
+    imports, removed = Draft(code), {edit.node for edit in edits if not edit.text}
     local = (
         {
             part.removesuffix(".py")
@@ -30,7 +30,7 @@ def applied(project: Project, code: Code, module: Module, drafts: Sequence[Draft
         else set()
     )
     for line, first_use in dict(sorted(needs, key=lambda need: -code.order(need[1]))).items():
-        add_import(imports, line, first_use, local.__contains__)
+        add_import(imports, line, first_use, local.__contains__, removed.__contains__)
     splices = as_splices(module.document.text, imports.edits.get(module, []) + edits)
     try:
         data = module.document.edited(splices)

@@ -46,7 +46,13 @@ def imported_module(draft: Draft, near: Node, name: str) -> str:
     return name
 
 
-def add_import(draft: Draft, line: str, first_use: Node, is_local: Callable[[str], bool]) -> None:
+def add_import(
+    draft: Draft,
+    line: str,
+    first_use: Node,
+    is_local: Callable[[str], bool],
+    is_removed: Callable[[Node], bool],
+) -> None:
     """Import among the file's opening imports, with the others from the same kind of package."""
 
     def kind(package: str) -> int:
@@ -65,7 +71,7 @@ def add_import(draft: Draft, line: str, first_use: Node, is_local: Callable[[str
     for statement in before:
         if isinstance(statement, (cst.FunctionDef, cst.ClassDef)) and opening:
             break
-        if found := _import_in(statement):
+        if (found := _import_in(statement)) and not is_removed(found):
             source = found.names[0].name if isinstance(found, cst.Import) else found.module
             is_relative = isinstance(found, cst.ImportFrom) and found.relative
             opening[statement] = "" if is_relative else dotted(source)[0]

@@ -230,5 +230,7 @@ class Calls:
             self.tables.put_keywords(Container(call, "keywords"), args)
             return [part]
         if name in ("get", "getenv") and args:  # its default may be the only value in sight
-            return [callee.then(call), *(args[1].values if args[1:] else [NONE])]
+            is_sectioned = "configparser" in callee.names  # whose second argument is the key
+            defaults = [a for a in args[1 + is_sectioned :] if a.keyword or not is_sectioned][:1]
+            return [callee.then(call), *(defaults[0].values if defaults else [NONE])]
         return [Text() if name in _GIVE_TEXT else callee.then(call)]

@@ -72,7 +72,9 @@ def adapted(body: Json, on_chat: bool) -> Json:
     cap = given.get("max_completion_tokens", given.get("max_tokens"))
     if cap is not None and "max_tokens" in refused:
         room = models.REASONING_ROOM
-        if models.reasons(model, effort) and isinstance(cap, int) and cap < room:
+        # A caller who asks for reasoning has allowed for it.
+        is_new = given.get("reasoning_effort") in (None, "none", "minimal")
+        if models.reasons(model, effort) and is_new and isinstance(cap, int) and cap < room:
             _warn(f"{name} counts reasoning against the token cap, so the bridge adds {room:,}.")
             cap += room
         changes["max_completion_tokens"] = cap

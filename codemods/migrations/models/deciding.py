@@ -46,7 +46,11 @@ class Judge:
         try:
             if goal.model and not asking.is_on_responses:  # where the bridge adapts the keys
                 is_sdk_old = bool(goal.pins_below(asking, _HAS_NEW_KEYS))
-                changes = keys.changes_for(self._facts, asking.request, goal.model, is_sdk_old)
+                old = (models.model_named(name) for name in goal.retired(asking).values())
+                did_reason = {bool(each and models.reasons(each, None)) for each in old} == {True}
+                changes = keys.changes_for(
+                    self._facts, asking.request, goal.model, is_sdk_old, did_reason
+                )
             changes.apply(trial)
             for literal in goal.retired(asking):
                 trial.rename(literal, goal.name)

@@ -97,23 +97,30 @@ class Changes:
         entries.remove(draft, self.removed)
 
 
-def changes_for(facts: Facts, request: Request, model: Model, is_sdk_old: bool) -> Changes:
-    """With `is_sdk_old`, the SDK has no keyword for the new keys, and they go in `extra_body`."""
+def changes_for(
+    facts: Facts, request: Request, model: Model, is_sdk_old: bool, did_reason: bool
+) -> Changes:
+    """With `is_sdk_old`, the SDK has no keyword for the new keys, and they go in `extra_body`.
+
+    A request that `did_reason` on its old model has a cap that already allows for that.
+    """
     if entries.is_open(facts, request.bodies):
         raise CannotEdit(request.node, "some of this request's keys cannot be seen")
     if (asked := _asked_effort(facts, request)) == "?":
         raise CannotEdit(request.node, "its reasoning effort is chosen at run time")
     adapter = _Adapter(facts, request, is_sdk_old)
     keys = [key for key in keys_of(facts, request) if _is_given(facts, request, key)]
+    did_reason |= asked not in (None, "none", "minimal")
+    keys = [key for key in keys if not (did_reason and key in models.CAPS)]
     effort = models.effort_for(model, keys, asked, on_chat=request.client != "responses")
     refused = models.refused_keys(model, effort)
     for key in (key for key in refused if key not in models.CAPS):
         for entry in adapter.written(key):
             adapter.remove(entry)
     for key in models.CAPS:
-        if key in refused or models.reasons(model, effort):
-            for entry in adapter.written(key):
-                adapter.cap(entry, models.reasons(model, effort))
+        needs_room = models.reasons(model, effort) and not did_reason
+        for entry in adapter.written(key) if key in refused or needs_room else ():
+            adapter.cap(entry, needs_room)
     if effort and effort != asked:
         adapter.set_effort(effort)
     return adapter.finished()
@@ -139,12 +146,12 @@ class _Adapter:
         if values != {None} and (loss := _LOSSES.get(entry.key, "answers may vary more, or less")):
             self._note(entry.holder, f"`{entry.key}` is removed: {loss}")
 
-    def cap(self, entry: Entry, reasons: bool) -> None:
+    def cap(self, entry: Entry, needs_room: bool) -> None:
         changes, code, tokens = self._changes, self._facts.code, literal(entry.value)
-        if reasons and type(tokens) is not int:
+        if needs_room and type(tokens) is not int:
             self.remove(entry)
             return
-        if reasons and tokens < models.REASONING_ROOM:
+        if needs_room and tokens < models.REASONING_ROOM:
             changes.values[entry] = str(tokens + models.REASONING_ROOM)
             self._note(entry.holder, "the cap is raised, because reasoning counts against it")
         if entry.key != "max_tokens":

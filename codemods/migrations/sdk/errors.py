@@ -160,7 +160,7 @@ def _field(move: Move, read: Access) -> None:
         draft.replace(read.node, draft.styled(read.node, f'getattr({error}, "status_code", None)'))
     elif read.key in _MESSAGES:
         draft.replace(read.node, _message(move, read.receiver, classes, f"str({error})"))
-    elif not classes <= (_REFUSALS if read.key in ("error", "json_body") else _WITH_A_RESPONSE):
+    elif not (classes <= _REFUSALS or _is_safe_to_read(move, read, classes)):
         raise CannotEdit(read.node, f"not all of these errors have what `{read.key}` held")
     else:
         draft.rename(read.key_node, _FIELDS[read.key])
@@ -171,6 +171,13 @@ def _field(move: Move, read: Access) -> None:
             draft.replace(inner, draft.text(read.node) + key)
         elif read.key == "error" and isinstance(inner, (cst.Assign, cst.Return)):
             raise CannotEdit(read.node, "this is a plain dict now; read its keys right here")
+
+
+def _is_safe_to_read(move: Move, read: Access, classes: set[str]) -> bool:
+    """An error with no body held None there, so looking into that raised already."""
+    if read.key in ("error", "json_body"):
+        return isinstance(move.facts.code.parent(read.node), (cst.Attribute, cst.Subscript))
+    return classes <= _WITH_A_RESPONSE
 
 
 def _message(move: Move, error: Node, classes: set[str], otherwise: str) -> str:

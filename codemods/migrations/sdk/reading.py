@@ -4,6 +4,7 @@ An old reply was a dict whose keys were attributes too. Code that only reads att
 the new objects. Code whose every use is in sight can have plain dicts. Anything else is a doubt.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,26 +13,29 @@ import libcst as cst
 
 from ...api.old_sdk import is_field
 from ...edits.draft import Draft
-from ...edits.imports import imported_module
-from ...edits.splicing import CannotEdit
 from ...python import values as v
 from ...python.facts import Facts
 from ...python.graphs import closure
 from ...python.syntax import Node, access, callee_name, compared_with_none, dotted, keyword
 from ...report import Remark
 from ..escapes import Escape, escape_at, text_around
+from . import as_dicts
 
 _MAY_BE_ABSENT = ("function_call", "tool_calls", "content", "role", "name", "usage", "refusal")
 _TELLTALE = ("choices", "function_call", "tool_calls", "content", "role")
 _NOT_KEYS = ("response_ms", "organization", "api_key", "openai_id", "engine", "typed_api_type")
 _OLD_METHODS = ("refresh", "refresh_from", "construct_from", "request", "instance_url")
 _TAKE_ANY_DICT = ("jsonify", "JSONResponse", "JsonResponse", "json_response")
+_TAKE_KEYS = ("format_map", "join")
+_FIELD_WITH_A_KEY = re.compile(r"%\(|\{[^{}:]*[.\[]")
 _ROUTES = {"route", "get", "post", "put", "patch", "api_route"}
-# These pass a value on as it is, or ask only whether it is true.
+_TESTING = (
+    cst.If, cst.While, cst.Assert, cst.CompIf, cst.IfExp, cst.BooleanOperation, cst.UnaryOperation,
+)  # fmt: skip
 _CARRYING = (
-    cst.Expr, cst.Await, cst.IfExp, cst.BooleanOperation, cst.UnaryOperation, cst.If, cst.While,
-    cst.Assert, cst.CompIf, cst.Element, cst.DictElement, cst.NamedExpr, cst.Param, cst.ListComp,
-    cst.GeneratorExp, cst.DictComp, cst.Return, cst.Yield, cst.Lambda, cst.AnnAssign, cst.Assign,
+    cst.Expr, cst.Await, cst.IfExp, cst.Element, cst.DictElement, cst.NamedExpr, cst.Param,
+    cst.ListComp, cst.GeneratorExp, cst.DictComp, cst.Return, cst.Yield, cst.Lambda, cst.AnnAssign,
+    cst.Assign,
 )  # fmt: skip
 
 
@@ -72,7 +76,13 @@ class Reader:
             return
         text = outer if callee_name(outer) in ("str", "repr") else text_around(self.facts, node)
         escape = escape_at(self.facts, node)
-        if text is not node or (escape and escape.fate in ("shown", "logged")):
+        templates = (t for n in self.code.inside(text) for t in self.facts.strings(n))
+        if text is not node and (getattr(parent, "star", "") or callee_name(text) in _TAKE_KEYS):
+            self.found.needs_dicts = True
+            self.found.shows_order |= callee_name(text) == "join"
+        elif text is not node and any(map(_FIELD_WITH_A_KEY.search, templates)):
+            self._doubt(node, "a format string may read its keys or attributes")
+        elif text is not node or (escape and escape.fate in ("shown", "logged")):
             self._shown(node, value, escape or escape_at(self.facts, text))
         elif escape or callee_name(outer) == "dumps":
             self._escaped(node, value, escape)
@@ -174,6 +184,8 @@ class Reader:
         elif effects:
             is_kept = effects <= {"enters", "shows", "keeps"} and not getattr(parent, "star", "")
             found.needs_dicts |= not is_kept
+        elif isinstance(parent, _TESTING) and node is not getattr(parent, "body", None):
+            found.needs_dicts |= part.kind in ("dict", "any")  # an empty dict was false
         elif not (isinstance(parent, _CARRYING) or compared_with_none(parent)):
             found.needs_dicts = True
 
@@ -189,7 +201,7 @@ class Reader:
             found.needs_dicts |= part.kind != "list" and name != "close"
             found.shows_order |= name in ("items", "keys", "values")
             if name.startswith("to_dict") and self._is_only_old(attribute.value):
-                found.edits[outer] = partial(_copied, outer, attribute, self.requests)
+                found.edits[outer] = partial(as_dicts.copied, outer, attribute, self.requests)
         elif part.style == "old":
             is_optional = name in _MAY_BE_ABSENT or not is_field(name)
             handlers = [*_handlers(self.facts, attribute)] if is_optional else []
@@ -197,7 +209,9 @@ class Reader:
                 not is_field(name) or bool(handlers) or self.code.is_store(attribute)
             )
             if self._is_only_old(attribute.value):
-                found.edits[attribute] = partial(_subscripted, attribute, attribute.value, name)
+                found.edits[attribute] = partial(
+                    as_dicts.subscripted, attribute, attribute.value, name
+                )
             if {"AttributeError", "KeyError", "LookupError"} & {*handlers}:
                 self._catch_key_errors(attribute)
 
@@ -216,7 +230,7 @@ class Reader:
                 inside = self.code.inside(statement.body)
                 others = (n for n in inside if isinstance(n, (cst.Subscript, cst.Call)))
                 if not any(self._may_lack_a_key(each) for each in others):
-                    self.found.edits[handler] = partial(_catching_key_errors, handler.type)
+                    self.found.edits[handler] = partial(as_dicts.catching_key_errors, handler.type)
                     return
                 break
         self._doubt(read, "if this is absent, the code tells AttributeError from KeyError")
@@ -236,7 +250,7 @@ class Reader:
         ):
             self._doubt(call, "this asks replies and other things for an attribute")
         else:
-            self.found.edits[call] = partial(_by_key, call)
+            self.found.edits[call] = partial(as_dicts.by_key, call)
 
     def _is_only_old(self, node: Node) -> bool:
         """Whether a subscript will do: the other values had no such attribute either."""
@@ -244,7 +258,7 @@ class Reader:
             isinstance(x, (v.Part, v.Const, v.Container, v.Text)) for x in self.facts.values(node)
         ):
             return True
-        self.found.edits[node] = partial(_refuse, node)
+        self.found.edits[node] = partial(as_dicts.refuse, node)
         return False
 
 
@@ -277,54 +291,3 @@ def _names(handler: cst.ExceptHandler) -> set[str]:
         else [handler.type]
     )
     return {"".join(dotted(each)[-1:]) for each in classes}
-
-
-# The edits for plain dicts
-
-
-def _refuse(node: Node, draft: Draft) -> None:
-    raise CannotEdit(node, "this reads attributes of replies and of other things", "old-sdk-reply")
-
-
-def _subscripted(node: Node, receiver: Node, key: str, draft: Draft) -> None:
-    draft.replace(node, draft.atom(receiver) + draft.styled(node, f'["{key}"]'))
-
-
-def _by_key(call: Node, draft: Draft) -> None:
-    read = access(call)
-    assert read
-    receiver, key = draft.atom(read.receiver), draft.text(read.key_node)
-    if read.form == "has":
-        is_test = isinstance(
-            draft.code.parent(call), (cst.If, cst.While, cst.BooleanOperation, cst.IfExp)
-        )
-        draft.replace(call, f"{key} in {receiver}" if is_test else f"({key} in {receiver})")
-    elif read.default:
-        draft.replace(call, f"{receiver}.get({key}, {draft.text(read.default)})")
-    else:
-        draft.replace(call, f"{receiver}[{key}]")
-
-
-def _copied(call: Node, method: cst.Attribute, requests: set[Node], draft: Draft) -> None:
-    receiver = method.value
-    if getattr(receiver, "expression", receiver) in requests:
-        draft.replace(call, draft.text(receiver))
-    elif method.attr.value == "to_dict":
-        draft.replace(call, f"dict({draft.text(receiver)})")
-    else:
-        draft.replace(
-            call, f"{imported_module(draft, call, 'copy')}.deepcopy({draft.text(receiver)})"
-        )
-
-
-def as_json(node: Node, draft: Draft) -> None:
-    draft.replace(
-        node, f"{imported_module(draft, node, 'json')}.dumps({draft.text(node)}, indent=2)"
-    )
-
-
-def _catching_key_errors(classes: Node, draft: Draft) -> None:
-    if isinstance(classes, cst.Tuple):
-        draft.add_items(classes.elements[-1], "KeyError")
-    else:
-        draft.replace(classes, f"({draft.text(classes)}, KeyError)")

@@ -9,12 +9,14 @@ from ...edits.draft import Draft
 from ...edits.imports import imported_as, imported_module
 from ...edits.splicing import CannotEdit
 from ...python.graphs import groups
-from ...python.syntax import Node
+from ...python.syntax import Node, callee_name
 from ...python.values import Const, Part
 from ...report import Remark
+from ..entries import is_open
+from .as_dicts import as_json
 from .calls import Call
 from .move import Move
-from .reading import Reader, Reading, as_json
+from .reading import Reader, Reading
 
 _TEXT_FORMATS = {"text", "srt", "vtt"}
 
@@ -88,7 +90,10 @@ def _streaming(move: Move, call: Call) -> set[bool]:
     """Return whether a call streams: one answer, or both."""
     facts, entries = move.facts, move.facts.entries([call.body], "stream")
     values = facts.stored(call.body, "stream")
-    if not all(isinstance(value, Const) for value in values):
+    may_be_set = is_open(facts, [call.body]) and any(
+        "delta" in module.document.text for module in facts.code.modules.values()
+    )
+    if (may_be_set and not values) or not all(isinstance(value, Const) for value in values):
         return {True, False}
     is_always_given = any(facts.code.parent(entry.holder) is call.node for entry in entries)
     answers = {bool(getattr(value, "value", None)) for value in values}
@@ -101,8 +106,12 @@ def _to_dicts(move: Move, draft: Draft, call: Call, shows_order: bool) -> None:
     is_handed_on = any(t.sender is not node.func and not t.adapters for t in call.targets) and any(
         arg.value is t.sender for t in call.targets for arg in node.args
     )
-    if isinstance(code.parent(node), cst.Await):
-        reply = code.parent(node)
+    while callee_name(outer := code.parent(code.parent(reply))) in ("wait_for", "shield"):
+        reply = outer
+    if isinstance(code.parent(reply), cst.Await):
+        reply = code.parent(reply)
+    elif callee_name(outer) in ("run", "run_until_complete") and call.is_async:
+        reply = outer
     elif call.is_async or is_handed_on:
         raise CannotEdit(node, "the reply is awaited somewhere else")
     if any(t.effect != "shows" and t not in call.targets for t in move.facts.targets(node)):

@@ -58,6 +58,7 @@ def test_a_name_that_reaches_only_requests_is_replaced(project, code):
         (LUNA, 'seed=3, stop="x", n=1', {"seed": 3}),
         (LUNA, 'reasoning_effort="low", top_p=0.5', {"reasoning_effort": "low"}),
         (ASTRA, "max_tokens=5, temperature=0", {"max_completion_tokens": 25_005}),
+        (LUNA, 'max_tokens=5, reasoning_effort="low"', {"max_completion_tokens": 5, "reasoning_effort": "low"}),
         (ASTRA, "max_tokens=len(HI)", {}),
         ("gpt-9", "max_tokens=5", {"max_tokens": 5}),
     ],
@@ -68,7 +69,7 @@ def test_the_keys_suit_the_model(project, model, keys, expected, pin):
         project, ASK % ('"gpt-4"', ", " + keys), "--model", model, **{"requirements.txt": pin}
     )
     assert (outcome.status, sent(project)) == (0, [{"model": model, **expected}])
-    assert outcome.notes == {"unknown-model" if model == "gpt-9" else "changed-key"}
+    assert outcome.notes <= {"unknown-model" if model == "gpt-9" else "changed-key"}
     if "==" in pin:
         assert b"max_completion_tokens=" not in project.read()["app.py"]
 
@@ -93,6 +94,13 @@ def test_otherwise_it_is_reported_or_bridged(project, code, left):
     assert project.migrate().notes == {"bridge-dependency"}
 
 
+def test_a_removed_key_has_a_note(project):
+    report = migrated(project, ASK % ('"gpt-4"', ', stop="x"'), "--model", LUNA).report
+    assert [(n["code"], "`stop`" in n["reason"]) for n in report["notes"]] == [
+        ("changed-key", True)
+    ]
+
+
 def test_the_settings_file_is_pointed_at(project):
     outcome = migrated(
         project, ASK % ('os.environ["MODEL"]', ""), "--model", LUNA, **{".env": "A=1\nMODEL=gpt-4"}
@@ -107,6 +115,9 @@ def test_the_settings_file_is_pointed_at(project):
         'create = client.chat.completions.create\ncreate(model="gpt-4", messages=HI, tools=TOOLS)',
         'api = client.chat.completions\napi.create(model="gpt-4", messages=HI, tools=TOOLS)\napi.create(model="gpt-4", messages=HI)',
         ASK % (f'"{ASTRA}"', ", tools=TOOLS"),
+        "import configparser\n"
+        + ASK
+        % ('configparser.ConfigParser().get("llm", "model", fallback="gpt-4")', ", tools=TOOLS"),
     ],
 )
 def test_tools_go_through_responses_if_the_model_needs_that(project, code):

@@ -43,12 +43,15 @@ READS = {
     "through a class": f"class Bot:\n    def ask(self):\n        self.last = {ASK}\n    def text(self):\n        return self.last['choices'][0].message.content\nbot = Bot()\nbot.ask()\nprint(bot.text())",
     "stream": f'for c in {STREAM}:\n    print(c.choices[0].delta.get("content", "-"))',
     "stream with try": f"for c in {STREAM}:\n    try:\n        print(c.choices[0].delta.content)\n    except Exception:\n        pass",
+    "empty delta": f"for c in {STREAM}:\n    print(not c.choices[0].delta)",
+    "format": f'print("{{role}}: {{content}}".format(**{ASK}.choices[0].message))',
     "kept stream": f's = {STREAM}\nnext(s)\nprint([c["choices"][0]["delta"].get("content") for c in s])',
     "stream or not": 'def ask(stream):\n    return openai.ChatCompletion.create(model="m", messages=HI, stream=stream)\nprint(ask(False)["id"], [c["id"] for c in ask(True)])',
 }
 CALLS = {
     "async": 'openai.api_key = "k"\nasync def main():\n    r = await openai.ChatCompletion.acreate(model="m", messages=HI)\n    print(r["id"])\nasyncio.run(main())\nasyncio.run(main())',
     "gathered": 'async def main():\n    for r in await asyncio.gather(*(openai.ChatCompletion.acreate(model="m", messages=HI) for _ in "ab")):\n        print(r.id)\nasyncio.run(main())',
+    "with a deadline": 'async def main():\n    return await asyncio.wait_for(openai.ChatCompletion.acreate(model="m", messages=HI), 9)\nprint(asyncio.run(main())["id"])',
     "completion": 'print(openai.Completion.create(model="m", prompt="Hi").choices[0].text)',
     "embedding": 'print(openai.Embedding.create(model="e", input="Hi")["data"][0]["embedding"])',
     "moderation": 'r = openai.Moderation.create("Hi")["results"][0]\nprint(r.flagged, r.categories["self-harm"], list(r.categories))',
@@ -79,7 +82,7 @@ ERRORS = {
             except RateLimitError as error:
                 print(error.headers["Retry-After"], error.json_body["error"]["code"])
             except openai.OpenAIError as error:
-                print(f"other: {error}", error.http_status)
+                print(f"other: {error}", error.http_status, error.error.type)
     """,
     "a tuple for retries": """
         RETRY = (openai.error.APIError, openai.error.ServiceUnavailableError, openai.error.Timeout)
@@ -96,6 +99,7 @@ ADAPTED = {
     "a callback": f"print(list(map(lambda r: r.choices[0]['message'].content, [{ASK}])))",
     "other objects": f"class Fake:\n    id = 'fake'\nfor r in ({ASK}, Fake()):\n    print(r.id)\n    print(r['model'] if isinstance(r, dict) else '')",
     "both errors": f"m = {ASK}.choices[0].message\ntry:\n    m.name\nexcept KeyError:\n    print('key')\nexcept AttributeError:\n    print('attribute')",
+    "a format string": f'from openai import error\nprint("{{0.choices[0][index]}}".format({ASK}))',
     "a printed stream": f"for chunk in {STREAM}:\n    print(chunk)",
     "awaited elsewhere": 'async def main():\n    task = asyncio.create_task(openai.ChatCompletion.acreate(model="m", messages=HI, stream=True))\n    async for c in await task:\n        print(c["choices"][0].delta.get("content"))\nasyncio.run(main())',
 }
