@@ -77,7 +77,8 @@ class Reader:
         text = outer if callee_name(outer) in ("str", "repr") else text_around(self.facts, node)
         escape = escape_at(self.facts, node)
         templates = (t for n in self.code.inside(text) for t in self.facts.strings(n))
-        if text is not node and (getattr(parent, "star", "") or callee_name(text) in _TAKE_KEYS):
+        is_starred = isinstance(parent, cst.Arg) and parent.star
+        if text is not node and (is_starred or callee_name(text) in _TAKE_KEYS):
             self.found.needs_dicts = True
             self.found.shows_order |= callee_name(text) == "join"
         elif text is not node and any(map(_FIELD_WITH_A_KEY.search, templates)):
