@@ -3,6 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 COUNT ?= 2000
 SEED ?= 0
+PYTEST ?= pytest
 GOAL ?= tools
 
 .PHONY: demo test test-generated show-generated lint test-live bench
@@ -11,7 +12,7 @@ demo: $(VENV)/installed
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/installed
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m $(PYTEST) -q -n auto
 
 test-generated: $(VENV)/installed
 	PYTHONPATH=tests $(BIN)/python -m migrate.sweep --goal $(GOAL) --seed $(SEED) --count $(COUNT)

@@ -77,7 +77,7 @@ def calls():
 
     def by_hand():
         message = response.choices[0].message
-        messages = [message.model_dump(exclude_none=True)]
+        messages = [message]
         for call in message.tool_calls:
             value = by_name[call.function.name](**json.loads(call.function.arguments))
             messages.append({"role": "tool", "tool_call_id": call.id, "content": json.dumps(value)})

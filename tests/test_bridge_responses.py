@@ -74,7 +74,7 @@ def test_the_reply_is_the_one_that_chat_completions_gives(reply, offer, stream):
         assert {type(part) for part in parts} == {ChatCompletionChunk if stream else ChatCompletion}
         return [
             (
-                [choice.to_dict() | {"logprobs": None} for choice in part.choices],
+                [choice.model_dump() | {"logprobs": None} for choice in part.choices],
                 part.usage,
                 part.model,
             )

@@ -63,8 +63,8 @@ def message_of(response: Json) -> Json:
     items = [item for item in response.get("output", ()) if item["type"] in CALL_TYPES]
     calls = [call for item in items for call in calls_of(item, gathered)]
     content = text or (None if calls or refusal else "")
-    message = {"role": "assistant", "content": content, "refusal": refusal or None}
-    optional = {"annotations": citations, "tool_calls": calls}
+    message = {"role": "assistant", "content": content}
+    optional = {"refusal": refusal, "annotations": citations, "tool_calls": calls}
     return message | {key: value for key, value in optional.items() if value}
 
 

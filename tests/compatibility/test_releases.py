@@ -1,0 +1,135 @@
+"""What each release offered, and what it stored, still works.
+
+Each JSON file here was written by that release's own code. Add one for a release; never edit one.
+"""
+
+import dataclasses
+import inspect
+import json
+import pkgutil
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from support import python
+
+from toolschema import Agent, ApprovalRequired, dispatch, run, schemas, tool
+from toolschema._cli import main
+from toolschema.testing import ScriptedServer
+
+RELEASES = {p.stem: json.loads(p.read_bytes()) for p in Path(__file__).parent.glob("*.json")}
+LEGACY = "import lib, openai\nlib.show(openai.ChatCompletion.create(messages=[], functions=F))\n"
+TOOLS = '''
+from toolschema import tool
+
+@tool
+def %s(a: int):
+    """%s"""
+'''
+
+
+@pytest.fixture(params=RELEASES)
+def release(request):
+    return RELEASES[request.param]
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda *args: CliRunner().invoke(main, args)
+
+
+def test_every_call_still_binds(release):
+    for name in release["classes"]:
+        assert pkgutil.resolve_name(name)
+    for name, text in release["signatures"].items():
+        old = inspect.signature(eval(f"lambda {text.replace('<factory>', '...')}: None")).parameters
+        new = inspect.signature(pkgutil.resolve_name(name)).parameters
+        for position, (key, was) in enumerate(old.items()):
+            assert new[key].kind == was.kind, (name, key)
+            assert was.default in (was.empty, ..., new[key].default), (name, key)
+            assert was.kind > was.POSITIONAL_OR_KEYWORD or list(new)[position] == key, (name, key)
+        assert [k for k in new.keys() - old.keys() if new[k].default is new[k].empty] == [], name
+
+
+def test_records_keep_their_fields(release):
+    for name, fields in release["fields"].items():
+        now = [field.name for field in dataclasses.fields(pkgutil.resolve_name(name))]
+        assert now[: len(fields.split())] == fields.split()
+
+
+def test_commands_keep_their_flags(release, command):
+    for name, flags in release["flags"].items():
+        shown = command(name, "--help").output
+        assert [flag for flag in flags.split() if f"  --{flag}" not in shown] == []
+        assert command(name).exit_code == 2
+
+
+def test_the_report_keeps_its_keys(release, command):
+    Path("a.py").write_text(LEGACY)
+    left, bridged = (
+        json.loads(command("migrate", "--format", "json", *flags, ".").stdout)
+        for flags in ([], ["--diff", "--bridge"])
+    )
+    found = {"keys": bridged, "flows": left["flows"], "finding": left["left"][0]}
+    for part, keys in release["report"].items():
+        assert set(keys.split()) <= set(found[part])
+
+
+@pytest.mark.parametrize(
+    ("source", "args", "status"),
+    [
+        ("x = 1", "migrate .", 0),
+        (LEGACY.replace("lib.show", ""), "migrate .", 0),
+        (LEGACY.replace("lib.show", ""), "migrate --check .", 1),
+        (LEGACY.replace("lib.show", ""), "migrate --diff .", 1),
+        (LEGACY, "migrate .", 1),
+        (LEGACY, "migrate --bridge .", 0),
+        ('import openai\nopenai.ChatCompletion.create(model="gpt-4", messages=[])', "migrate .", 0),
+        ("x = 1", "migrate missing", 2),
+        (TOOLS % ("f", "Do it."), "schema a.py", 0),
+        (TOOLS % ("f", ""), "check a.py", 0),
+        (TOOLS % ("f", ""), "check --strict a.py", 1),
+        ("x = 1", "check missing.py", 2),
+    ],
+)
+def test_exit_codes(tmp_path, source, args, status):
+    (tmp_path / "a.py").write_text(source)
+    assert python("-m", "toolschema", *args.split(), cwd=tmp_path).returncode == status
+
+
+@tool(confirm=True)
+def refund(order: str):
+    return f"Refunded {order}."
+
+
+def look_up(order: str):
+    return {"order": order, "paid": 5}
+
+
+@pytest.mark.parametrize("api", ["chat", "responses"])
+def test_a_stored_history_and_reply_can_be_sent(release, api):
+    stored, tools = release["stored"][api], [look_up, refund]
+    with pytest.raises(ApprovalRequired) as pause:
+        dispatch(stored["reply"], tools)
+    assert [call.id for call in pause.value.calls] == stored["waiting"]
+    turn = dispatch(stored["reply"], tools, approve=lambda call: True)
+    assert [result.value for result in turn.results] == [look_up("A2"), "Refunded A1."]
+
+    history, offered = stored["history"] + turn.messages, schemas(tools, api=api)
+    with ScriptedServer("Done.") as server:
+        if api == "chat":
+            server.client().chat.completions.create(model="m", messages=history, tools=offered)
+        else:
+            server.client().responses.create(model="m", input=history, tools=offered)
+    assert server.remaining == 0
+
+
+@pytest.mark.parametrize("api", ["chat", "responses"])
+def test_a_stored_reply_resumes_a_run(release, api):
+    stored, agent = release["stored"][api], Agent("clerk", tools=[look_up, refund], model="m")
+    with ScriptedServer("Done.") as server:
+        options = {"api": api, "resume": stored["reply"], "approve": lambda call: True}
+        done = run(server.client(), agent, stored["history"], **options)
+    assert (done.stop, done.text) == ("done", "Done.")
+    assert "Refunded A1." in json.dumps(server.requests[0])
