@@ -34,7 +34,8 @@ def test_snippets_run(page):
 
 
 def test_the_readme_shows_a_real_diff():
-    done = python("-m", "toolschema", "migrate", "--diff", "examples/legacy_shop", cwd=ROOT)
+    flags = ("--diff", "--sdk", "--model", "gpt-6-luna", "--bridge")
+    done = python("-m", "toolschema", "migrate", *flags, "examples/legacy_tides", cwd=ROOT)
     assert blocks(ROOT / "README.md", "diff")[0] in done.stdout
 
 
