@@ -86,9 +86,10 @@ GONE = (
 )  # fmt: skip
 """The module's attributes that are gone, or are ignored."""
 
+_OLD_NAMES = "|".join((*CLASSES, "error", "openai_object", "embeddings_utils")).encode()
 IN_TEXT = re.compile(
-    rb"\b(?:(?:Chat)?Completion\.a?create|openai\.(?:error|openai_object|embeddings_utils|(?:%b)\.[a-z]\w+)"
-    rb"|from openai import[ \t(]+(?:\w+,\s*)*(?:error|%b))\b" % (("|".join(CLASSES).encode(),) * 2)
+    rb"(?:ChatCompletion\.a?create|(?:openai\.|from openai import[\s(]+(?:\w+,\s*)*)(?:%b))\b"
+    % _OLD_NAMES
 )
 """Finds a use of the old SDK in code that is not parsed."""
 
@@ -118,8 +119,8 @@ def paths_in_sdk(values: Iterable[Value]) -> list[tuple[str, ...]]:
 
 
 def endpoint_of(callee: Value) -> Endpoint | None:
-    if isinstance(callee, Unknown) and callee.root == "openai":
-        return ENDPOINTS.get(".".join(map(str, callee.path[-2:])))
+    if isinstance(callee, Unknown) and callee.root == "openai" and type(callee.path[-1]) is str:
+        return ENDPOINTS.get(".".join(callee.names[-2:]))
     return None
 
 

@@ -1,5 +1,6 @@
 """The version of the SDK and of Azure's API that a request meets, and where each is stated."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -38,7 +39,10 @@ class AzureVersion(NamedTuple):
 
 
 def settings_files(project: Project) -> list[Path]:
-    return [path for path in project.others if _SETTINGS.fullmatch(path.name)]
+    """Git usually ignores a `.env`, but it is what the program runs with."""
+    beside = (folder / ".env" for folder in {project.root, *(p.parent for p in project.python)})
+    listed = (path for path in project.others if _SETTINGS.fullmatch(path.name))
+    return list(dict.fromkeys([*listed, *sorted(filter(os.path.isfile, beside))]))
 
 
 def are_tied(project: Project, files: Iterable[Path], one: Path, other: Path) -> bool:

@@ -26,7 +26,8 @@ def plan(project: Project, options: Options) -> Outcome:
     notes = [*_old_sdk(project), *_our_dependency(project)]
     if found := survey(project, MAX_TRACED, needs_a_name=True):
         notes += [*_retired(found), *located(found.facts.code, _refused(found))]
-    return Outcome(notes=[note for note in notes if note.location.path in project.chosen])
+    paths = project.chosen | {n.location.path for n in notes if n.location.path.name == ".env"}
+    return Outcome(notes=[note for note in notes if note.location.path in paths])
 
 
 def _old_sdk(project: Project) -> Iterator[Finding]:

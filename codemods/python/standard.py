@@ -35,6 +35,7 @@ from .values import (
     is_text,
     keys_of,
     source_of,
+    string_of,
 )
 
 Outcome = tuple[Effect, Values] | None
@@ -116,6 +117,10 @@ class Standard:
             case "collections.defaultdict", 1:
                 tables.put(table := Container(call, "dict"), ITEMS, self._made_by(first, call))
                 return "keeps", [table]
+        if short in ("Field", "field") and callee.root in ("pydantic", "dataclasses"):
+            defaults = [v for arg in args if arg.keyword in (None, "default") for v in arg.values]
+            if defaults and all(string_of(value) for value in defaults):
+                return "keeps", defaults
         factories = [v for arg in args if arg.keyword == "default_factory" for v in arg.values]
         return ("keeps", self._made_by(factories, call)) if factories else None
 

@@ -14,7 +14,7 @@ def remedies(options: Options) -> dict[str, str]:
         + ".",
         "other-request": "Change the name by hand, with any keys that the new model refuses.",
         "changed-key": "Check that the answers are still what you need.",
-        "model-source": "Check that nothing else sets another model for this request.",
+        "model-source": "Check whatever else sets, compares or expects this request's model.",
         "other-host": "Change the model or deployment there, when that provider retires it.",
         "unknown-model": "Check which keys it refuses, and whether it takes tools on this API.",
     }

@@ -14,7 +14,7 @@ from .. import Options
 from ..findings import is_ignored, out_of_reach
 from . import bridging, keys
 from .goal import Goal
-from .literals import other_use
+from .literals import is_carried, other_use
 from .survey import Asking
 
 _HAS_NEW_KEYS, _HAS_RESPONSES = "1.58", "1.66"
@@ -111,6 +111,11 @@ class Judge:
         goal = self._goal
         if use := other_use(self._facts, literal, name, self._carriers):
             return Remark("model-elsewhere", use, f"{name} is used here too, not only in requests")
+        for each in (each for each in goal.found.askings if literal in each.literals):
+            options = (v for v in each.models if getattr(v, "root", "") == "argparse")
+            for node in (node for option in options for node in self._facts.places(option)):
+                if not is_carried(self._facts, node, self._carriers):
+                    return Remark("model-elsewhere", node, f"{name} is used here too")
         if is_ignored(goal.code, literal) or goal.code.path(literal) not in goal.project.chosen:
             return Remark("model-elsewhere", literal, "this must change, but is to be left alone")
         for other in (each for each in goal.found.askings if literal in each.literals):

@@ -6,7 +6,8 @@ from ...sources.pins import Pin, Pins
 from ...sources.project import Project
 from .. import entries
 from . import bridging, keys
-from .survey import Asking, Mention, Survey
+from .mentions import Mention
+from .survey import Asking, Survey
 
 
 class Goal:

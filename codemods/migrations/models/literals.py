@@ -5,7 +5,7 @@ from collections.abc import Collection
 import libcst as cst
 
 from ...python.facts import Facts
-from ...python.syntax import Node, callee_name, compared_with_none
+from ...python.syntax import Node, callee_name, compared_with_none, keyword
 from ...python.values import Const, Container, Text, Value, is_list
 from ..escapes import escape_at, text_around
 
@@ -18,8 +18,12 @@ _CARRYING = (
 def other_use(facts: Facts, literal: Node, name: str, carriers: Collection[Node]) -> Node | None:
     """Return a place where a name is a key, is shown, or goes to code that cannot be seen."""
     value = Const(name, literal)
+    for owner in list(facts.code.ancestors(literal))[:3]:
+        hint = getattr(owner, "annotation", None)
+        if hint and name in facts.code.module(owner).tree.code_for_node(hint.annotation):
+            return owner  # a `Literal` that lists it
     for node in facts.places(value):
-        if not _is_carried(facts, node, carriers):
+        if not is_carried(facts, node, carriers):
             return node
     holders: list[Value] = [h for h in facts.holders([value]) if isinstance(h, Container)]
     for holder in [*holders, *map(Text, holders)]:
@@ -30,7 +34,7 @@ def other_use(facts: Facts, literal: Node, name: str, carriers: Collection[Node]
     return None
 
 
-def _is_carried(facts: Facts, node: Node, carriers: Collection[Node]) -> bool:
+def is_carried(facts: Facts, node: Node, carriers: Collection[Node]) -> bool:
     parent = facts.code.parent(node)
     call = facts.code.parent(parent)
     if (text := text_around(facts, node)) is not node:
@@ -40,6 +44,8 @@ def _is_carried(facts: Facts, node: Node, carriers: Collection[Node]) -> bool:
     if isinstance(parent, cst.Attribute):
         return parent.attr.value == "value"  # a member of an Enum
     if isinstance(parent, cst.Arg) and isinstance(call, cst.Call):
+        if callee_name(call) == "add_argument":
+            return keyword(call, "choices") is None
         if callee_name(call) in ("get", "getenv", "setdefault", "pop", "getattr"):
             return parent is not call.args[0]  # the default, not the key
         return not _leaves(facts, node, carriers)

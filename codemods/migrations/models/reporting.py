@@ -21,7 +21,7 @@ def left(goal: Goal, verdicts: Mapping[Asking, Verdict]) -> Iterator[Finding]:
             reason = f"it may be {source.name}, from here"
             yield Finding(source.location, "model-elsewhere", reason, start)
     for mention in (*(m for m in goal.found.mentions if m.is_sent), *goal.found.unread):
-        if goal.replaces(mention.name) and mention.location.path in goal.project.chosen:
+        if mention.name != goal.name and mention.location.path in goal.project.chosen:
             reason = f"{mention.name} is named for a request that is not followed"
             yield Finding(mention.location, "other-request", reason)
 
@@ -34,7 +34,10 @@ def notes(goal: Goal, verdicts: Mapping[Asking, Verdict]) -> list[Finding]:
             host = "Azure" if "azure" in asking.hosts else "another host"
             reason = f"this goes to {host}, so its model is left alone"
             remarks.append(Remark("other-host", asking.request.node, reason))
-    return [n for n in located(goal.code, remarks) if n.location.path in goal.project.chosen]
+    found = located(goal.code, remarks)
+    for mention in goal.found.mocked if done else ():
+        found.append(Finding(mention.location, "model-source", f"this test expects {mention.name}"))
+    return [n for n in found if n.location.path in goal.project.chosen]
 
 
 def _on_a_change(goal: Goal, asking: Asking, verdict: Verdict) -> Iterator[Remark]:
@@ -46,6 +49,8 @@ def _on_a_change(goal: Goal, asking: Asking, verdict: Verdict) -> Iterator[Remar
         elif asking.is_open and not verdict.is_bridged:
             reason = f"only this default changes, and the request's keys now suit {goal.name}"
             yield Remark("model-source", literal, reason)
+    if len(names := dict.fromkeys(goal.retired(asking).values())) > 1:
+        yield Remark("model-source", node, f"{' and '.join(names)} are now the same model")
     if goal.model is None:
         yield Remark("unknown-model", node, f"nothing is known of {goal.name}, so no key changes")
     elif verdict.is_bridged:

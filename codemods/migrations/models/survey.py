@@ -1,48 +1,36 @@
-"""Each request with the models that it may name, and each mention of a model that is left over."""
+"""Each request, with its host and the models that it may name."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
-from pathlib import Path
 from typing import NamedTuple
 
 import libcst as cst
 
-from ...api.models import fate, model_named
+from ...api.models import model_named
 from ...api.requests import Request, bridge_of, find_requests
 from ...api.shapes import ChatCompletions, Client, client_of
-from ...api.versions import settings_files
 from ...python.facts import Facts
 from ...python.syntax import Node, callee_name, dotted, keyword, string
-from ...python.values import NONE, Const, Part, Unknown, Value, string_of
-from ...report import Location
+from ...python.values import ANY, NONE, Const, Part, Unknown, Value, string_of
 from ...sources.project import Project
-from ..findings import has_ignore_comment, is_ignored, location, location_of_match
+from ..findings import is_ignored
 from ..loading import trace_around
-from .hosts import Host, Hosts
+from .hosts import Host, Hosts, is_part_of_an_address
+from .mentions import IN_CODE, Mention, first_in_each, in_settings, in_traced_code
 
-_NAME = rb"(?:openai/)?(?:gpt-|o[134]\b|chatgpt-|codex-|text-[a-z]+-00|code-davinci)[\w.-]*"
-_IN_CODE = re.compile(rb"""(?<=["'])%b(?=\\?["'])""" % _NAME)
-_IN_SETTINGS = re.compile(
-    rb"""(?im)^[^#\n]*?(?:model|llm|engine)\w*["']?\s*[:=]\s*["']?(%b)""" % _NAME
-)
 _ASKS = re.compile(
-    rb"(?:ompletion|response)s?\.(?:\w+\.)?a?(?:create|parse|stream)\b|completion\(|chat/completions|bridge\("
+    rb"(?:ompletion|response)s?\.(?:\w+\.)?a?(?:create|parse|stream)\b|completion\(|chat/completions"
 )
-_SPEAKS_TO_MODELS = (b"openai", b"OpenAI", b"litellm", b"chat/completions")
-_MODEL_KEYWORDS = ("model", "model_name", "engine")
-_NOT_SENT = re.compile(r"(?i)encoding|token|azure|cost|price|^(dict|Mock|MagicMock)$")
+_SETS_UP = re.compile(rb"OpenAI\(|\.api_(type|base)|\.base_url|OPENAI_(BASE_URL|API_BASE)")
+_SPEAKS_TO_MODELS = re.compile(rb"openai|OpenAI|litellm|chat/completions|(model|llm)\w*=.gpt-")
+_MOCKS = re.compile(rb"(?i)mock|patch|fake|stub")
+_RESPONSES = [("responses", method) for method in ("create", "parse", "stream")]
 
 
 def _client_of(callee: Unknown) -> Client | None:
     """A program's own requests to the Responses API name a model too."""
-    is_direct = callee.path[-2:-1] == ("responses",) and callee.path[-1] in (
-        "create",
-        "parse",
-        "stream",
-    )
-    return "responses" if is_direct else client_of(callee)
+    return "responses" if callee.path[-2:] in _RESPONSES else client_of(callee)
 
 
 class _Names(ChatCompletions):
@@ -55,7 +43,7 @@ class _Names(ChatCompletions):
 
     def is_notable(self, text: str) -> bool:
         is_name = not text.isidentifier() and model_named(text) is not None
-        return is_name or (len(text) < 500 and text.startswith(("http:", "https:", "/openai/")))
+        return is_name or is_part_of_an_address(text)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,114 +83,73 @@ class Asking:
         return bool(self.bridge and string(keyword(self.bridge, "api")) == "responses")
 
 
-class Mention(NamedTuple):
-    """A retired model's name that is not seen to reach a Chat Completions request."""
-
-    location: Location
-    name: str
-    is_sent: bool = False
-    """Whether it is given as the model to a call of another kind."""
-    may_be_a_setting: bool = True
-    """False if it is only a table's key, is only compared, or only picks a tokenizer."""
-
-
 class Survey(NamedTuple):
     facts: Facts
     askings: list[Asking]
     mentions: list[Mention]
     unread: list[Mention]
     """The first in each file that was not traced."""
+    mocked: list[Mention]
+    """The first in each test that fakes the API."""
 
 
 def survey(project: Project, room: int, needs_a_name: bool = False) -> Survey | None:
     """Return None if the project makes no requests, or with `needs_a_name` names no model."""
-    data = {path: project.data(path) for path in project.python if not _is_mock(project, path)}
-    if not any(sign in text for text in data.values() for sign in _SPEAKS_TO_MODELS):
+    data = {path: project.data(path) for path in project.python}
+    if not any(map(_SPEAKS_TO_MODELS.search, data.values())):
         return None
-    named = {path: found for path, text in data.items() if (found := [*_IN_CODE.finditer(text)])}
-    mentions = list(_in_settings(project))
+    mocks = {path for path in data if project.is_test(path) and _MOCKS.search(data[path])}
+    own = {path: text for path, text in data.items() if path not in mocks}
+    named = [path for path, text in own.items() if IN_CODE.search(text)]
+    mentions = list(in_settings(project))
     if needs_a_name and not (named or mentions):
         return None
-    asking = [path for path, text in data.items() if _ASKS.search(text)]
-    setups = [
-        path
-        for path, text in data.items()
-        if re.search(rb"OpenAI\(|\.api_(type|base)|\.base_url", text)
-    ]
-    seeds = [*sorted(asking, key=lambda path: len(data[path])), *named, *setups]
-    facts = trace_around(project, _Names(), seeds, room, data.__contains__)[0]
-    code, hosts = facts.code, Hosts(project, facts)
+    asking = sorted((p for p in own if _ASKS.search(own[p])), key=lambda path: len(own[path]))
+    seeds = [*asking, *named, *(path for path in own if _SETS_UP.search(own[path]))]
+    facts = trace_around(project, _Names(), seeds, room, own.__contains__)[0]
 
+    hosts = Hosts(project, facts)
     askings = [_asking(facts, hosts, request) for request in find_requests(facts, _client_of)]
-    requests: set[Node] = {each.request.node for each in askings}
-    reaching = {node for each in askings for node in each.literals}
-    for node in (node for module in code.modules.values() for node in module.nodes):
-        if node not in reaching and fate(name := string(node) or "") and not is_ignored(code, node):
-            uses = facts.places(Const(name, node))
-            is_sent = any(_is_sent(facts, use, requests) for use in uses)
-            is_setting = not _only_selects(facts, node)
-            mentions.append(Mention(location(code, node)[0], name, is_sent, is_setting))
-    unread = [
-        mention
-        for path in named.keys() - code.modules.keys()
-        for mention in islice(_retired(path, named[path], 0), 1)
-    ]
-    return Survey(facts, askings, sorted(mentions), sorted(unread))
-
-
-def _is_mock(project: Project, path: Path) -> bool:
-    return project.is_test(path) and bool(
-        re.search(rb"(?i)mock|patch|fake|stub", project.data(path))
-    )
+    explained = {node for each in askings for node in each.literals}
+    requests = {each.request.node for each in askings}
+    mentions += in_traced_code(facts, explained, requests, not any(a.is_open for a in askings))
+    unread = first_in_each(project, (path for path in named if path not in facts.code.modules))
+    return Survey(facts, askings, sorted(mentions), unread, first_in_each(project, mocks))
 
 
 def _asking(facts: Facts, hosts: Hosts, request: Request) -> Asking:
     models = [v for body in request.bodies for v in facts.lookup(body, "model")]
     for target in request.targets if request.client == "litellm" else ():
-        models += [
-            v for arg in target.args[:1] if not (arg.keyword or arg.star) for v in arg.values
-        ]
+        positional = (arg for arg in target.args[:1] if not (arg.keyword or arg.star))
+        models += [v for arg in positional for v in arg.values]
+    models += [default for value in models for default in _option_default(facts, value)]
+    models += [ANY] * any(_is_a_setting(facts, value) for value in models)
     bridge = next(filter(None, map(bridge_of, request.targets)), None)
     models = [value for value in dict.fromkeys(models) if value != NONE]
     return Asking(request, hosts.of(request), models, bridge, is_ignored(facts.code, request.node))
 
 
-def _is_sent(facts: Facts, node: Node, requests: set[Node]) -> bool:
-    arg = facts.code.parent(node)
-    call = facts.code.parent(arg)
-    is_model = isinstance(arg, cst.Arg) and arg.keyword and arg.keyword.value in _MODEL_KEYWORDS
-    is_unknown = any(target.effect == "unknown" for target in facts.targets(call))
-    return (
-        bool(is_model)
-        and is_unknown
-        and call not in requests
-        and not _NOT_SENT.search(callee_name(call))
+def _option_default(facts: Facts, value: Value) -> Iterator[Value]:
+    """Yield the default of the command-line option that a value is read from."""
+    if isinstance(value, Unknown) and value.root == "argparse":
+        for call, _ in facts.calls():
+            if isinstance(call, cst.Call) and callee_name(call) == "add_argument":
+                names = {(string(a.value) or "").lstrip("-").replace("-", "_") for a in call.args}
+                if value.path[-1] in names and _has_one_parser(facts, call, value):
+                    yield from facts.values(keyword(call, "default"))
+
+
+def _has_one_parser(facts: Facts, option: cst.Call, read: Unknown) -> bool:
+    adders = (value for value in facts.values(option.func) if isinstance(value, Unknown))
+    return any(adder.path[:3] == read.path[:3] for adder in adders)
+
+
+def _is_a_setting(facts: Facts, value: Value) -> bool:
+    """Whether this is the default of a field that pydantic fills from the environment."""
+    origin = value.origin if isinstance(value, Const) else None
+    owner = facts.code.frame(origin) if origin else None
+    return isinstance(owner, cst.ClassDef) and any(
+        dotted(base.value)[-1:] == ["BaseSettings"]
+        for c in facts.lineage(owner)
+        for base in c.bases
     )
-
-
-def _only_selects(facts: Facts, literal: Node) -> bool:
-    parent = facts.code.parent(literal)
-    if isinstance(parent, cst.Element):
-        parent = facts.code.parent(facts.code.parent(parent))
-    is_key = getattr(parent, "key", None) is literal or isinstance(parent, cst.Index)
-    is_compared = isinstance(parent, (cst.Comparison, cst.ComparisonTarget, cst.MatchValue))
-    callee = callee_name(facts.code.parent(parent)) if isinstance(parent, cst.Arg) else ""
-    return is_key or is_compared or "encoding" in callee or callee == "startswith"
-
-
-def _in_settings(project: Project) -> Iterator[Mention]:
-    for path in settings_files(project):
-        data = project.searchable(path)
-        if len(data) < 100_000 and b'"choices"' not in data:  # not a log of replies
-            yield from _retired(path, list(_IN_SETTINGS.finditer(data)), 1)
-
-
-def _retired(path: Path, matches: list[re.Match[bytes]], group: int) -> Iterator[Mention]:
-    for found in matches:
-        data, name = found.string, found[group].decode()
-        line = data[data.rfind(b"\n", 0, found.start()) + 1 :].partition(b"\n")[0]
-        is_comment = line.lstrip(b' \t"').startswith(b"#") or has_ignore_comment(
-            line.decode("latin-1")
-        )
-        if fate(name) and not is_comment:
-            yield Mention(location_of_match(path, found), name)

@@ -7,7 +7,7 @@ import libcst as cst
 
 from ...api.old_sdk import ENDPOINTS, Endpoint, endpoint_of, is_async
 from ...edits.splicing import CannotEdit
-from ...python.syntax import Node, callee_name, is_pure
+from ...python.syntax import Node, callee_name, dotted, is_pure
 from ...python.values import NONE, Container, Entry, Target, Unknown, Value
 from .. import entries
 from .move import Move
@@ -61,6 +61,28 @@ def rewrite(move: Move, settings: Settings, calls: list[Call]) -> None:
                 owner, _, method = endpoint.new.rpartition(".")
                 owner += ".with_raw_response" * (use in move.raw)
                 move.draft.replace(use, f"{client}.{owner}.{method}")
+        elif is_an_alias(move, use, path):
+            maker = move.facts.code.parent(use)
+            owner = ENDPOINTS[f"{path[0]}.create"].new.removesuffix(".create")
+            with move.attempt():
+                whole = maker if isinstance(maker, cst.Call) else use
+                move.draft.replace(whole, f"{move.module(use)}.{owner}")
+
+
+def is_an_alias(move: Move, use: Node, path: tuple[str, ...]) -> bool:
+    """Whether a class, or an instance of it, is given a name and then only asked to `create`."""
+    facts, code = move.facts, move.facts.code
+    if len(path) != 1 or path[0] not in ("ChatCompletion", "Completion", "Embedding"):
+        return False
+    if isinstance(maker := code.parent(use), cst.Call) and not maker.args:
+        use = maker
+    places = (node for value in facts.values(use) for node in facts.places(value))
+    others = [code.parent(node) for node in places if code.parent(node) not in move.uses]
+    return all(
+        isinstance(node, cst.Assign)
+        or (dotted(node)[-1:] == ["create"] and not code.is_store(node))
+        for node in others
+    )
 
 
 def _check_followed(move: Move, use: Node) -> None:

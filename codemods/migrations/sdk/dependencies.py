@@ -1,7 +1,7 @@
 """What a project needs from outside its code: packages, pins and environment variables."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -14,6 +14,8 @@ from .. import Outcome
 from ..findings import location_of_match
 
 _OLD_ADDRESS = re.compile(rb"(?m)^[^#\n]*?\b(OPENAI_API_BASE)\b(?:[\"']\]?)?\s*[=:,]")
+_AZURE_TYPE = re.compile(rb"(?m)^[^#\n]*?OPENAI_API_TYPE\W{1,6}azure")
+_OLD_KEYWORD = re.compile(rb"""\b(request_timeout|deployment_id|engine)["']?\s*[:=]\s*["'\d]""")
 _NEW_ADDRESS = re.compile(rb"OPENAI_BASE_URL|AZURE_OPENAI_ENDPOINT")
 
 
@@ -39,15 +41,28 @@ class Dependencies:
                     reason = f"{module} works only with the 0.x SDK"
                     yield Finding(location_of_match(path, found), "old-dependency", reason)
 
-    def lost_address(self, files: Sequence[Path]) -> Iterator[Finding]:
-        """The new SDK ignores OPENAI_API_BASE, and would send the key to OpenAI's own host."""
+    def _settings_of(self, files: Sequence[Path]) -> list[Path]:
         folders = {folder for file in files for folder in file.parents}
-        settings = [path for path in settings_files(self._project) if path.parent in folders]
-        for path in (*files, *settings):
+        return [path for path in settings_files(self._project) if path.parent in folders]
+
+    def lost_settings(self, files: Sequence[Path], assigned: Collection[str]) -> Iterator[Finding]:
+        """Report the variables that decide the host, where the code does not."""
+        for path in (*files, *self._settings_of(files)):
             data = self._project.searchable(path)
-            if (found := _OLD_ADDRESS.search(data)) and not _NEW_ADDRESS.search(data):
+            address = _OLD_ADDRESS.search(data) if "api_base" not in assigned else None
+            if address and not _NEW_ADDRESS.search(data):
                 reason = "the new SDK ignores OPENAI_API_BASE, and would call OpenAI instead"
-                yield Finding(location_of_match(path, found), "old-environment", reason)
+                yield Finding(location_of_match(path, address), "old-environment", reason)
+            azure = _AZURE_TYPE.search(data) if "api_type" not in assigned else None
+            if azure and "api_base" in assigned:
+                reason = "this makes `api_base` Azure's; set `openai.api_type` beside that"
+                yield Finding(location_of_match(path, azure), "old-sdk-use", reason)
+
+    def old_keywords(self, files: Sequence[Path]) -> Iterator[Finding]:
+        for path in self._settings_of(files):
+            if found := _OLD_KEYWORD.search(self._project.searchable(path)):
+                reason = "this key may reach a request whose keywords cannot all be seen"
+                yield Finding(location_of_match(path, found), "old-sdk-use", reason)
 
     def raise_pins(self, files: Sequence[Path], outcome: Outcome) -> None:
         pins: list[Pin] = [pin for file in files for pin in self._pins_of("openai").around(file)]

@@ -7,7 +7,7 @@ import libcst as cst
 from ...api.old_sdk import ERRORS
 from ...edits.splicing import CannotEdit, quotation
 from ...python.guards import conditions
-from ...python.syntax import Access, Node, access, callee_name, is_in
+from ...python.syntax import Access, Node, access, callee_name, dotted, is_in
 from ...python.values import CAUGHT, Unknown
 from ...sources.documents import NEWLINE
 from ..escapes import escape_at, text_around
@@ -28,6 +28,7 @@ _DIFFERENCES = {
     "APIError": "it is now any 5xx or 422, and no longer an error in the middle of a stream",
     "ServiceUnavailableError": "it is now any 5xx, not only 503",
     "APIConnectionError": "it now includes timeouts",
+    "AuthenticationError": "a missing key is now taken from OPENAI_API_KEY, or is another error",
 }
 
 
@@ -132,6 +133,17 @@ def _classes_of(move: Move, error: Node) -> set[str]:
     return {name for h in handlers for name in _caught(move, getattr(h, "type", None))} or {""}
 
 
+def _may_be_any(move: Move, error: Node) -> bool:
+    """Whether nothing in sight narrows an error to some other package's classes."""
+    code = move.facts.code
+    bindings = code.reaching(error) if isinstance(error, cst.Name) else []
+    types = [getattr(code.parent(code.parent(binding)), "type", None) for binding in bindings]
+    is_wide = not types or any(
+        not t or dotted(t) in (["Exception"], ["BaseException"]) for t in types
+    )
+    return is_wide and not any(_tests_around(move, error))
+
+
 def _tests_around(move: Move, node: Node) -> Iterator[cst.Call]:
     for test, truth in conditions(move.facts.code, node):
         if truth and isinstance(test, cst.Call) and callee_name(test) == "isinstance":
@@ -141,7 +153,11 @@ def _tests_around(move: Move, node: Node) -> Iterator[cst.Call]:
 def _field(move: Move, read: Access) -> None:
     code = move.facts.code
     is_called = getattr(code.parent(read.node), "func", None) is read.node
-    if read.key not in (*_FIELDS, *_MESSAGES) or is_called or code.is_store(read.node):
+    if (
+        read.key not in (*_FIELDS, *_MESSAGES, "organization")
+        or is_called
+        or code.is_store(read.node)
+    ):
         return
     draft, values = move.draft, move.facts.values(read.receiver)
     if CAUGHT not in values:
@@ -151,7 +167,11 @@ def _field(move: Move, read: Access) -> None:
         return
     classes, error = _classes_of(move, read.receiver), draft.atom(read.receiver)
     if classes == {""} and read.key not in _ONLY_THE_SDKS:
+        if _may_be_any(move, read.receiver):
+            raise CannotEdit(read.node, f"if this is the SDK's error, it has no `{read.key}` now")
         return
+    if read.key == "organization":
+        raise CannotEdit(read.node, "errors have no `organization` now")
     if read.key == "http_status" and (read.form != "attribute" or classes <= _WITH_A_RESPONSE):
         draft.rename(read.key_node, "status_code")
     elif read.form != "attribute":

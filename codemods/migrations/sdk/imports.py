@@ -7,6 +7,7 @@ from ...edits.imports import imported_module
 from ...edits.splicing import CannotEdit
 from ...python.syntax import Node, descendants, dotted
 from ..escapes import escape_at
+from .calls import is_an_alias
 from .errors import class_named
 from .move import MODULE, Move
 from .settings import NAMES
@@ -35,7 +36,12 @@ _REPLY_TYPES = ("OpenAIObject", "ChatCompletion", "Completion", "Embedding")
 def check_uses(move: Move) -> None:
     for use, path in move.uses.items():
         is_helper = path[:1] == ("embeddings_utils",) and isinstance(use, cst.Name)
-        is_dealt_with = class_named(path) or ".".join(path[-2:]) in ENDPOINTS or is_helper
+        is_dealt_with = (
+            class_named(path)
+            or ".".join(path[-2:]) in ENDPOINTS
+            or is_helper
+            or is_an_alias(move, use, path)
+        )
         if not path:
             if (escape := escape_at(move.facts, use)) and escape.callee:
                 move.block(use, f"the SDK may be used elsewhere: {escape.how}")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import libcst as cst
 
-from ...api.old_sdk import IN_TEXT, OldReplies
+from ...api.old_sdk import CLASSES, IN_TEXT, OldReplies
 from ...edits.applying import applied
 from ...edits.draft import Draft
 from ...edits.splicing import CannotEdit
@@ -26,6 +26,7 @@ from .settings import Settings
 MAX_TRACED = 3_000_000  # characters
 _IMPORTS_IT = re.compile(rb"(?:import|from) [^\n#]*?\bopenai\b")
 _TAKE_A_NAME = ("patch", "setattr", "import_module")
+_RENAMED_ERRORS = ("InvalidRequestError", "ServiceUnavailableError", "TryAgain")
 _CHANGES = (
     "this now needs the current SDK, which retries a failed request twice by itself, words its "
     "errors differently, and reads OPENAI_BASE_URL and OPENAI_ORG_ID in place of OPENAI_API_BASE "
@@ -40,15 +41,17 @@ def plan(project: Project, options: Options) -> Outcome:
         found, settings = calls.find_calls(move), Settings(move)
         missed = list(_missed(project, facts, files))
         is_old = found or any(
-            path[:1] in (("error",), ("embeddings_utils",)) for path in move.uses.values()
+            path and path[0] in (*CLASSES, "error", "embeddings_utils")
+            for path in move.uses.values()
         )
         if not (is_old or missed):
             continue
         _edit(move, settings, found, is_all_seen)
         edited = _verified(project, move)
         left = [*dependencies.holding_back(files), *missed]
-        if not any(setting.name == "api_base" for setting in settings.assigned):
-            left += dependencies.lost_address(files)
+        left += dependencies.lost_settings(files, {setting.name for setting in settings.assigned})
+        if any(entries.is_open(facts, [call.body]) for call in found):
+            left += dependencies.old_keywords(files)
         left += located(facts.code, move.blockers)
         start = location(facts.code, found[0].node)[0] if found else None
         if left:
@@ -120,6 +123,8 @@ def _check_strings(move: Move, found: list[calls.Call]) -> None:
         text, caller = string(node) or "", callee_name(code.parent(code.parent(node)))
         if caller in _TAKE_A_NAME and IN_TEXT.search(text.encode(errors="replace")):
             move.block(node, "this names part of the old SDK, so a mock would stop working")
+        if text in _RENAMED_ERRORS:
+            move.block(node, f"no error is called {text} now")
         is_key = isinstance(code.parent(node), (cst.DictElement, cst.Index)) and node not in seen
         if is_open and is_key and text in calls.OLD_KEYWORDS:
             move.block(node, "this key may reach a request whose keywords cannot all be seen")

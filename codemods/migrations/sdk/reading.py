@@ -21,7 +21,17 @@ from ...report import Remark
 from ..escapes import Escape, escape_at, text_around
 from . import as_dicts
 
-_MAY_BE_ABSENT = ("function_call", "tool_calls", "content", "role", "name", "usage", "refusal")
+_MAY_BE_ABSENT = (
+    "function_call",
+    "tool_calls",
+    "content",
+    "role",
+    "name",
+    "usage",
+    "refusal",
+    "text",
+    "delta",
+)
 _TELLTALE = ("choices", "function_call", "tool_calls", "content", "role")
 _NOT_KEYS = ("response_ms", "organization", "api_key", "openai_id", "engine", "typed_api_type")
 _OLD_METHODS = ("refresh", "refresh_from", "construct_from", "request", "instance_url")

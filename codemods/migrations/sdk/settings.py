@@ -8,8 +8,9 @@ import libcst as cst
 from ...edits.imports import imported_module
 from ...edits.splicing import CannotEdit
 from ...python.code import Code
+from ...python.guards import is_known_present
 from ...python.syntax import Node, string
-from ...python.values import string_of
+from ...python.values import NONE, string_of
 from .move import Move
 
 NAMES = ("api_key", "organization", "api_base", "api_type", "api_version")
@@ -110,9 +111,18 @@ class Settings:
         if name != setting.name:
             draft.rename(setting.target.attr, name)
         if name == "base_url":
-            self._end_in_a_slash(setting.value)
+            value, facts = setting.value, self._move.facts
+            may_be_none = NONE in facts.values(value) and not is_known_present(self._code, value)
+            if may_be_none and "api_base" in self._reads.values():
+                raise CannotEdit(value, "this may be None, and is read back; settle it first")
+            self._end_in_a_slash(value)
         elif name == "api_type" and self._type(setting.value) != "openai":
             draft.replace(setting.value, draft.styled(setting.value, '"azure"'))
+            if not self._named("api_key", setting.target):  # Azure's now has a variable of its own
+                default = imported_module(draft, setting.target, "os") + _DEFAULTS["api_key"]
+                key = "api_key" if self._type(setting.value) == "azure" else "azure_ad_token"
+                line = f"{self._move.module(setting.target)}.{key} = {default}"
+                draft.insert_after(setting.target, [draft.styled(setting.target, line)])
         if name in ("azure_endpoint", "azure_ad_token", "api_type", "api_version"):
             self._check_steady(setting, name)
 
@@ -192,8 +202,9 @@ class Settings:
             args = []
             for old, new in names.items():
                 values = [draft.atom(given[old], only_loose=True)] if old in given else []
+                is_set = self._named(old, use) or (is_azure and old == "api_key")
                 is_spelled = old in given and string(given[old]) is not None
-                values += [f"{module}.{new}"] * bool(self._named(old, use) and not is_spelled)
+                values += [f"{module}.{new}"] * bool(is_set and not is_spelled)
                 args += [f"{new}={' or '.join(values)}"] * bool(values)
             return f"{module}.{'Async' * is_async}{'Azure' * is_azure}OpenAI({', '.join(args)})"
 

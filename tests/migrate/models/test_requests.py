@@ -42,6 +42,12 @@ def migrated(project, code, *flags, **files):
         'class Bot:\n    model = "gpt-4"\n' + ASK % ("Bot().model", ""),
         'client.responses.create(model="gpt-4o", input="Hi")',
         ASK % ('"mine"', ""),
+        'import argparse\np = argparse.ArgumentParser()\np.add_argument("--model", default="gpt-4")\n'
+        + ASK % ("p.parse_args([]).model", ""),
+        'import pydantic\nclass S(pydantic.BaseModel):\n    model: str = pydantic.Field(default="gpt-4")\n'
+        + ASK % ("S().model", ""),
+        "import contextlib\nwith contextlib.nullcontext(client) as client:\n    "
+        + ASK % ('"gpt-4"', ""),
     ],
 )
 def test_a_name_that_reaches_only_requests_is_replaced(project, code):
@@ -81,6 +87,7 @@ def test_the_keys_suit_the_model(project, model, keys, expected, pin):
         ('MODEL = "gpt-4"\nprint("Using", MODEL)\n' + ASK % ("MODEL", ""), "model-elsewhere"),
         (ASK % ('json.load(open(__file__[:-6] + "settings.json"))["model"]', ""), "model-elsewhere"),
         ('for model in ("gpt-4",):\n    assert model.startswith("gpt-4")\n    ' + ASK % ("model", ""), "model-elsewhere"),
+        ('from typing import Literal\nMODEL: Literal["gpt-4"] = "gpt-4"\n' + ASK % ("MODEL", ""), "model-elsewhere"),
         (ASK % ('"gpt-4"', ', **json.loads("{}")'), "model-elsewhere"),
         ('LIMITS = {"stop": None}\nprint(LIMITS["stop"])\n' + ASK % ('"gpt-4"', ", **LIMITS"), "model-keys"),
     ],
@@ -150,6 +157,12 @@ def test_parse_is_bridged_too(project):
         ("client = openai.AzureOpenAI()\n" + ASK % ('"gpt-4"', ""), set(), {"other-host"}),
         ('client = openai.OpenAI(base_url="https://router.example/v1")\n' + ASK % ('"openai/gpt-4o"', ""), set(), {"other-host"}),
         ('openai.ChatCompletion.create(engine="gpt-4", messages=HI)', set(), {"other-host", "unpinned-sdk"}),
+        ('client = openai.OpenAI(base_url=f"https://{NAME}.openai.azure.com/v1")\n' + ASK % ('"gpt-4o"', ""), set(), {"other-host"}),
+        ('client = openai.OpenAI(base_url=f"http://{HOST}/v1")\n' + ASK % ('"gpt-4o"', ""), set(), {"other-host"}),
+        ('client.base_url = "http://localhost/v1"\n' + ASK % ('"gpt-4o"', ""), set(), {"other-host"}),
+        ('os.environ["OPENAI_BASE_URL"] = "https://router.example"\n' + ASK % ('"gpt-4o"', ""), set(), {"other-host"}),
+        ('import lib\nlib.Agent("openai:gpt-4o")', {"other-request"}, {"retired-model"}),
+        ('import lib\nlib.post({"model": "gpt-4o"})', {"other-request"}, {"retired-model"}),
         (ASK % ('"ft:gpt-4o:org::1"', ""), set(), set()),
         (ASK % ('"mistral"', ""), set(), set()),
         (ASK % ('"gpt-5.5"', ""), set(), set()),

@@ -33,6 +33,7 @@ READS = {
     "hasattr": f'm = {ASK}.choices[0].message\nprint(hasattr(m, "content"), not hasattr(m, "tool_calls"))',
     "getattr": f'm = {ASK}.choices[0].message\nprint(getattr(m, "tool_calls", "none"), getattr(m, "role"))',
     "absent attribute": f"m = {ASK}.choices[0].message\ntry:\n    print(m.tool_calls)\nexcept AttributeError:\n    print('none')",
+    "absent text": f"c = {ASK}['choices'][0]\ntry:\n    print(c.text)\nexcept AttributeError:\n    print('none')",
     "dict": f"print(dict({ASK}.choices[0].message), {{**{ASK}.usage}})",
     "printed": f'r = {ASK}\nprint(r)\nprint(f"used {{r.usage}}", str(r.choices[0].message))',
     "dumped": f"log = [*HI, {ASK}.choices[0].message]\nprint(json.dumps(log))",
@@ -66,6 +67,8 @@ CALLS = {
     "azure": AZURE + 'print(openai.ChatCompletion.create(engine="d", model="gpt-4", messages=HI)["id"])',
     "azure async": AZURE + 'async def main():\n    await openai.Embedding.acreate(deployment_id="d", input="Hi")\nasyncio.run(main())',
     "azure token": AZURE.replace('"azure"', '"azure_ad"') + 'openai.ChatCompletion.create(engine="d", messages=HI)',
+    "an instance": 'chat = openai.ChatCompletion()\nprint(chat.create(model="m", messages=HI)["id"])',
+    "azure key from the environment": AZURE.rpartition("openai.api_key")[0] + 'openai.ChatCompletion.create(engine="d", messages=HI)',
     "imported class": 'from openai import ChatCompletion as Chat\nprint(Chat.create(model="m", messages=HI).id)',
     "annotation": f"from openai.openai_object import OpenAIObject\ndef text(r: OpenAIObject) -> str:\n    return r.id\nprint(text({ASK}))",
 }  # fmt: skip

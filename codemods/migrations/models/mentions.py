@@ -1,0 +1,103 @@
+"""Find retired names by their spelling, as a check on the tracer."""
+
+import re
+import sys
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import libcst as cst
+
+from ...api.models import fate
+from ...api.versions import settings_files
+from ...python.facts import Facts
+from ...python.syntax import Node, callee_name, string
+from ...python.values import Const, Container, Unknown
+from ...report import Location
+from ...sources.project import Project
+from ..escapes import escape_at
+from ..findings import has_ignore_comment, is_ignored, location, location_of_match
+
+_NAME = rb"((?:gpt-|o[134]\b|chatgpt-|codex-|text-[a-z]+-00|code-davinci)[\w.-]*)"
+IN_CODE = re.compile(rb"""["'](?:openai[/:])?%b\\?["']""" % _NAME)
+_IN_SETTINGS = re.compile(
+    rb"""(?im)^[^#\n]*?(?:model|llm|engine)\w*["']?\s*[:=]\s*["']?(?:openai[/:])?%b""" % _NAME
+)
+_KEYWORDS = (None, "model", "model_name", "model_id", "engine", "llm")
+_NOT_SENT = re.compile(r"(?i)encoding|token|azure|cost|price|^(get|getenv|Mock|MagicMock|Field)$")
+
+
+class Mention(NamedTuple):
+    """A retired model's name that is not seen to reach one of the requests."""
+
+    location: Location
+    name: str
+    is_sent: bool = False
+    """Whether it is given as the model to a framework, or to a request of another kind."""
+    may_be_a_setting: bool = True
+    """False if it is only a table's key, is only compared, or only picks a tokenizer."""
+
+
+def in_traced_code(
+    facts: Facts, explained: Collection[Node], requests: Collection[Node], dicts_are_sent: bool
+) -> Iterator[Mention]:
+    """With `dicts_are_sent`, no known request can be reading a dict that goes out of sight."""
+    code = facts.code
+    for node in (node for module in code.modules.values() for node in module.nodes):
+        name = (text := string(node) or "").removeprefix("openai:")
+        if node not in explained and fate(name) and not is_ignored(code, node):
+            uses = facts.places(Const(text, node))
+            is_sent = any(_is_given_away(facts, use, requests) for use in uses) or (
+                dicts_are_sent and any(_is_in_a_body(facts, use) for use in uses)
+            )
+            yield Mention(location(code, node)[0], name, is_sent, not _only_selects(facts, node))
+
+
+def _is_given_away(facts: Facts, node: Node, requests: Collection[Node]) -> bool:
+    arg, escape = facts.code.parent(node), escape_at(facts, node)
+    call = facts.code.parent(arg)
+    if not (isinstance(arg, cst.Arg) and escape and escape.fate == "lost") or call in requests:
+        return False
+    keyword = arg.keyword and arg.keyword.value
+    root = escape.callee.root if isinstance(escape.callee, Unknown) else "?"
+    is_foreign = isinstance(root, str) and root not in ("?", "", *sys.stdlib_module_names)
+    is_model = keyword in _KEYWORDS and (keyword or is_foreign)
+    return bool(is_model) and not _NOT_SENT.search(callee_name(call))
+
+
+def _is_in_a_body(facts: Facts, node: Node) -> bool:
+    item = facts.code.parent(node)
+    if not (isinstance(item, cst.DictElement) and string(item.key) == "model"):
+        return False
+    body = Container(facts.code.parent(item), "dict")
+    return "choices" not in facts.keys(body) and facts.has_escaped(body)
+
+
+def _only_selects(facts: Facts, literal: Node) -> bool:
+    parent = facts.code.parent(literal)
+    if isinstance(parent, cst.Element):
+        parent = facts.code.parent(facts.code.parent(parent))
+    is_key = getattr(parent, "key", None) is literal or isinstance(parent, cst.Index)
+    is_compared = isinstance(parent, (cst.Comparison, cst.ComparisonTarget, cst.MatchValue))
+    callee = callee_name(facts.code.parent(parent)) if isinstance(parent, cst.Arg) else ""
+    return is_key or is_compared or "encoding" in callee or callee == "startswith"
+
+
+def in_settings(project: Project) -> Iterator[Mention]:
+    for path in settings_files(project):
+        data = project.searchable(path)
+        if len(data) < 100_000 and b'"choices"' not in data:  # not a log of replies
+            yield from _retired(path, _IN_SETTINGS.finditer(data))
+
+
+def first_in_each(project: Project, paths: Iterable[Path]) -> list[Mention]:
+    firsts = (next(_retired(path, IN_CODE.finditer(project.data(path))), None) for path in paths)
+    return sorted(filter(None, firsts))
+
+
+def _retired(path: Path, matches: Iterable[re.Match[bytes]]) -> Iterator[Mention]:
+    for found in matches:
+        data, name = found.string, found[1].decode()
+        line = data[data.rfind(b"\n", 0, found.start()) + 1 :].partition(b"\n")[0].decode("latin-1")
+        if fate(name) and not (line.lstrip(' \t"').startswith("#") or has_ignore_comment(line)):
+            yield Mention(location_of_match(path, found), name)
