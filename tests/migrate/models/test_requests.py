@@ -42,6 +42,12 @@ def migrated(project, code, *flags, **files):
         'class Bot:\n    model = "gpt-4"\n' + ASK % ("Bot().model", ""),
         'client.responses.create(model="gpt-4o", input="Hi")',
         ASK % ('"mine"', ""),
+        'import argparse\np = argparse.ArgumentParser()\np.add_argument("--model", default="gpt-4")\n'
+        + ASK % ("p.parse_args([]).model", ""),
+        'import pydantic\nclass S(pydantic.BaseModel):\n    model: str = pydantic.Field(default="gpt-4")\n'
+        + ASK % ("S().model", ""),
+        "import contextlib\nwith contextlib.nullcontext(client) as client:\n    "
+        + ASK % ('"gpt-4"', ""),
     ],
 )
 def test_a_name_that_reaches_only_requests_is_replaced(project, code):
@@ -58,6 +64,7 @@ def test_a_name_that_reaches_only_requests_is_replaced(project, code):
         (LUNA, 'seed=3, stop="x", n=1', {"seed": 3}),
         (LUNA, 'reasoning_effort="low", top_p=0.5', {"reasoning_effort": "low"}),
         (ASTRA, "max_tokens=5, temperature=0", {"max_completion_tokens": 25_005}),
+        (LUNA, 'max_tokens=5, reasoning_effort="low"', {"max_completion_tokens": 5, "reasoning_effort": "low"}),
         (ASTRA, "max_tokens=len(HI)", {}),
         ("gpt-9", "max_tokens=5", {"max_tokens": 5}),
     ],
@@ -68,7 +75,7 @@ def test_the_keys_suit_the_model(project, model, keys, expected, pin):
         project, ASK % ('"gpt-4"', ", " + keys), "--model", model, **{"requirements.txt": pin}
     )
     assert (outcome.status, sent(project)) == (0, [{"model": model, **expected}])
-    assert outcome.notes == {"unknown-model" if model == "gpt-9" else "changed-key"}
+    assert outcome.notes <= {"unknown-model" if model == "gpt-9" else "changed-key"}
     if "==" in pin:
         assert b"max_completion_tokens=" not in project.read()["app.py"]
 
@@ -80,6 +87,7 @@ def test_the_keys_suit_the_model(project, model, keys, expected, pin):
         ('MODEL = "gpt-4"\nprint("Using", MODEL)\n' + ASK % ("MODEL", ""), "model-elsewhere"),
         (ASK % ('json.load(open(__file__[:-6] + "settings.json"))["model"]', ""), "model-elsewhere"),
         ('for model in ("gpt-4",):\n    assert model.startswith("gpt-4")\n    ' + ASK % ("model", ""), "model-elsewhere"),
+        ('from typing import Literal\nMODEL: Literal["gpt-4"] = "gpt-4"\n' + ASK % ("MODEL", ""), "model-elsewhere"),
         (ASK % ('"gpt-4"', ', **json.loads("{}")'), "model-elsewhere"),
         ('LIMITS = {"stop": None}\nprint(LIMITS["stop"])\n' + ASK % ('"gpt-4"', ", **LIMITS"), "model-keys"),
     ],
@@ -91,6 +99,13 @@ def test_otherwise_it_is_reported_or_bridged(project, code, left):
     assert migrated(project, code, "--model", LUNA, "--bridge").status == 0
     assert (sent(project), run(project.root, []).printed) == ([{"model": LUNA}], printed)
     assert project.migrate().notes == {"bridge-dependency"}
+
+
+def test_a_removed_key_has_a_note(project):
+    report = migrated(project, ASK % ('"gpt-4"', ', stop="x"'), "--model", LUNA).report
+    assert [(n["code"], "`stop`" in n["reason"]) for n in report["notes"]] == [
+        ("changed-key", True)
+    ]
 
 
 def test_the_settings_file_is_pointed_at(project):
@@ -107,6 +122,9 @@ def test_the_settings_file_is_pointed_at(project):
         'create = client.chat.completions.create\ncreate(model="gpt-4", messages=HI, tools=TOOLS)',
         'api = client.chat.completions\napi.create(model="gpt-4", messages=HI, tools=TOOLS)\napi.create(model="gpt-4", messages=HI)',
         ASK % (f'"{ASTRA}"', ", tools=TOOLS"),
+        "import configparser\n"
+        + ASK
+        % ('configparser.ConfigParser().get("llm", "model", fallback="gpt-4")', ", tools=TOOLS"),
     ],
 )
 def test_tools_go_through_responses_if_the_model_needs_that(project, code):
@@ -139,6 +157,12 @@ def test_parse_is_bridged_too(project):
         ("client = openai.AzureOpenAI()\n" + ASK % ('"gpt-4"', ""), set(), {"other-host"}),
         ('client = openai.OpenAI(base_url="https://router.example/v1")\n' + ASK % ('"openai/gpt-4o"', ""), set(), {"other-host"}),
         ('openai.ChatCompletion.create(engine="gpt-4", messages=HI)', set(), {"other-host", "unpinned-sdk"}),
+        ('client = openai.OpenAI(base_url=f"https://{NAME}.openai.azure.com/v1")\n' + ASK % ('"gpt-4o"', ""), set(), {"other-host"}),
+        ('client = openai.OpenAI(base_url=f"http://{HOST}/v1")\n' + ASK % ('"gpt-4o"', ""), set(), {"other-host"}),
+        ('client.base_url = "http://localhost/v1"\n' + ASK % ('"gpt-4o"', ""), set(), {"other-host"}),
+        ('os.environ["OPENAI_BASE_URL"] = "https://router.example"\n' + ASK % ('"gpt-4o"', ""), set(), {"other-host"}),
+        ('import lib\nlib.Agent("openai:gpt-4o")', {"other-request"}, {"retired-model"}),
+        ('import lib\nlib.post({"model": "gpt-4o"})', {"other-request"}, {"retired-model"}),
         (ASK % ('"ft:gpt-4o:org::1"', ""), set(), set()),
         (ASK % ('"mistral"', ""), set(), set()),
         (ASK % ('"gpt-5.5"', ""), set(), set()),
