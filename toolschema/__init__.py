@@ -38,7 +38,6 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from . import mcp as mcp
     from ._agents import Agent, Event, Run
     from ._bridge import bridge
     from ._define.namespaces import namespace

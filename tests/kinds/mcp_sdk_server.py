@@ -15,6 +15,11 @@ SCHEMAS = {
     },
     "files_read": OBJECT,
     "either": {**OBJECT, "anyOf": [{"required": ["a"]}, {"required": ["b"]}]},
+    "pair": {
+        **OBJECT,
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "properties": {"p": {"type": "array", "items": [{"type": "string"}]}},
+    },
     "remote": {**OBJECT, "properties": {"x": {"$ref": "other.json"}}},
     **dict.fromkeys(["picture", "data", "fails", "raises", "hangs"], OBJECT),
 }
@@ -36,6 +41,9 @@ async def call_tool(_, params):
         await asyncio.Event().wait()
     if params.name == "data":
         return types.CallToolResult(content=[], structured_content={"n": 1})
+    if params.name == "pair":
+        said = [types.TextContent(text=text) for text in params.arguments["p"]]
+        return types.CallToolResult(content=said, structured_content={"result": ["a", "b"]})
     content = [types.TextContent(text=f"{params.name} {params.arguments}")]
     if params.name == "picture":
         content.append(types.ImageContent(data="iVBORw0KGgo=", mime_type="image/png"))

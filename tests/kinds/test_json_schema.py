@@ -123,6 +123,8 @@ def with_user(user: Injected[str], **keys):
         (lambda: 0, {"type": "array"}, "must have"),
         (lambda a=0: 0, shape({"a": {"type": "str"}}), "properties.a.type: is not valid"),
         (lambda a=0: 0, shape({"a": {"pattern": "("}}), "not a regular expression"),
+        (lambda: 0, {"$ref": "#"}, "Break the circle"),
+        (lambda: 0, {"dependencies": {"a": {"$ref": "x.json"}}}, "nothing is fetched"),
         (lambda: 0, "{}", "as a dict"),
     ],
 )

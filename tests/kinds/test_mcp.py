@@ -79,19 +79,23 @@ def test_we_use_the_sdks_server(mcp, caplog):
         async with over_stdio(mcp, Path(__file__).with_name("mcp_sdk_server.py")) as client:
             tools = await toolschema.mcp.tools(client)
             names = [each["function"]["name"] for each in toolschema.schemas(tools)]
-            assert (len(names), "'remote' is left out" in caplog.text) == (8, True)
+            assert (len(names), "'remote' is left out" in caplog.text) == (9, True)
+            assert names == [each.__name__ for each in tools]
             for name, arguments, words, kind in [
                 (names[0], {"from": 1}, "files.read {'from': 1}", None),
                 (names[0], {"from": "x"}, "from: should be a valid integer", "invalid_arguments"),
                 ("files_read", {}, "files_read {}", None),
                 ("either", {"b": 1}, "either {'b': 1}", None),
                 ("either", {}, "a: is required", "invalid_arguments"),
+                ("pair", {"p": [1]}, "p[0]: should be a valid string", "invalid_arguments"),
+                ("pair", {"p": ["Two."]}, '["Two.",{"result":["a","b"]}]', None),
                 ("data", {}, '{"n":1}', None),
                 ("fails", {}, "Error: fails {}", "failed"),
                 ("raises", {}, "No such row.", "failed"),
             ]:
                 result = await ainvoke(name, arguments, tools)
                 assert (words in result.content, result.error and result.error.kind) == (True, kind)
+            assert (await ainvoke("pair", {"p": ["a", "b"]}, tools)).content == "a\nb"
             assert (await asyncio.to_thread(invoke, "data", {}, tools)).value == {"n": 1}
 
             guarded = await toolschema.mcp.tools(

@@ -7,8 +7,8 @@ from kinds_support import TOOLS, both_ways, every_api, outcomes, sender
 
 from toolschema import dispatch, schemas
 
-# llama.cpp has no custom tools or namespaces, and the tiny model is lost among many tools.
-OFFERED = TOOLS[:2]
+# Without the free-text one, which llama.cpp refuses on Chat Completions.
+OFFERED = [each for each in TOOLS if getattr(each, "__name__", "") != "shout"]
 
 
 def ask(api, history, limit=80, **more):
@@ -35,7 +35,8 @@ def examples(api, name, key, question):
             "anthropic": {"role": "assistant", "content": [block]},
         }[api]
         turn = dispatch(reply, OFFERED)
-        answer = {"role": "assistant", "content": f"It is {turn.results[0].content} in {city}."}
+        said = f"It is rainy in {city}." if name == "get_weather" else f"The answer: Leave {city}."
+        answer = {"role": "assistant", "content": said}
         if api == "responses":
             answer |= {
                 "type": "message",

@@ -33,15 +33,33 @@ def schema_problems(root: Schema) -> Iterator[str]:
         return
     if "object" not in (types_of(root) or ["object"]):
         yield 'parameters: must have "type": "object". Put the value in a property.'
-    for path, node in walk(root):
-        if isinstance(node, dict):
-            yield from (f"{path or 'parameters'}: {text}" for text in _unusable(node, root))
+    for path, node in subschemas(root):
+        yield from (f"{path or 'parameters'}: {text}" for text in _unusable(node, root))
+
+
+def subschemas(root: Schema) -> Iterator[tuple[str, Schema]]:
+    """Like `walk`, with the places of older drafts, and any that only a reference leads to."""
+    pending: list[tuple[Any, str]] = [(root, "")]
+    seen: set[int] = set()
+    while pending:
+        for path, node in walk(*pending.pop()):
+            if isinstance(node, dict) and id(node) not in seen:
+                seen.add(id(node))
+                yield path, node
+                items, needs, ref = node.get("items"), node.get("dependencies"), node.get("$ref")
+                more = [*(items if isinstance(items, list) else ())]
+                more += needs.values() if isinstance(needs, dict) else ()
+                more += [target_of(ref, root)] if isinstance(ref, str) else []
+                pending += [(each, path) for each in more]
 
 
 def _unusable(node: Schema, root: Schema) -> Iterator[str]:
     for ref in (node.get("$ref"), node.get("$dynamicRef")):
         if isinstance(ref, str) and target_of(ref, root) is None:
             yield f"{ref} is not in this schema, and nothing is fetched. Put it under $defs."
+    target = target_of(node["$ref"], root) if isinstance(node.get("$ref"), str) else None
+    if any(part is node for part in parts_of(target, root, certain=True)):
+        yield f"{node['$ref']} leads back here with nothing in between. Break the circle."
     try:
         searcher(node.get("pattern", ""))
         for pattern in node.get("patternProperties", ()):

@@ -17,11 +17,15 @@ class Attachments:
     def __init__(self) -> None:
         self.parts: list[Part] = []
         self._size = 0
+        self._not_files: set[type] = set()
 
     def add(self, value: Any) -> str | None:
         """Set a value aside if it is a file, and return what stands for it in the text."""
+        if type(value) in self._not_files:
+            return None
         if not isinstance(value, Part):
             if (file := _as_file(value)) is None:
+                self._not_files.add(type(value))
                 return None
             value = Part(self._distinct(file.name), file.media_type, self._url(file))
         self.parts.append(value)

@@ -3,29 +3,27 @@
 from __future__ import annotations
 
 import asyncio
-import base64
-import json
 import logging
 from collections.abc import Callable, Coroutine
 from typing import Any
-from urllib.parse import unquote
 
 from mcp import Client, MCPError, types
 
-from .._define.given_schema import parts_of, schema_problems
+from .._define.given_schema import schema_problems
 from .._define.marking import tool
 from .._define.namespaces import distinct_name, legal_name
-from .._define.nodes import Schema
 from .._errors import ToolError
-from .._files import File
 from .._limits import NAME
 from .._records import Call
+from .._wire.functions import rules
+from .._wire.functions.given import completed
+from ._results import value_of
+from ._schemas import offerable
 
 logger = logging.getLogger("toolschema")
 
 _MAX_PAGES = 1000
 _BLOCKED_SECONDS = 2
-_NOT_AT_THE_TOP = ("anyOf", "oneOf", "allOf", "enum", "not")
 
 
 async def tools(
@@ -48,18 +46,24 @@ async def tools(
             legal = legal_name(name)
             is_free = NAME.fullmatch(legal) and legal not in taken
             taken.add(name := legal if is_free else distinct_name(name, taken))
-        # One bad tool must not cost the user all the others.
-        if problems := list(schema_problems(remote.input_schema)):
+        schema = remote.input_schema
+        if not (problems := list(schema_problems(schema))):
+            schema = offerable(schema)
+            problems = list(schema_problems(schema))  # a reference may have led into a moved part
+            problems += rules.problems({"name": name, "parameters": completed(schema)})
+        if problems:  # one bad tool must not cost the user all the others
             logger.warning("The MCP tool %r is left out: %r", remote.name, problems)
             continue
         mark = tool(
             name=name,
             description=remote.description or remote.title or "",
-            parameters=_offerable(remote.input_schema),
+            parameters=schema,
             confirm=confirm,
             timeout=timeout,
         )
-        found.append(mark(_proxy(client, remote.name)))
+        proxy = _proxy(client, remote.name)
+        proxy.__name__ = name  # by which the caller can choose among them
+        found.append(mark(proxy))
     return found
 
 
@@ -77,18 +81,6 @@ async def _listed(client: Client) -> dict[str, types.Tool]:
     )
 
 
-def _offerable(schema: Schema) -> Schema:
-    """Model APIs refuse a union at the top, but take one under a condition that always holds."""
-    if not schema.keys() & set(_NOT_AT_THE_TOP):
-        return schema
-    moved = {key: schema[key] for key in (*_NOT_AT_THE_TOP, "if", "then", "else") if key in schema}
-    kept = {key: value for key, value in schema.items() if key not in moved}
-    if "additionalProperties" not in schema:  # some servers show a model only these
-        names = [name for p in parts_of(schema, schema, False) for name in p.get("properties", ())]
-        kept["properties"] = {name: {} for name in names} | schema.get("properties", {})
-    return {**kept, "if": {}, "then": moved}
-
-
 def _proxy(client: Client, name: str) -> Callable[..., Any]:
     home = asyncio.get_running_loop()
 
@@ -97,7 +89,7 @@ def _proxy(client: Client, name: str) -> Callable[..., Any]:
             result = await _on(home, lambda: client.call_tool(name, arguments))
         except MCPError as error:
             raise ToolError(f"The MCP server answered: {error}") from error
-        return _value(result)
+        return value_of(result)
 
     return mcp_tool
 
@@ -117,45 +109,3 @@ async def _on(home: asyncio.AbstractEventLoop, ask: Callable[[], Coroutine[Any, 
             "Use adispatch, ainvoke or arun while the client is connected."
         )
     return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(ask(), home))
-
-
-def _value(result: types.CallToolResult) -> Any:
-    pieces = [_piece(block) for block in result.content]
-    text = "\n".join(piece for piece in pieces if isinstance(piece, str))
-    files = [piece for piece in pieces if isinstance(piece, File)]
-    data = result.structured_content
-    if result.is_error:
-        text = text or ("The tool failed." if data is None else json.dumps(data))
-        raise ToolError(text + "".join(f"\n[{file.name} was not sent]" for file in files))
-    # Structured content is meant to repeat the text, but some servers only announce it there.
-    told = [text] if text else []
-    if data is not None and not _repeats(data, pieces):
-        told.append(data)
-    values = [*told, *files]
-    return values[0] if len(values) == 1 else values or ""
-
-
-def _repeats(data: Any, pieces: list[str | File]) -> bool:
-    if not pieces or (isinstance(data, dict) and list(data) == ["result"]):  # the SDK's wrapper
-        return bool(pieces)
-    for piece in pieces:
-        try:
-            if piece == data or (isinstance(piece, str) and json.loads(piece) == data):
-                return True
-        except (ValueError, RecursionError):
-            continue
-    return False
-
-
-def _piece(block: Any) -> str | File:
-    if isinstance(block, types.TextContent):
-        return block.text
-    if isinstance(block, (types.ImageContent, types.AudioContent)):
-        return File(base64.b64decode(block.data), media_type=block.mime_type)
-    if not isinstance(block, types.EmbeddedResource):  # a link, which is never followed
-        return str(block.model_dump_json(by_alias=True, exclude_none=True))
-    resource = block.resource
-    if isinstance(resource, types.TextResourceContents):
-        return f"{resource.uri}:\n{resource.text}"
-    name = unquote(str(resource.uri).rpartition("/")[2])
-    return File(base64.b64decode(resource.blob), name=name, media_type=resource.mime_type)

@@ -1,0 +1,42 @@
+"""Say what a server's schema says in the forms that model APIs take."""
+
+from __future__ import annotations
+
+from copy import deepcopy
+
+from .._define.given_schema import parts_of, subschemas
+from .._define.nodes import Schema
+
+_NOT_AT_THE_TOP = ("anyOf", "oneOf", "allOf", "enum", "not")
+
+
+def offerable(schema: Schema) -> Schema:
+    root = deepcopy(schema)
+    if old := [node for _, node in subschemas(root) if _is_old(node)]:
+        root.pop("$schema", None)
+        for node in old:
+            _modernise(node)
+    return _with_union_below(root) if root.keys() & set(_NOT_AT_THE_TOP) else root
+
+
+def _is_old(node: Schema) -> bool:
+    flags = (node.get("exclusiveMinimum"), node.get("exclusiveMaximum"))
+    return isinstance(node.get("items"), list) or any(isinstance(flag, bool) for flag in flags)
+
+
+def _modernise(node: Schema) -> None:
+    if isinstance(node.get("items"), list):
+        node.update(prefixItems=node["items"], items=node.pop("additionalItems", {}))
+    for flag, limit in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
+        if isinstance(node.get(flag), bool) and node.pop(flag) and limit in node:
+            node[flag] = node.pop(limit)
+
+
+def _with_union_below(root: Schema) -> Schema:
+    """A union is refused at the top, but taken under a condition that always holds."""
+    moved = {key: root[key] for key in (*_NOT_AT_THE_TOP, "if", "then", "else") if key in root}
+    kept = {key: value for key, value in root.items() if key not in moved}
+    if "additionalProperties" not in root:  # some servers show a model only these
+        names = [name for p in parts_of(root, root, False) for name in p.get("properties", ())]
+        kept["properties"] = {name: {} for name in names} | root.get("properties", {})
+    return {**kept, "if": {}, "then": moved}
