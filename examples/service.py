@@ -17,7 +17,7 @@ from pydantic import BaseModel, StrictBool
 from sqlalchemy import JSON, Engine, create_engine
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 
-from toolschema import Agent, Call, Event, Injected, astream, tool
+from toolschema import Agent, Event, Injected, ToolError, astream, tool
 from toolschema.testing import call
 
 
@@ -34,22 +34,18 @@ class Chat(Table):
 
 class Refund(Table):
     __tablename__ = "refunds"
-    key: Mapped[str] = mapped_column(primary_key=True)
-    user: Mapped[str]
+    user: Mapped[str] = mapped_column(primary_key=True)
+    order: Mapped[str] = mapped_column(primary_key=True)
     euros: Mapped[int]
 
 
 @tool(confirm=lambda call: not 0 < call.arguments["euros"] <= 20)
-def refund(
-    euros: int,
-    user: Injected[str],
-    chat: Injected[str],
-    db: Injected[Session],
-    call: Injected[Call],
-) -> str:
-    """Pay money back to the customer."""
-    # The key makes a repeat harmless, even after a crash between paying and saving the history.
-    db.merge(Refund(key=f"{chat}/{call.id}", user=user, euros=euros))
+def refund(order: str, euros: int, user: Injected[str], db: Injected[Session]) -> str:
+    """Pay money back for an order."""
+    # Keyed by the order, so that no crash or retry between paying and saving can pay twice.
+    if db.get(Refund, (user, order)):
+        raise ToolError("That order has already been refunded.")
+    db.add(Refund(user=user, order=order, euros=euros))
     return f"Refunded {euros} euros to {user}."
 
 
@@ -100,7 +96,7 @@ def create_app(client: AsyncOpenAI, engine: Engine, api: Literal["chat", "respon
                 api=api,
                 resume=chat.pending,
                 decisions=ask.decisions,
-                context={"user": user, "chat": key, "db": db},
+                context={"user": user, "db": db},
                 around=lambda call: db.begin(),
             )
             try:
@@ -126,6 +122,8 @@ def create_app(client: AsyncOpenAI, engine: Engine, api: Literal["chat", "respon
 
 
 if __name__ == "__main__":
-    with connect(call("refund", euros=90), "The 90 euros are on their way.") as settings:
+    with connect(
+        call("refund", order="A1", euros=90), "The 90 euros are on their way."
+    ) as settings:
         engine = create_engine("sqlite:///support.db")
         uvicorn.run(create_app(AsyncOpenAI(**settings), engine, "responses"))

@@ -20,7 +20,7 @@ from ._wire import streams
 from ._wire.mending import arguments_text
 from ._wire.reading import read, reply_with
 from ._wire.reply import Reply
-from ._wire.stored import notes_of, stored
+from ._wire.stored import stored
 from ._wire.turns import write_turn
 
 MAX_RESULT_CHARS = 200_000
@@ -70,7 +70,7 @@ def dispatch(
     options = Options(context, approve, on_call, on_result, max_parallel, max_result_chars, around)
     reply = receive(response, on_text)
     jobs = jobs_of(reply, box, max_result_chars)
-    _run(jobs, options, decisions_for(jobs, decisions, notes_of(response)), reply)
+    _run(jobs, options, decisions_for(jobs, decisions, response), reply)
     return write_turn(reply, [job.outcome() for job in jobs])
 
 
@@ -93,7 +93,7 @@ async def adispatch(
     options = Options(context, approve, on_call, on_result, max_parallel, max_result_chars, around)
     reply = await areceive(response, on_text)
     jobs = jobs_of(reply, box, max_result_chars)
-    await _arun(jobs, options, decisions_for(jobs, decisions, notes_of(response)), reply)
+    await _arun(jobs, options, decisions_for(jobs, decisions, response), reply)
     return write_turn(reply, [job.outcome() for job in jobs])
 
 

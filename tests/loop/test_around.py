@@ -146,6 +146,31 @@ def test_a_call_that_timed_out_does_not_commit(go, kind):
     assert (result.error.kind, left.wait(30), log) == ("timeout", True, [])
 
 
+def test_a_blocking_call_that_was_cancelled_does_not_commit():
+    log, cancelled, left = [], threading.Event(), threading.Event()
+
+    @contextmanager
+    def around(call):
+        try:
+            yield
+            log.append("commit")
+        finally:
+            left.set()
+
+    async def main():
+        def pay():
+            loop.call_soon_threadsafe(task.cancel)
+            cancelled.wait(30)
+
+        loop = asyncio.get_running_loop()
+        task = asyncio.create_task(ainvoke("pay", {}, [pay], around=around))
+        await asyncio.wait([task])
+
+    asyncio.run(main())
+    cancelled.set()
+    assert (left.wait(30), log) == (True, [])
+
+
 @pytest.mark.parametrize("go", [dispatch, awaited(adispatch)])
 def test_a_transaction_rolls_back(go, tmp_path):
     def book(seat: int, db: Injected[Session]):

@@ -83,19 +83,24 @@ def history(request):
 def test_an_approval_covers_one_reply(drive):
     async def scenario(http):
         first = await post(http, text="Refund me.")
-        assert first == {"done": {"stop": "approval", "waiting": {"c": ["refund", {"euros": 50}]}}}
+        assert first == {
+            "done": {"stop": "approval", "waiting": {"c": ["refund", {"order": "A", "euros": 50}]}}
+        }
         assert await post(http, "bob", decisions={"c": True}) == 409
         assert await post(http, decisions={"other": True}) == {"error": "ValueError"}
         second = await post(http, decisions={"c": True})
         assert second["result"] == "Refunded 50 euros to ann."
         ((later, shown),) = second["done"]["waiting"].items()
-        assert shown == ["refund", {"euros": 9000}]
+        assert shown == ["refund", {"order": "A", "euros": 9000}]
         assert await post(http, decisions={"c": True}) == {"error": "ValueError"}
         third = await post(http, decisions={later: "Too much."})
         assert third["done"] == {"stop": "done", "waiting": {}}
 
-    script = [ScriptedCall("refund", f'{{"euros": {euros}}}', id="c") for euros in (50, 9000)]
-    with ScriptedServer(*script, call("refund", euros=5), "Done.") as model:
+    script = [
+        ScriptedCall("refund", f'{{"order": "A", "euros": {euros}}}', id="c")
+        for euros in (50, 9000)
+    ]
+    with ScriptedServer(*script, call("refund", order="B", euros=5), "Done.") as model:
         assert drive(model, scenario) == [("ann", 5), ("ann", 50)]
     assert "Too much." in results_in(history(model.requests[-1]))[1]
 
@@ -108,10 +113,18 @@ def test_a_disconnect_in_the_middle_of_a_reply_pays_nothing_twice(drive):
         assert await post(http, decisions=decisions) == 409
         assert (await post(http, text="Well?"))["done"]["stop"] == "done"
 
-    script = call("refund", euros=50), "It is ~ on its way.", "Paid."
+    script = (
+        call("refund", order="A", euros=50),
+        "It is ~ on its way.",
+        call("refund", order="A", euros=5),
+        "Paid.",
+    )
     with ScriptedServer(*script) as model, stalling(model) as relay:
         assert drive(relay, scenario) == [("ann", 50)]
-    assert results_in(history(model.requests[-1])) == ["Refunded 50 euros to ann."]
+    assert results_in(history(model.requests[-1])) == [
+        "Refunded 50 euros to ann.",
+        "Error: That order has already been refunded.",
+    ]
 
 
 def test_a_double_click_and_a_failing_model_pay_once(drive):
@@ -121,7 +134,7 @@ def test_a_double_click_and_a_failing_model_pay_once(drive):
         both.remove(409)
         assert both[0]["error"] == "InternalServerError"
 
-    with ScriptedServer(call("refund", euros=50), Reply(status=500)) as model:
+    with ScriptedServer(call("refund", order="A", euros=50), Reply(status=500)) as model:
         assert drive(model, scenario) == [("ann", 50)]
 
 
@@ -139,7 +152,7 @@ def test_200_conversations_at_once(drive, tmp_path):
         assert [seen["result"] for seen in ended] == [f"Refunded 50 euros to {u}." for u in users]
         assert {seen["done"]["stop"] for seen in ended} == {"done"}
 
-    with ScriptedServer(call("refund", euros=50), *["Ok"] * 200) as model:
+    with ScriptedServer(call("refund", order="A", euros=50), *["Ok"] * 200) as model:
         assert drive(model, scenario) == [(user, 50) for user in users]
     # Each request names one user: in its instructions, its history and its result.
     named = [re.findall(r"user\d+", json.dumps(request)) for request in model.requests[1:]]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
+from .._wire.stored import notes_of
 from .jobs import Job, logger
 from .options import Callback
 
@@ -12,7 +13,7 @@ Decisions = Mapping[str, bool | str]
 Notify = Callable[[Callback, Any], Awaitable[Any]]
 
 
-def decisions_for(jobs: list[Job], given: Decisions | None, notes: Mapping[str, Any]) -> Decisions:
+def decisions_for(jobs: list[Job], given: Decisions | None, reply: Any) -> Decisions:
     """Check the caller's answers, and add those given before this reply paused again."""
     if given is None:  # then the notes may be a server's, which has no say
         return {}
@@ -25,7 +26,7 @@ def decisions_for(jobs: list[Job], given: Decisions | None, notes: Mapping[str, 
             "Use the ids in the pending calls of the same reply. Nothing has run."
         )
     # Reduced to plain JSON, since they may be stored with the reply.
-    answers = {**notes.get("decided", {}), **given}.items()
+    answers = {**notes_of(reply).get("decided", {}), **given}.items()
     return {key: value if isinstance(value, str) else value is True for key, value in answers}
 
 

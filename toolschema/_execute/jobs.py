@@ -107,7 +107,7 @@ class Job:
 
     def _check_wanted(self) -> None:
         if self.result or self.abandoned:  # an endless iterator would fill memory
-            raise _Unwanted
+            raise _Unwanted("Nobody waits for this call any more.")
 
     async def awaited(self, value: Any) -> Any:
         while hasattr(type(value), "__await__"):
@@ -126,10 +126,11 @@ class Job:
         self._finish(value, content, None, parts)
 
     def written(self, value: Any) -> Callable[[], None]:
-        """Like `succeed`, but return the last step for later. Raises if the call has timed out."""
+        """Like `succeed`, but return the last step for later. Raises if it comes too late."""
         content, parts = content_of(value, self.drain, self.limit)
         if self.result and self.result.error:
             raise self.result.error
+        self._check_wanted()
         return partial(self._finish, value, content, None, parts)
 
     def refuse(self, error: Exception) -> None:

@@ -57,10 +57,11 @@ def in_background(function: Callable[[], None]) -> None:
 
 
 def run_jobs(jobs: list[Job], options: Options) -> None:
-    steps = progress(jobs, options)
+    steps, is_watched = progress(jobs, options), options.on_call or options.on_result
     try:
         for job in steps:
-            notify(options.announce, job)
+            if is_watched or (job.result and job.result.error):  # a failure may be logged
+                notify(options.announce, job)
     except BaseException:
         steps.close()
         for job in unreported(jobs):

@@ -96,7 +96,7 @@ class Loop:
                 "Resume with the agent that paused, and its context. Nothing has run."
             )
         jobs = self._jobs(reply, tools)
-        decided = decisions_for(jobs, {} if self.decisions is None else self.decisions, notes)
+        decided = decisions_for(jobs, {} if self.decisions is None else self.decisions, self.resume)
         self.asked.add(agent)
         self.last_model = notes.get("model")
         if notes.get("model_overrides"):
