@@ -15,7 +15,9 @@ OPTIONS = f"{CALLBACKS}, max_parallel=1, max_result_chars=200000, decisions=None
 INVOKE = f"name, arguments, tools, *, {CALLBACKS.replace('on_text=None, ', '')}, max_result_chars=200000, call_id=None, around=None"
 RUN = f"client, agent, messages, *, api='chat', model=None, max_turns=20, on_turn=None, resume=None, {OPTIONS}"
 SIGNATURES = {
-    "tool": "fn=None, /, *, name=None, description=None, strict=None, timeout=None, confirm=False",
+    "tool": "fn=None, /, *, name=None, description=None, strict=None, timeout=None, confirm=False, parameters=None, format=None",
+    "namespace": "name, tools, *, description, defer=False",
+    "File": "source, *, name=None, media_type=None",
     "schema": "fn, *, api='chat'",
     "schemas": "tools=None, *, api='chat'",
     "tool_choice": "fn, *, api='chat'",
@@ -36,7 +38,7 @@ SIGNATURES = {
     "ApprovalRequired": "calls, reply",
 }
 FIELDS = {
-    "Call": "id name raw arguments error",
+    "Call": "id name raw arguments error namespace",
     "Result": "call value content error seconds parts",
     "Turn": "messages outputs results text refusal truncated usage response_id",
     "Run": "agent messages text usage pending stop output",
@@ -70,6 +72,7 @@ def test_names_signatures_and_fields():
     [
         ("schema", "api"),
         ("check", "strict"),
+        ("serve", ""),
         ("chat", "model base-url api debug"),
         ("migrate", "diff check bridge sdk model exclude format jobs"),
     ],

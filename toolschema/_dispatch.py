@@ -176,10 +176,8 @@ async def areceive(response: Any, on_text: OnText) -> Reply:
     return assembler.reply(response)
 
 
-def jobs_of(reply: Reply, tools: Toolbox, limit: int, allowed: Toolbox | None = None) -> list[Job]:
-    """A call to one of `tools` is ours to answer, even if it is not among the `allowed`."""
+def jobs_of(reply: Reply, tools: Toolbox, limit: int) -> list[Job]:
     reply.claim(tools.takes_text)
-    tools = allowed or tools
     return [
         Job(tools, Call(c.id, c.name, c.arguments, {}, None, c.namespace), limit, c.cut, c.is_text)
         for c in reply.calls

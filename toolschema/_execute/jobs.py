@@ -69,19 +69,7 @@ class Job:
                 self.refuse(error)
 
     def inject(self, context: Any) -> None:
-        supplied = {}
-        for name, source in self.tool.guards.injected.items():
-            if source != "call" and (value := _look_up(context, name)) is not _ABSENT:
-                supplied[name] = value
-            elif source != "context":
-                supplied[name] = self.call
-            else:
-                raise DefinitionError(
-                    f"The tool {self.call.name} has the injected parameter {name!r}, which the "
-                    f"context lacks. Add it: context={{{name!r}: ...}}, or an attribute of that "
-                    "name. Nothing has run."
-                )
-        self.values = {**self.values, **supplied}
+        self.values = {**self.values, **injected_values(self.tool, self.call, context)}
 
     def decide(self, verdict: object) -> None:
         if verdict is not True:
@@ -187,6 +175,22 @@ class Misuse(Exception):
 def unreported(jobs: list[Job]) -> list[Job]:
     """Return the jobs that finished while a batch was being interrupted."""
     return [job for job in jobs if job.result and not (job.reported or job.call.error)]
+
+
+def injected_values(tool: Tool, call: Call, context: Any) -> dict[str, Any]:
+    supplied = {}
+    for name, source in tool.guards.injected.items():
+        if source != "call" and (value := _look_up(context, name)) is not _ABSENT:
+            supplied[name] = value
+        elif source != "context":
+            supplied[name] = call
+        else:
+            raise DefinitionError(
+                f"The tool {call.name} has the injected parameter {name!r}, which the "
+                f"context lacks. Add it: context={{{name!r}: ...}}, or an attribute of that "
+                "name. Nothing has run."
+            )
+    return supplied
 
 
 def _look_up(context: Any, name: str) -> Any:

@@ -84,7 +84,7 @@ class Loop:
         """Answer a stored reply. Its request, text and tokens belong to the run that paused."""
         agent, notes, reply = self.run.agent, notes_of(self.resume), read(self.resume)
         assert reply is not None
-        if answered := [call.id for call in reply.calls if call.id in self.taken]:
+        if answered := [call_id for call_id in reply.ids if call_id in self.taken]:
             raise ValueError(
                 f"The history already answers the call {answered[0]!r} of this reply. "
                 "Go on without resume=. Nothing has run."
@@ -131,8 +131,8 @@ class Loop:
     def _jobs(self, reply: Reply, tools: Toolbox) -> list[Job]:
         """An `allowed_tools` choice is enforced here, since not every server heeds it."""
         allowed = self.dialect.allowed(self.run.agent.options)
-        narrowed = None if allowed is None else tools.only(allowed)
-        return jobs_of(reply, tools, self.options.max_result_chars, narrowed)
+        tools = tools if allowed is None else tools.only(allowed)
+        return jobs_of(reply, tools, self.options.max_result_chars)
 
     async def _request(self, tools: Toolbox) -> partial[Any]:
         agent, text = self.run.agent, self.run.agent.instructions

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote
 
@@ -11,7 +11,7 @@ from mcp.server import Server
 
 from .._define.toolbox import Toolbox, Tools
 from .._dispatch import MAX_RESULT_CHARS, ainvoke
-from .._errors import DefinitionError
+from .._execute.jobs import injected_values
 from .._records import Call, Part
 from .._wire.functions.definitions import natural
 from .._wire.parts import base64_in
@@ -21,8 +21,9 @@ def server(
     tools: Tools,
     *,
     name: str = "toolschema",
-    context: Mapping[str, Any] | None = None,
+    context: Any = None,
     approve: Callable[[Call], object] | None = None,
+    around: Callable[[Call], Any] | None = None,
     max_result_chars: int = MAX_RESULT_CHARS,
 ) -> Server[Any]:
     """Return an `mcp.server.Server` that offers these tools, for any of the SDK's transports.
@@ -30,12 +31,13 @@ def server(
     Args:
         context: The values behind `Injected` parameters.
         approve: Decides on the calls that need approval. Without it they are refused.
+        around: As on `dispatch`, like `max_result_chars`.
     """
     if tools is None:
         raise TypeError("tools is required here: list what may run, such as [get_weather].")
     box = Toolbox(tools)
     offered = [types.Tool(**natural(tool, "input_schema")) for tool in box.tools()]
-    _check_context(box, context or {})
+    _check_context(box, context)
 
     async def list_tools(_: Any, params: Any) -> types.ListToolsResult:
         return types.ListToolsResult(tools=offered)
@@ -47,6 +49,7 @@ def server(
             [box],
             context=context,
             approve=approve or _refuse,
+            around=around,
             max_result_chars=max_result_chars,
         )
         content = [types.TextContent(text=result.content), *map(_block, result.parts)]
@@ -55,15 +58,10 @@ def server(
     return Server(name, on_list_tools=list_tools, on_call_tool=call_tool)
 
 
-def _check_context(box: Toolbox, context: Mapping[str, Any]) -> None:
+def _check_context(box: Toolbox, context: Any) -> None:
     """A client would only see an internal error, so this must fail at the start."""
     for tool in box.tools():
-        for name, source in tool.guards.injected.items():
-            if source == "context" and name not in context:
-                raise DefinitionError(
-                    f"The tool {tool.name} has the injected parameter {name!r}, which the "
-                    f"context lacks. Add it: context={{{name!r}: ...}}."
-                )
+        injected_values(tool, Call("", tool.name, "{}", {}), context)
 
 
 def _refuse(call: Call) -> str:
