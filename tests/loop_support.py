@@ -24,7 +24,10 @@ def client(server):
 
 def async_client(server):
     http = openai.DefaultAsyncHttpxClient(verify=_NO_CERTIFICATES, trust_env=False)
-    return openai.AsyncOpenAI(base_url=server.url, api_key="x", max_retries=0, http_client=http)
+    # The default gives a connection five seconds, which a crowded event loop can miss.
+    return openai.AsyncOpenAI(
+        base_url=server.url, api_key="x", max_retries=0, timeout=120, http_client=http
+    )
 
 
 def ran(mode, server, agent, messages=(USER,), **options):

@@ -150,7 +150,7 @@ def test_200_conversations_at_once(drive, tmp_path):
             db.executemany(copy, [{"user": user} for user in users])
         ended = await asyncio.gather(*(post(http, user, decisions=decisions) for user in users))
         assert [seen["result"] for seen in ended] == [f"Refunded 50 euros to {u}." for u in users]
-        assert {seen["done"]["stop"] for seen in ended} == {"done"}
+        assert {seen.get("error") or seen["done"]["stop"] for seen in ended} == {"done"}
 
     with ScriptedServer(call("refund", order="A", euros=50), *["Ok"] * 200) as model:
         assert drive(model, scenario) == [(user, 50) for user in users]

@@ -125,7 +125,7 @@ def _error(status: int, message: str) -> tuple[int, Json]:
 
 class _Listener(ThreadingTCPServer):
     daemon_threads = True
-    request_queue_size = 128
+    request_queue_size = 1024
 
 
 class _Handler(BaseHTTPRequestHandler):
