@@ -35,7 +35,7 @@ def examples(api, name, key, question):
             "anthropic": {"role": "assistant", "content": [block]},
         }[api]
         turn = dispatch(reply, OFFERED)
-        answer = {"role": "assistant", "content": f"The answer: {turn.results[0].content}"}
+        answer = {"role": "assistant", "content": f"It is {turn.results[0].content} in {city}."}
         if api == "responses":
             answer |= {
                 "type": "message",

@@ -131,8 +131,8 @@ class Loop:
     def _jobs(self, reply: Reply, tools: Toolbox) -> list[Job]:
         """An `allowed_tools` choice is enforced here, since not every server heeds it."""
         allowed = self.dialect.allowed(self.run.agent.options)
-        tools = tools if allowed is None else tools.only(allowed)
-        return jobs_of(reply, tools, self.options.max_result_chars)
+        narrowed = None if allowed is None else tools.only(allowed)
+        return jobs_of(reply, tools, self.options.max_result_chars, narrowed)
 
     async def _request(self, tools: Toolbox) -> partial[Any]:
         agent, text = self.run.agent, self.run.agent.instructions
