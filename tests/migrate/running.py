@@ -18,7 +18,8 @@ from migrate import sdks
 
 from toolschema.testing import Reply, ScriptedServer, call
 
-MAX_SECONDS = 20
+MAX_SECONDS = 120
+"""This only ends what would hang. It must be ample on a busy machine, under coverage."""
 
 
 def calling(name, a, text=None):

@@ -39,21 +39,23 @@ class Mention(NamedTuple):
 
 
 def in_traced_code(
-    facts: Facts, explained: Collection[Node], requests: Collection[Node], dicts_are_sent: bool
+    facts: Facts, explained: Collection[Node], requests: Collection[Node], are_all_named: bool
 ) -> Iterator[Mention]:
-    """With `dicts_are_sent`, no known request can be reading a dict that goes out of sight."""
+    """Unless the requests `are_all_named`, a name that goes out of sight may come back to one."""
     code = facts.code
     for node in (node for module in code.modules.values() for node in module.nodes):
         name = (text := string(node) or "").removeprefix("openai:")
         if node not in explained and fate(name) and not is_ignored(code, node):
             uses = facts.places(Const(text, node))
-            is_sent = any(_is_given_away(facts, use, requests) for use in uses) or (
-                dicts_are_sent and any(_is_in_a_body(facts, use) for use in uses)
+            is_sent = any(
+                _is_given_away(facts, use, requests, are_all_named)
+                or (are_all_named and _is_in_a_body(facts, use))
+                for use in uses
             )
             yield Mention(location(code, node)[0], name, is_sent, not _only_selects(facts, node))
 
 
-def _is_given_away(facts: Facts, node: Node, requests: Collection[Node]) -> bool:
+def _is_given_away(facts: Facts, node: Node, requests: Collection[Node], by_position: bool) -> bool:
     arg, escape = facts.code.parent(node), escape_at(facts, node)
     call = facts.code.parent(arg)
     if not (isinstance(arg, cst.Arg) and escape and escape.fate == "lost") or call in requests:
@@ -61,7 +63,7 @@ def _is_given_away(facts: Facts, node: Node, requests: Collection[Node]) -> bool
     keyword = arg.keyword and arg.keyword.value
     root = escape.callee.root if isinstance(escape.callee, Unknown) else "?"
     is_foreign = isinstance(root, str) and root not in ("?", "", *sys.stdlib_module_names)
-    is_model = keyword in _KEYWORDS and (keyword or is_foreign)
+    is_model = keyword in _KEYWORDS and (keyword or (by_position and is_foreign))
     return bool(is_model) and not _NOT_SENT.search(callee_name(call))
 
 
