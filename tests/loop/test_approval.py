@@ -53,6 +53,17 @@ def test_decisions_may_come_one_at_a_time():
     assert results_in(turn.messages)[0].endswith("Reason: Not that one.")
 
 
+def test_a_run_keeps_the_decisions_so_far(api):
+    agent, paid = Agent("A", tools=[refund], model="m"), []
+    calls = [ScriptedCall("refund", '{"euros": 1}', id=call_id) for call_id in "ab"]
+    with ScriptedServer(calls, "Done.") as server:
+        go = partial(ran, "run", server, agent, api=api, context={"paid": paid})
+        half = go(resume=go().pending.reply, decisions={"a": True})
+        assert paid == []
+        assert go(resume=half.pending.reply, decisions={"b": True}).stop == "done"
+    assert paid == [1, 1]
+
+
 def test_the_rest_go_to_approve():
     paid, asked = [], []
     dispatch(TWO, [refund], context={"paid": paid}, decisions={"a": True}, approve=asked.append)

@@ -81,7 +81,9 @@ class Toolbox:
         for each in chosen:
             name = each.get("name", "")
             if each.get("type") == "namespace":
-                kept.update(self.namespaces.get(name, {}).values())
+                members = self.namespaces.get(name, {})
+                listed = [member.get("name") for member in each.get("tools", ())] or members
+                kept.update(here for own, here in members.items() if own in listed)
             else:
                 kept.add(self._name_here(name, each.get("namespace")) if self.namespaces else name)
         narrowed = Toolbox([self])
