@@ -8,7 +8,7 @@ from typing import Any
 
 from . import registry
 from .holding import reach
-from .layers import Mark, is_marked, layers, overridden, own_mark
+from .layers import Confirm, Mark, is_marked, layers, overridden, own_mark
 
 
 def relatives(chain: list[Any]) -> list[list[Any]]:
@@ -22,6 +22,7 @@ def settings_of(chain: list[Any]) -> Mark:
     """Merge the marks: the outermost choice wins, and any `confirm` holds."""
     own = _own_marks(chain)
     guards = own + _marks(relatives(chain))
+    shape = next((m for m in own if m.parameters is not None or m.format), Mark())
     return Mark(
         name=_first(own, "name"),
         description=_first(own, "description"),
@@ -30,9 +31,22 @@ def settings_of(chain: list[Any]) -> Mark:
         timeout=_first(
             _marks([chain, *overridden(chain)]) if is_marked(chain[0]) else guards, "timeout"
         ),
-        confirm=any(mark.confirm for mark in guards),
+        confirm=_confirm(guards, _marks([chain, *overridden(chain)])),
+        parameters=shape.parameters,
+        format=shape.format,
         local_names={k: v for m in reversed(guards) for k, v in (m.local_names or {}).items()},
     )
+
+
+def _confirm(marks: list[Mark], same_arguments: list[Mark]) -> Confirm:
+    """A held tool's rule cannot judge its holder's arguments, so the holder always asks."""
+    rules: list[Any] = []
+    for mark in marks:
+        if callable(mark.confirm) and any(mark is other for other in same_arguments):
+            rules += [] if mark.confirm in rules else [mark.confirm]
+        elif mark.confirm:
+            return True
+    return tuple(rules) or False
 
 
 def _own_marks(chain: list[Any]) -> list[Mark]:
