@@ -11,6 +11,7 @@ from ...api.models import model_named
 from ...api.requests import Request, bridge_of, find_requests
 from ...api.shapes import ChatCompletions, Client, client_of
 from ...python.facts import Facts
+from ...python.graphs import closure
 from ...python.syntax import Node, callee_name, dotted, keyword, string
 from ...python.values import ANY, NONE, Const, Part, Unknown, Value, string_of
 from ...sources.project import Project
@@ -100,12 +101,15 @@ def survey(project: Project, room: int, needs_a_name: bool = False) -> Survey | 
         return None
     mocks = {path for path in data if project.is_test(path) and _MOCKS.search(data[path])}
     own = {path: text for path, text in data.items() if path not in mocks}
-    named = [path for path, text in own.items() if IN_CODE.search(text)]
+    chosen = sorted(project.chosen.intersection(own), key=lambda path: (len(own[path]), path))
+    named = [path for path in chosen if IN_CODE.search(own[path])]
     mentions = list(in_settings(project))
     if needs_a_name and not (named or mentions):
         return None
-    asking = sorted((p for p in own if _ASKS.search(own[p])), key=lambda path: len(own[path]))
-    seeds = [*asking, *named, *(path for path in own if _SETS_UP.search(own[path]))]
+    seeds = [*(path for path in chosen if _ASKS.search(own[path])), *named]
+    users = set(closure(seeds, project.users_of))
+    setups = (p for p in own if p in project.chosen or not users.isdisjoint(project.users_of(p)))
+    seeds += [path for path in setups if _SETS_UP.search(own[path])]
     facts = trace_around(project, _Names(), seeds, room, own.__contains__)[0]
 
     hosts = Hosts(project, facts)

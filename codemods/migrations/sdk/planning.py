@@ -75,7 +75,7 @@ def _environments(project: Project) -> Iterator[tuple[list[Path], Facts, bool]]:
         home = next((folder for folder in path.parents if folder in folders), project.root)
         by_folder.setdefault(home, []).append(path)
     users = {path for path in project.python if _IMPORTS_IT.search(project.data(path))}
-    pending = list(by_folder.values())
+    pending = [each for each in by_folder.values() if not project.chosen.isdisjoint(each)]
     done: list[tuple[list[Path], Facts, bool]] = []
     while pending:
         files = pending.pop(0)
