@@ -215,10 +215,10 @@ def pause(jobs: list[Job], decided: Decisions, reply: Reply, **notes: Any) -> Ap
 
 def _one_job(name: str, arguments: Any, tools: Tools, call_id: str | None, limit: int) -> Job:
     box = Toolbox(_stated(tools))
-    if is_text := isinstance(arguments, (str, bytes)) and box.takes_text(name):
-        arguments = sendable_text(_as_text(arguments))
-    elif type(arguments) is not str or arguments[:1] != "{":
-        arguments = arguments_text(_as_text(arguments))
+    is_text = isinstance(arguments, (str, bytes))  # which counts only for a free-text tool
+    if not (type(arguments) is str and arguments[:1] == "{" and arguments.isascii()):
+        mend = sendable_text if is_text and box.takes_text(name) else arguments_text
+        arguments = mend(_as_text(arguments))
     call = Call(call_id or os.urandom(12).hex(), name, arguments, {})
     return Job(box, call, limit, False, is_text)
 

@@ -38,6 +38,8 @@ class Handler(BaseHTTPRequestHandler):
         if "/deployments/" in self.path:
             body.pop("model", None)  # only the new SDK repeats it
         headers = {name: self.headers[name] for name in HEADERS if name in self.headers}
+        if headers.get("Authorization") == f"Bearer {headers.get('api-key')}":
+            del headers["Authorization"]  # the 1.x SDK sends Azure's key in both
         self.server.requests.append((self.path, headers, body))
         if status := re.search(rb"status (\d+)", data):
             error = {"message": "No.", "type": "refused", "param": "p", "code": "c"}
