@@ -40,9 +40,9 @@ __all__ = [
 if TYPE_CHECKING:
     from ._agents import Agent, Event, Run
     from ._bridge import bridge
-    from ._define.namespaces import namespace
     from ._dispatch import adispatch, ainvoke, dispatch, invoke, parse
     from ._files import File
+    from ._namespace import namespace
     from ._old_replies import old_replies
     from ._records import Call, Result, Turn
     from ._repair import repair
@@ -53,9 +53,9 @@ else:
     _HOMES = {
         "._agents": ("Agent", "Event", "Run"),
         "._bridge": ("bridge",),
-        "._define.namespaces": ("namespace",),
         "._dispatch": ("adispatch", "ainvoke", "dispatch", "invoke", "parse"),
         "._files": ("File",),
+        "._namespace": ("namespace",),
         "._old_replies": ("old_replies",),
         "._records": ("Call", "Result", "Turn"),
         "._repair": ("repair",),

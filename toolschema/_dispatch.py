@@ -5,33 +5,32 @@ from __future__ import annotations
 import json
 import os
 import random
-from collections.abc import Awaitable, Callable, Mapping
-from contextlib import AbstractAsyncContextManager, AbstractContextManager, closing
+from collections.abc import Mapping
+from contextlib import closing
 from typing import Any
 
-from ._define.toolbox import Toolbox, Tools
-from ._errors import ApprovalRequired
-from ._execute.approval import Decisions, decisions_for, undecided
-from ._execute.jobs import Job
-from ._execute.options import Options, prepare
-from ._execute.sync_runner import at_once, notify, outcome_of, run_jobs
+from ._define.toolbox import Toolbox, Tools, stated
+from ._execute.approval import Decisions, decisions_for, pause, undecided
+from ._execute.callbacks import anotify, at_once, notify, outcome_of
+from ._execute.jobs import Job, jobs_of
+from ._execute.options import (
+    MAX_RESULT_CHARS,
+    Around,
+    Context,
+    OnCall,
+    OnResult,
+    OnText,
+    Options,
+    prepare,
+)
+from ._execute.sync_runner import run_jobs
 from ._limits import sendable_text
 from ._records import Call, Result, Turn
 from ._wire import streams
 from ._wire.mending import arguments_text
 from ._wire.reading import read, reply_with
 from ._wire.reply import Reply
-from ._wire.stored import stored
 from ._wire.turns import write_turn
-
-MAX_RESULT_CHARS = 200_000
-
-Context = object
-Manager = AbstractContextManager[object] | AbstractAsyncContextManager[object]
-Around = Callable[[Call], Manager | Awaitable[Manager]] | None
-OnCall = Callable[[Call], object] | None
-OnResult = Callable[[Result], object] | None
-OnText = Callable[[str], object] | None
 
 # Ids need only be distinct, and a system call for each one would show in the cost of `invoke`.
 _ids = random.Random()
@@ -74,7 +73,7 @@ def dispatch(
     """
     box = Toolbox(tools)
     options = Options(context, approve, on_call, on_result, max_parallel, max_result_chars, around)
-    reply = receive(response, on_text)
+    reply = _receive(response, on_text)
     jobs = jobs_of(reply, box, max_result_chars)
     _run(jobs, options, decisions_for(jobs, decisions, response), reply)
     return write_turn(reply, [job.outcome() for job in jobs])
@@ -97,7 +96,7 @@ async def adispatch(
     """Like `dispatch`, with async streams and callbacks, and blocking tools off the event loop."""
     box = Toolbox(tools)
     options = Options(context, approve, on_call, on_result, max_parallel, max_result_chars, around)
-    reply = await areceive(response, on_text)
+    reply = await _areceive(response, on_text)
     jobs = jobs_of(reply, box, max_result_chars)
     await _arun(jobs, options, decisions_for(jobs, decisions, response), reply)
     return write_turn(reply, [job.outcome() for job in jobs])
@@ -105,8 +104,8 @@ async def adispatch(
 
 def parse(response: object, tools: Tools) -> list[Call]:
     """Return a reply's validated calls, without running any."""
-    box = Toolbox(_stated(tools))
-    return [job.call for job in jobs_of(receive(response, None), box, MAX_RESULT_CHARS)]
+    box = Toolbox(stated(tools))
+    return [job.call for job in jobs_of(_receive(response, None), box, MAX_RESULT_CHARS)]
 
 
 def invoke(
@@ -152,7 +151,7 @@ async def ainvoke(
     return job.outcome()
 
 
-def receive(response: Any, on_text: OnText) -> Reply:
+def _receive(response: Any, on_text: OnText) -> Reply:
     if reply := read(response):
         if on_text and reply.text:
             notify(on_text, reply.text)
@@ -165,9 +164,7 @@ def receive(response: Any, on_text: OnText) -> Reply:
     return assembler.reply(response)
 
 
-async def areceive(response: Any, on_text: OnText) -> Reply:
-    from ._execute.async_runner import anotify
-
+async def _areceive(response: Any, on_text: OnText) -> Reply:
     if reply := read(response):
         if reply.text:
             await anotify(on_text, reply.text)
@@ -182,16 +179,6 @@ async def areceive(response: Any, on_text: OnText) -> Reply:
     return assembler.reply(response)
 
 
-def jobs_of(reply: Reply, tools: Toolbox, limit: int, allowed: Toolbox | None = None) -> list[Job]:
-    """A call to one of `tools` is ours to answer, even if it is not among the `allowed`."""
-    reply.claim(tools.takes_text)
-    tools = allowed or tools
-    return [
-        Job(tools, Call(c.id, c.name, c.arguments, {}, None, c.namespace), limit, c.cut, c.is_text)
-        for c in reply.calls
-    ]
-
-
 def _run(jobs: list[Job], options: Options, decided: Decisions, reply: Reply | None = None) -> None:
     if prepare(jobs, options) or decided:
         waiting = outcome_of(undecided(jobs, decided, options.approve, at_once(notify)))
@@ -202,7 +189,7 @@ def _run(jobs: list[Job], options: Options, decided: Decisions, reply: Reply | N
 async def _arun(
     jobs: list[Job], options: Options, decided: Decisions, reply: Reply | None = None
 ) -> None:
-    from ._execute.async_runner import anotify, arun_jobs
+    from ._execute.async_runner import arun_jobs  # asyncio is slow to import
 
     if prepare(jobs, options) or decided:
         _pause_for(await undecided(jobs, decided, options.approve, anotify), decided, reply)
@@ -214,13 +201,8 @@ def _pause_for(waiting: list[Job], decided: Decisions, reply: Reply | None) -> N
         raise pause(waiting, decided, reply or reply_with(waiting[0].call, waiting[0].is_text))
 
 
-def pause(jobs: list[Job], decided: Decisions, reply: Reply, **notes: Any) -> ApprovalRequired:
-    notes |= {"decided": decided} if decided else {}
-    return ApprovalRequired([job.call for job in jobs], stored(reply, **notes))
-
-
 def _one_job(name: str, arguments: Any, tools: Tools, call_id: str | None, limit: int) -> Job:
-    box = Toolbox(_stated(tools))
+    box = Toolbox(stated(tools))
     is_text = isinstance(arguments, (str, bytes))  # which counts only for a free-text tool
     if not (type(arguments) is str and arguments[:1] == "{" and arguments.isascii()):
         mend = sendable_text if is_text and box.takes_text(name) else arguments_text
@@ -243,9 +225,3 @@ def _as_text(arguments: Any) -> str:
             return json.dumps(arguments)  # too deep, or broken text: validation will say which
         except (TypeError, ValueError, RecursionError):
             raise TypeError(f"arguments must be JSON text or JSON-like data: {error}") from None
-
-
-def _stated(tools: Tools | None) -> Tools:
-    if tools is None:
-        raise TypeError("tools is required here: list what may run, such as [get_weather].")
-    return tools

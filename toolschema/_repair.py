@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from ._wire.repair import paired
+from ._wire.chat.repair import paired
 from ._wire.responses.repair import mended
 from ._wire.translation.mixed import as_items
 

@@ -7,10 +7,9 @@ from dataclasses import fields
 from typing import Any
 
 from ._agents import Agent, Output, Run
-from ._dispatch import MAX_RESULT_CHARS, Around, Context, OnCall, OnResult, OnText
 from ._execute.approval import Decisions
-from ._execute.options import Options
-from ._execute.sync_runner import outcome_of
+from ._execute.callbacks import outcome_of
+from ._execute.options import MAX_RESULT_CHARS, Around, Context, OnCall, OnResult, OnText, Options
 from ._loop.events import AsyncEvents, Events
 from ._loop.loop import Loop, OnTurn
 from ._loop.steps import Steps, async_steps, sync_steps

@@ -163,3 +163,11 @@ def test_check_accepts_every_kind_of_reference(command, tmp_path):
     (tmp_path / "t.json").write_text(json.dumps([said({"name": "t", "parameters": parameters})]))
     done = command("check", "--strict", "t.json")
     assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize("name", ["schema", "check"])
+def test_an_agent_whose_tools_are_a_mapping(command, tmp_path, name):
+    source = "from toolschema import Agent\nfrom pkg.tools import good\n"
+    (tmp_path / "bot.py").write_text(source + "agent = Agent('a', tools={'renamed': good})")
+    done = command(name, "bot:agent")
+    assert (done.returncode, "renamed" in done.stdout) == (0, True), done.stderr

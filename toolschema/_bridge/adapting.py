@@ -6,12 +6,13 @@ import logging
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
+from .._wire.reply import Json
+
 if TYPE_CHECKING:
     from codemods.api import models
 else:
     from .._codemods.api import models
 
-Json = dict[str, Any]
 _PREFIX = "openai/"  # LiteLLM's
 
 logger = logging.getLogger("toolschema")
@@ -42,6 +43,10 @@ def renamed(body: Json, name: str | None) -> Json:
 def is_for(body: Json, name: str | None) -> bool:
     named = body.get("model")
     return name is not None and named in (name, _PREFIX + name)
+
+
+def takes_parallel_flag(body: Json) -> bool:
+    return not models.refuses_parallel_flag(str(body.get("model")))
 
 
 def adapted(body: Json, on_chat: bool) -> Json:

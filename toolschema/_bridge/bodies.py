@@ -21,10 +21,10 @@ def encoded_like(original: Any, value: Any) -> Any:
     return text.encode() if isinstance(original, bytes) else text
 
 
-def whole(forced: bool, body: Any) -> Any:
+def legacy_body(forced: bool, body: Any) -> Any:
     """Convert a whole body, given as data, text or bytes, now or once it is awaited."""
     if inspect.isawaitable(body):
-        return when_ready(body, partial(whole, forced))
+        return when_ready(body, partial(legacy_body, forced))
     if isinstance(body, dict):
         return legacy_reply(body, forced)
     if not isinstance(body, (str, bytes)):
@@ -48,7 +48,7 @@ def decoded(forced: bool, decode: Callable[..., Any], **options: Any) -> Any:
     }
 
     def convert(reply: Any) -> Any:
-        legacy = whole(forced, reply)
+        legacy = legacy_body(forced, reply)
         return json.loads(json.dumps(legacy), **hooks) if hooks else legacy
 
     reply = decode(**options)
@@ -117,14 +117,14 @@ class Pieces:
     def rest(self) -> list[Any]:
         held = self._held
         if held and held.lstrip()[:1] in ("{", b"{"):
-            return [whole(self._forced, held)]
+            return [legacy_body(self._forced, held)]
         # A body may end with no line break, and with no `[DONE]`.
         last = self._lines.add(held + ("\n" if isinstance(held, str) else b"\n")) if held else []
         lines = [*last, *self._lines.rest()]
         return [held[:0].join(lines)] if lines else []
 
 
-class File(io.RawIOBase):
+class BodyFile(io.RawIOBase):
     """Stands in for a body that is read as a file, as urllib's is."""
 
     def __init__(self, forced: bool, source: Iterable[bytes]) -> None:
@@ -141,7 +141,7 @@ class File(io.RawIOBase):
         return self._piece.readinto(buffer)
 
 
-class AsyncFile:
+class AsyncBodyFile:
     """Stands in for aiohttp's `response.content`."""
 
     def __init__(self, forced: bool, source: Any) -> None:

@@ -100,11 +100,8 @@ class Chunks:
         data = fields(choice)
         if (index := str(data.get("index") or 0)) not in self._calls:
             self._calls[index] = _Call()
-        call, finish, has_fragments = (
-            self._calls[index],
-            data.get("finish_reason"),
-            _has_fragments(choice),
-        )
+        call, finish = self._calls[index], data.get("finish_reason")
+        has_fragments = _has_fragments(choice)
         call.choice.add(data)
         if has_fragments and call.template is None:
             call.template = _blank_copy(chunk, choice)
@@ -117,11 +114,8 @@ class Chunks:
             call.is_finished = True
             has_call = any(each.is_open for each in self._calls.values())
             # Legacy code runs the call when it sees the finish reason, so it must see only one.
-            put(
-                choice,
-                "finish_reason",
-                None if is_repeat else legacy_finish(finish, has_call, self._forced),
-            )
+            reason = None if is_repeat else legacy_finish(finish, has_call, self._forced)
+            put(choice, "finish_reason", reason)
         own = functions.pop() if has_fragments and functions else ABSENT
         if has_call_keys(delta := data.get("delta")):
             put(choice, "delta", rebuilt(delta, {"tool_calls": ABSENT, "function_call": own}))

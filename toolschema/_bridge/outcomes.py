@@ -9,9 +9,9 @@ from functools import cached_property, partial
 from typing import Any
 
 from .._wire.plain import fields
-from .bodies import AsyncFile, File, Lines, Pieces, decoded, whole
+from .bodies import AsyncBodyFile, BodyFile, Lines, Pieces, decoded, legacy_body
 from .chunks import Chunks
-from .pending import Stream, aconverted, converted, when_ready
+from .pending import Stream, aconverted, converted, is_stream, when_ready
 from .replies import legacy_reply
 
 
@@ -22,22 +22,21 @@ def legacy_outcome(forced: bool, outcome: Any) -> Any:
         return legacy_reply(outcome, forced)
     if is_raw(outcome):
         return _Response(forced, outcome)
-    if hasattr(outcome, "__aiter__") or hasattr(outcome, "__next__"):
+    if is_stream(outcome):
         return Stream(outcome, Chunks(forced))
     raise TypeError(f"bridge expected a completion or a stream, but got {type(outcome).__name__}.")
 
 
 def is_raw(outcome: Any) -> bool:
     """Whether this is from the SDK's `with_raw_response` or `with_streaming_response`."""
-    is_stream = hasattr(outcome, "__aiter__") or hasattr(outcome, "__next__")
     is_manager = hasattr(outcome, "__enter__") or hasattr(outcome, "__aenter__")
-    return hasattr(outcome, "http_response") or (is_manager and not is_stream)
+    return hasattr(outcome, "http_response") or (is_manager and not is_stream(outcome))
 
 
 _FILE_METHODS = ("read", "read1", "readinto", "readline", "readlines", "peek")
 # What converts the result of each of a response's methods.
 _CONVERTERS: dict[str, Callable[[bool, Any], Any]] = {
-    **dict.fromkeys(("text", "read", "aread"), whole),
+    **dict.fromkeys(("text", "read", "aread"), legacy_body),
     **dict.fromkeys(
         ("iter_content", "iter_bytes", "iter_text", "stream", "aiter_bytes", "aiter_text"),
         lambda forced, source: _each(Pieces(forced), source),
@@ -65,12 +64,12 @@ class _Response:
         vars(self).update(_forced=forced, _source=source)
 
     @cached_property
-    def _file(self) -> io.BufferedReader[File]:
-        return io.BufferedReader(File(self._forced, self._source))
+    def _file(self) -> io.BufferedReader[BodyFile]:
+        return io.BufferedReader(BodyFile(self._forced, self._source))
 
     @cached_property
-    def _async_file(self) -> AsyncFile:
-        return AsyncFile(self._forced, self._source.content)
+    def _async_file(self) -> AsyncBodyFile:
+        return AsyncBodyFile(self._forced, self._source.content)
 
     def _has_pieces(self) -> bool:
         return any(hasattr(type(self._source), name) for name in ("iter_content", "iter_text"))
@@ -87,7 +86,8 @@ class _Response:
                 return self._async_file
             if name == "http_response":
                 return _Response(self._forced, value)
-            return whole(self._forced, value) if name in ("text", "content", "data") else value
+            is_body = name in ("text", "content", "data")
+            return legacy_body(self._forced, value) if is_body else value
         if name in ("iter_lines", "aiter_lines") and self._has_pieces():
             # These clients also end a line at U+2028, which JSON may hold. So they are made to
             # split the converted pieces, in which it is escaped.

@@ -10,6 +10,10 @@ async def when_ready(pending: Awaitable[Any], convert: Callable[[Any], Any]) -> 
     return convert(await pending)
 
 
+def is_stream(outcome: Any) -> bool:
+    return hasattr(outcome, "__aiter__") or hasattr(outcome, "__next__")
+
+
 class Converter(Protocol):
     def add(self, chunk: Any, /) -> list[Any]: ...
     def rest(self) -> list[Any]: ...

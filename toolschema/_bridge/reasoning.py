@@ -11,8 +11,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from .._wire.plain import fields, plain
-
-Json = dict[str, Any]
+from .._wire.reply import Json
 
 
 class _Kept(NamedTuple):

@@ -23,9 +23,8 @@ def legacy_reply(reply: Any, forced: bool) -> Any:
     `forced` says that the request named the function to call.
     """
     choices = fields(reply).get("choices") or []
-    if choices and (whole := chosen(choices)).get("message") is not fields(choices[0]).get(
-        "message"
-    ):
+    whole = chosen(choices) if choices else {}
+    if choices and whole.get("message") is not fields(choices[0]).get("message"):
         del choices[1:]  # they were parts of one reply
         put(choices[0], "message", rebuilt(fields(choices[0])["message"], whole["message"]))
         put(choices[0], "finish_reason", whole["finish_reason"])

@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .._wire import chat
+from .._wire.chat.repair import paired
 from .._wire.plain import fields
-from .._wire.repair import paired
-from .adapting import adapted, is_for, renamed
+from .adapting import adapted, is_for, renamed, takes_parallel_flag
 from .replies import ATTACHED
-
-if TYPE_CHECKING:
-    from codemods.api import models
-else:
-    from .._codemods.api import models
 
 
 def chat_request(
@@ -50,7 +45,7 @@ def modern_request(legacy: Mapping[str, Any], limit_calls: bool) -> tuple[dict[s
     body["tools"] = tools
     if choice:
         body["tool_choice"] = _tool_choice(choice)
-    if limit_calls and not models.refuses_parallel_flag(str(body.get("model"))):
+    if limit_calls and takes_parallel_flag(body):
         body["parallel_tool_calls"] = False
     return body, True
 

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._wire.plain import fields, plain
+from .._wire.reply import Json
 from .._wire.translation.history import with_origin
 from .._wire.translation.reply import Failed, completion_of
 from .._wire.translation.request import KEYS, responses_request
@@ -20,12 +21,10 @@ from . import reasoning
 from .adapting import adapted, is_given, renamed, warn_dropped
 from .chunks import Chunks
 from .outcomes import is_raw
-from .pending import Stream, when_ready
+from .pending import Stream, is_stream, when_ready
 from .replies import legacy_reply
 from .requests import is_forced, modern_request
 from .senders import base_url, is_azure
-
-Json = dict[str, Any]
 
 
 def bridged_responses_call(
@@ -69,7 +68,7 @@ class _Exchange:
             return _Raw(outcome, self.convert)
         if fields(outcome).keys() & {"output", "status", "error"}:
             return self._completion(outcome)
-        if hasattr(outcome, "__aiter__") or hasattr(outcome, "__next__"):
+        if is_stream(outcome):
             return Stream(outcome, _Events(self))
         raise TypeError(
             f'bridge(..., api="responses") expected a response or a stream, but got '

@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .._wire import LOOP_DIALECTS
-from .targets import Failure, definition_errors, load, tools_in
+from .failures import Failure, definition_errors
+from .targets import load, tools_in
 from .terminal import escape_logs, inert, inert_line
 
 if TYPE_CHECKING:

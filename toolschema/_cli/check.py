@@ -16,7 +16,8 @@ from .._errors import DefinitionError
 from .._wire.functions import rules
 from .._wire.functions.definitions import published
 from .._wire.functions.review import shortcomings
-from .targets import Failure, definition_errors, load, tools_in
+from .failures import Failure, definition_errors
+from .targets import load, tools_in
 from .terminal import inert
 
 

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from .migration_report import as_json, as_text, escaped
-from .targets import Failure
+from .failures import Failure
+from .migration_report import as_json, as_text
+from .terminal import inert_code
 
 
 def _model_name(context: click.Context, option: click.Parameter, name: str | None) -> str | None:
@@ -84,14 +85,8 @@ def migrate(
     finally:
         _progress(None)
 
-    patch = (
-        b"".join(
-            engine.unified_diff(change, _patch_name(change.path, paths))
-            for change in report.changes
-        )
-        if diff
-        else b""
-    )
+    shown = report.changes if diff else ()
+    patch = b"".join(engine.unified_diff(each, _patch_name(each.path, paths)) for each in shown)
     if form == "json":
         click.echo(json.dumps(as_json(report, writes, patch if diff else None), indent=2))
     else:
@@ -103,7 +98,7 @@ def migrate(
 def _progress(path: Path | None) -> None:
     if sys.stderr.isatty():
         click.echo(
-            "\r" + (f"reading {escaped(path.name)}" if path else "").ljust(60)[:60] + "\r",
+            "\r" + (f"reading {inert_code(path.name)}" if path else "").ljust(60)[:60] + "\r",
             nl=False,
             err=True,
         )
@@ -124,4 +119,4 @@ def _print_patch(patch: bytes) -> None:
         click.echo(patch, nl=False)
         return
     for line in patch.decode(errors="replace").replace("\r\n", "\n").split("\n")[:-1]:
-        click.secho(escaped(line), fg={"+": "green", "-": "red", "@": "cyan"}.get(line[:1]))
+        click.secho(inert_code(line), fg={"+": "green", "-": "red", "@": "cyan"}.get(line[:1]))

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from .terminal import inert_code
+
 if TYPE_CHECKING:
     from codemods.report import Finding, Location, Report
 
@@ -20,11 +22,6 @@ _INSTALL = (
 )
 
 
-def escaped(text: str) -> str:
-    """Keep a file's name or its code from being taken for a terminal's commands."""
-    return "".join(c if c.isprintable() or c == "\t" else ascii(c)[1:-1] for c in text)
-
-
 def as_text(report: Report, written: bool) -> str:
     standing = [note for note in report.notes if note.code in report.standing]
     notes = [note for note in report.notes if note.code not in report.standing]
@@ -35,20 +32,17 @@ def as_text(report: Report, written: bool) -> str:
         lines += [""] * bool(lines) + [click.style(heading, bold=True)]
         lines += _by_code(report, findings, "", "red")
     verb = "changed" if written else "would change"
-    lines += [""] * bool(lines) + [f"{verb} {escaped(_shown(c.path))}" for c in report.changes]
+    lines += [""] * bool(lines) + [f"{verb} {inert_code(_shown(c.path))}" for c in report.changes]
     if standing:
         lines += [""] * bool(lines) + [click.style("Before this project can run:", bold=True)]
         lines += _by_code(report, standing, "note ", "yellow")
 
     flows = ", ".join(f"{count} {fate}" for fate, count in report.flows.items() if count)
     summary = f"{len(report.changes)} of {report.files} files {verb}."
-    summary += (
-        f" Flows: {flows}."
-        if flows
-        else ""
-        if report.left or report.changes
-        else " No legacy use found."
-    )
+    if flows:
+        summary += f" Flows: {flows}."
+    elif not (report.left or report.changes):
+        summary += " No legacy use found."
     summary += f" Other findings: {len(left[None])}." if None in left else ""
     return "\n".join([*lines, click.style(summary, bold=True)])
 
@@ -57,7 +51,7 @@ def _by_code(report: Report, findings: list[Finding], label: str, colour: str) -
     for code, alike in _grouped(findings, lambda finding: finding.code).items():
         for finding in alike[:_PLACES_SHOWN]:
             styled = click.style(label + code, fg=colour)
-            yield f"{_place(finding.location)}: {styled}: {escaped(finding.reason)}"
+            yield f"{_place(finding.location)}: {styled}: {inert_code(finding.reason)}"
         if rest := len(alike[_PLACES_SHOWN:]):
             yield f"    And {rest} more, which --format json lists."
         yield f"    {report.remedies[code]}"
@@ -71,7 +65,7 @@ def _grouped(findings: Iterable[Finding], key: Callable[[Finding], K]) -> dict[K
 
 
 def _place(location: Location) -> str:
-    return f"{escaped(_shown(location.path))}:{location.line}:{location.column}"
+    return f"{inert_code(_shown(location.path))}:{location.line}:{location.column}"
 
 
 def _shown(path: Path) -> str:

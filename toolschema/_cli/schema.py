@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from .._wire import DIALECTS
-from .targets import definition_errors, load, tools_in
+from .failures import definition_errors
+from .targets import load, tools_in
 from .terminal import inert
 
 

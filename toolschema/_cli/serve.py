@@ -9,7 +9,8 @@ from typing import Any
 import click
 
 from .._define.toolbox import Toolbox
-from .targets import Failure, definition_errors, load, tools_in
+from .failures import Failure, definition_errors
+from .targets import load, tools_in
 from .terminal import escape_logs
 
 

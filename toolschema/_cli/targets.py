@@ -6,32 +6,13 @@ import importlib
 import importlib.util
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import redirect_stdout
 from functools import reduce
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import click
-
-from .._errors import DefinitionError
-from .terminal import inert
-
-
-class Failure(click.ClickException):
-    exit_code = 2
-
-    def format_message(self) -> str:
-        return inert(self.message)
-
-
-@contextmanager
-def definition_errors() -> Iterator[None]:
-    try:
-        yield
-    except DefinitionError as error:
-        raise Failure(str(error)) from error
+from .failures import Failure
 
 
 def load(target: str) -> tuple[ModuleType, Any]:
@@ -87,5 +68,5 @@ def tools_in(loaded: Any) -> list[Any]:
                 f"The tools of {loaded!r} depend on the context. "
                 "Name their module, or a list of them, as the target."
             )
-        return list(loaded.tools)
+        loaded = loaded.tools
     return list(loaded) if isinstance(loaded, (list, tuple)) else [loaded]

@@ -20,6 +20,11 @@ def inert_line(text: str) -> str:
     return "".join(c if c.isprintable() else _escaped(c) for c in text)
 
 
+def inert_code(text: str) -> str:
+    """Escape a file's name or a line of its code, as Python would write them."""
+    return "".join(c if c.isprintable() or c == "\t" else ascii(c)[1:-1] for c in text)
+
+
 def _escaped(character: str) -> str:
     return json.dumps(character)[1:-1]
 

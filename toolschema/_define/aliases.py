@@ -6,10 +6,10 @@ from typing import Any
 
 from .nodes import Schema
 
-Location = list[str | int]
+AliasPath = list[str | int]
 
 
-def locations(core: Any) -> dict[str, list[Location]]:
+def locations(core: Any) -> dict[str, list[AliasPath]]:
     """Return where each field of a model, dataclass or TypedDict is looked for, in order."""
     config = core.get("config") or {}
     while "fields" not in core or core["type"] == "dataclass":
@@ -30,12 +30,12 @@ def _named(fields: list[Any]) -> list[tuple[str, Any]]:
     return [(field["name"], field) for field in fields]
 
 
-def property_of(name: str, paths: list[Location]) -> str:
+def property_of(name: str, paths: list[AliasPath]) -> str:
     """Return the key that pydantic's schema gives a field."""
     return next((str(path[0]) for path in paths if len(path) == 1), name)
 
 
-def notes(fields: dict[str, list[Location]], properties: Schema) -> Schema:
+def notes(fields: dict[str, list[AliasPath]], properties: Schema) -> Schema:
     """Return `x-aliases` and `x-paths` for an object, where it has any."""
     aliases: dict[str, str | None] = {}
     moved = {}
@@ -50,13 +50,13 @@ def notes(fields: dict[str, list[Location]], properties: Schema) -> Schema:
     return {keyword: v for keyword, v in (("x-aliases", aliases), ("x-paths", moved)) if v}
 
 
-def move_to_paths(values: dict[str, Any], moved: dict[str, Location]) -> None:
+def move_to_paths(values: dict[str, Any], moved: dict[str, AliasPath]) -> None:
     """Put each property where its `AliasPath` will look for it."""
     for key, item in [(key, values.pop(key)) for key in moved if key in values]:
         values.update(_placed(values, moved[key], item))
 
 
-def _placed(holder: Any, path: Location, item: Any) -> Any:
+def _placed(holder: Any, path: AliasPath, item: Any) -> Any:
     if not path:
         return item
     step = path[0]

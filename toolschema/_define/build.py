@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import sys
 import warnings
+from collections.abc import Callable
 from functools import partial
 from inspect import Parameter
 from typing import Any
@@ -60,7 +61,6 @@ def _from_signature(chain: list[Any], settings: Mark) -> Tool:
 
     validate = adapter.validator.validate_json
     quick = validate if all(map(is_simple, fields.values())) else None
-    positional = _positional(signature.parameters)
     return Tool(
         name=str(settings.name),
         description=_description(settings, signature.docs.description),
@@ -68,7 +68,7 @@ def _from_signature(chain: list[Any], settings: Mark) -> Tool:
         definitions=natural.definitions,
         strict=settings.strict,
         parse=Parser(settings, natural, lambda _, text: validate(text), quick).parse,
-        call=partial(_call_by_position, positional) if positional else _call_by_name,
+        call=_caller(signature.parameters),
         is_async=_is_async(chain),
         guards=Guards(settings.confirm, settings.timeout, signature.injected),
         label=where,
@@ -118,7 +118,6 @@ def _from_schema(chain: list[Any], settings: Mark, root: Schema) -> Tool:
     problems = [text for text in signature.problems if text.partition(":")[0] in ("self", *unsure)]
     if problems := problems + fit.problems + _name_problems(settings):
         raise cannot_be_a_tool(where, problems)
-    positional = _positional(signature.parameters)
     return Tool(
         name=str(settings.name),
         description=_description(settings, signature.docs.description),
@@ -126,7 +125,7 @@ def _from_schema(chain: list[Any], settings: Mark, root: Schema) -> Tool:
         definitions={},
         strict=settings.strict,
         parse=GivenParser(str(settings.name), root, fit).parse,
-        call=partial(_call_by_position, positional) if positional else _call_by_name,
+        call=_caller(signature.parameters),
         is_async=_is_async(chain),
         guards=Guards(settings.confirm, settings.timeout, signature.injected),
         label=where,
@@ -184,11 +183,12 @@ def _describe(root: Schema, signature: Signature) -> None:
                 node.setdefault("description", text)
 
 
-def _positional(parameters: list[Param]) -> list[Param]:
-    """Return the parameters that must be passed by position."""
+def _caller(parameters: list[Param]) -> Callable[[Any, Any], Any]:
+    """Arguments go by name, but for those that must go by position."""
     kinds = (Parameter.POSITIONAL_ONLY, Parameter.VAR_POSITIONAL)
     last = max((i for i, parameter in enumerate(parameters) if parameter.kind in kinds), default=-1)
-    return [p._replace(annotation=Parameter.empty) for p in parameters[: last + 1]]
+    positional = [p._replace(annotation=Parameter.empty) for p in parameters[: last + 1]]
+    return partial(_call_by_position, positional) if positional else _call_by_name
 
 
 def _call_by_name(fn: Any, values: dict[str, Any]) -> Any:

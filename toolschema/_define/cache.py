@@ -7,7 +7,7 @@ from types import MethodType
 from typing import TYPE_CHECKING, Any
 
 from .holding import held_by, reach
-from .layers import is_marked, layers, own_mark
+from .layers import class_of, is_marked, layers, own_mark
 from .settings import name_of
 
 if TYPE_CHECKING:
@@ -80,9 +80,8 @@ def _owners(fn: Any) -> list[Any]:
     if not isinstance(fn, MethodType):
         return [fn]
     # A method is a new object on each access. Instances share a record, unless they wrap tools.
-    cls = fn.__self__ if isinstance(fn.__self__, type) else type(fn.__self__)
     wrapped = [v for v in held_by(fn) if any(is_marked(c[0]) for c in reach(layers(v)))]
-    return [fn.__func__, cls, *wrapped]
+    return [fn.__func__, class_of(fn), *wrapped]
 
 
 def _remember(key: object, entry: Entry, owners: list[Any], fn: Any) -> None:

@@ -30,7 +30,7 @@ from .nodes import (
     types_of,
 )
 
-Path = tuple[str | int, ...]
+KeyPath = tuple[str | int, ...]
 
 _NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*", re.ASCII)
 _MOMENTS = ("date-time", "date", "time")
@@ -53,6 +53,11 @@ class ExactFloat(float):
         return number
 
 
+def unknown_key(key: str, known: Iterable[str]) -> str:
+    hint = suggestion(key, known) or f" Expected: {', '.join(known) or 'none':.300}."
+    return f"unknown key.{hint}"
+
+
 def _kind(value: Any) -> str:
     return JSON_TYPES.get(type(value), "number")
 
@@ -61,7 +66,7 @@ class Decoder:
     """Decodes one call's arguments, and collects what is wrong with them."""
 
     def __init__(self, natural: Natural, reencoded: bool) -> None:
-        self.problems: dict[Path, str] = {}
+        self.problems: dict[KeyPath, str] = {}
         self._definitions = natural.definitions
         self._validators = natural.validators
         self._reencoded = reencoded
@@ -69,7 +74,7 @@ class Decoder:
         # Holds each value too, so that its id cannot be reused.
         self._fits_cache: dict[tuple[int, int], tuple[bool, Any]] = {}
 
-    def decode(self, node: Schema, value: Any, path: Path = ()) -> Any:
+    def decode(self, node: Schema, value: Any, path: KeyPath = ()) -> Any:
         options = [node] if "type" in node else alternatives(node, self._definitions)
         hooks = self._hooks(node) if self._validators else {}
         if isinstance(value, str) and not any(self._fits(option, value) for option in options):
@@ -85,7 +90,7 @@ class Decoder:
             return self._for_validator(hooks[id(chosen)], chosen, options, value, path)
         return self._branch(chosen, options, value, path)
 
-    def _branch(self, node: Schema, options: list[Schema], value: Any, path: Path) -> Any:
+    def _branch(self, node: Schema, options: list[Schema], value: Any, path: KeyPath) -> Any:
         value = self._natural_form(node, value, path)
         if isinstance(value, dict):
             decoded = self._object(node, value, path)
@@ -110,7 +115,7 @@ class Decoder:
         return {k: v for part in branches for k, v in self._hooks(part, outer, depth - 1).items()}
 
     def _for_validator(
-        self, hook: int, node: Schema, options: list[Schema], value: Any, path: Path
+        self, hook: int, node: Schema, options: list[Schema], value: Any, path: KeyPath
     ) -> Any:
         """Undo only our own encodings, and object only to what the validator does not put right."""
         outer, self.problems = (self.problems, self._as_sent), {}
@@ -125,7 +130,7 @@ class Decoder:
         self.problems |= doubts
         return decoded
 
-    def _left_by(self, hook: int, node: Schema, value: Any, path: Path) -> dict[Path, str]:
+    def _left_by(self, hook: int, node: Schema, value: Any, path: KeyPath) -> dict[KeyPath, str]:
         """Try a validator alone, since pydantic would pass over an unknown key that it leaves."""
         core = self._validators[hook]
         alone = {"type": core["type"], "function": core["function"], "schema": {"type": "any"}}
@@ -138,7 +143,7 @@ class Decoder:
         self._branch(node, [node], made, path)
         return self.problems
 
-    def _object(self, node: Schema, value: dict[str, Any], path: Path) -> dict[str, Any]:
+    def _object(self, node: Schema, value: dict[str, Any], path: KeyPath) -> dict[str, Any]:
         properties, required = node.get("properties", {}), node.get("required", ())
         extra = node.get("additionalProperties", "properties" not in node)
         aliases = node.get("x-aliases", {})
@@ -168,13 +173,11 @@ class Decoder:
             move_to_paths(decoded, node["x-paths"])
         return decoded
 
-    def _unknown_key(self, key: str, known: Iterable[str], path: Path) -> None:
-        hint = ""
-        if len(self.problems) < _MAX_SUGGESTIONS:
-            hint = suggestion(key, known) or f" Expected: {', '.join(known) or 'none':.300}."
-        self.problems[(*path, key)] = f"unknown key.{hint}"
+    def _unknown_key(self, key: str, known: Iterable[str], path: KeyPath) -> None:
+        is_shown = len(self.problems) < _MAX_SUGGESTIONS
+        self.problems[(*path, key)] = unknown_key(key, known) if is_shown else "unknown key."
 
-    def _scalar(self, node: Schema, value: Any, path: Path) -> Any:
+    def _scalar(self, node: Schema, value: Any, path: KeyPath) -> Any:
         kind, kinds = _kind(value), types_of(node)
         is_number = kind in ("integer", "number")
         numeric = "number" in kinds or "integer" in kinds
@@ -198,7 +201,7 @@ class Decoder:
             self.problems[path] = f"must be true or false, not {json.dumps(value):.40}."
         return value
 
-    def _natural_form(self, node: Schema, value: Any, path: Path | None = None) -> Any:
+    def _natural_form(self, node: Schema, value: Any, path: KeyPath | None = None) -> Any:
         """Turn key/value pairs back into a mapping, and an object back into a tuple."""
         if not self._reencoded:
             return value

@@ -15,9 +15,8 @@ from jsonschema.validators import extend
 from pydantic_core import SchemaValidator
 from referencing import Registry
 
-from .._errors import suggestion
 from .._limits import MAX_DEPTH
-from .decoding import Path, TooDeep
+from .decoding import KeyPath, TooDeep, unknown_key
 from .given_schema import Fit, draft_of, parts_of
 from .nodes import Schema, types_of
 from .parsing import load_object, refusal
@@ -80,7 +79,7 @@ class GivenParser:
             for error in islice(self._validator.iter_errors(sent), _MAX_ERRORS):
                 problems |= dict(_explained(error))
             for key in islice((key for key in sent if not self._fit.takes(key)), _MAX_ERRORS):
-                problems[(key,)] = _unknown(key, self._fit.known)
+                problems[(key,)] = unknown_key(key, self._fit.known)
         if problems:
             raise refusal(self._name, problems)
         return {**deepcopy(self._fit.defaults), **self._with_integers([self._root], sent)}
@@ -103,7 +102,7 @@ class GivenParser:
         }
 
 
-def _beyond_limits(value: Any, path: Path) -> Iterator[tuple[Path, str]]:
+def _beyond_limits(value: Any, path: KeyPath) -> Iterator[tuple[KeyPath, str]]:
     if isinstance(value, float) and not math.isfinite(value):
         yield path, "must be a finite number."
     elif isinstance(value, (dict, list)) and len(path) >= MAX_DEPTH:
@@ -113,7 +112,7 @@ def _beyond_limits(value: Any, path: Path) -> Iterator[tuple[Path, str]]:
             yield from _beyond_limits(item, (*path, key))
 
 
-def _explained(error: Any) -> Iterator[tuple[Path, str]]:
+def _explained(error: Any) -> Iterator[tuple[KeyPath, str]]:
     path, keyword, wanted = tuple(error.absolute_path), error.validator, error.validator_value
     if keyword == "required":
         yield from (((*path, key), "is required.") for key in wanted if key not in error.instance)
@@ -122,7 +121,7 @@ def _explained(error: Any) -> Iterator[tuple[Path, str]]:
         patterns = error.schema.get("patternProperties", ())
         for key in islice(error.instance, len(known) + _MAX_ERRORS):
             if key not in known and not any(re.search(pattern, key) for pattern in patterns):
-                yield (*path, key), _unknown(key, known)
+                yield (*path, key), unknown_key(key, known)
     elif keyword in ("anyOf", "oneOf") and error.context:
         yield from _nearest_branch(error, path)
     elif keyword == "oneOf":
@@ -136,7 +135,7 @@ def _explained(error: Any) -> Iterator[tuple[Path, str]]:
         yield path, f"{text:.300}."
 
 
-def _nearest_branch(error: Any, path: Path) -> Iterator[tuple[Path, str]]:
+def _nearest_branch(error: Any, path: KeyPath) -> Iterator[tuple[KeyPath, str]]:
     """Explain the alternative that the model seems to have meant, or else each of them."""
     branches: dict[int, list[Any]] = {}
     for inner in error.context:
@@ -147,7 +146,7 @@ def _nearest_branch(error: Any, path: Path) -> Iterator[tuple[Path, str]]:
         return wrong_type, any(e.validator in ("const", "enum") for e in errors), len(errors)
 
     least = min(map(distance, branches.values()))
-    found: dict[Path, dict[str, None]] = {}
+    found: dict[KeyPath, dict[str, None]] = {}
     for errors in branches.values():
         for inner in errors if distance(errors) == least else ():
             for place, text in _explained(inner):
@@ -155,8 +154,3 @@ def _nearest_branch(error: Any, path: Path) -> Iterator[tuple[Path, str]]:
     if len(found) > 1 and sum(distance(errors) == least for errors in branches.values()) > 1:
         yield path, "should match one of its alternatives, so not all of these may apply."
     yield from ((place, ", or ".join(list(texts)[:4]) + ".") for place, texts in found.items())
-
-
-def _unknown(key: str, known: list[str]) -> str:
-    hint = suggestion(key, known) or f" Expected: {', '.join(known) or 'none':.300}."
-    return f"unknown key.{hint}"

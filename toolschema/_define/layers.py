@@ -49,6 +49,10 @@ def is_marked(target: object) -> bool:
     return any(map(own_mark, layers(target)))
 
 
+def class_of(method: MethodType) -> type:
+    return method.__self__ if isinstance(method.__self__, type) else type(method.__self__)
+
+
 def overridden(chain: list[Any]) -> list[list[Any]]:
     """Return the layers of each base-class member that this callable overrides."""
     found = []
@@ -56,8 +60,7 @@ def overridden(chain: list[Any]) -> list[list[Any]]:
         if isinstance(layer, type):
             found += [[base] for base in layer.__mro__[1:] if own_mark(base)]
         elif isinstance(layer, MethodType):
-            owner = layer.__self__ if isinstance(layer.__self__, type) else type(layer.__self__)
-            members = [item for base in owner.__mro__ for item in vars(base).items()]
+            members = [item for base in class_of(layer).__mro__ for item in vars(base).items()]
             names = {name for name, member in members if _unbound(member) is layer.__func__}
             found += [layers(_unbound(member)) for name, member in members if name in names]
     return found

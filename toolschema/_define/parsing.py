@@ -10,7 +10,7 @@ from pydantic_core import ValidationError, from_json, to_json
 
 from .._errors import ToolError
 from .._limits import MAX_ARGUMENT_BYTES, too_large
-from .decoding import Decoder, ExactFloat, Path, TooDeep
+from .decoding import Decoder, ExactFloat, KeyPath, TooDeep
 from .layers import Mark
 from .natural_schema import Natural
 
@@ -78,7 +78,7 @@ def load_object(name: str, raw: str) -> dict[str, Any]:
     return value
 
 
-def refusal(name: str, problems: dict[Path, str]) -> ToolError:
+def refusal(name: str, problems: dict[KeyPath, str]) -> ToolError:
     """Tell the model what to correct, field by field."""
     lines = [f"\n- {_show(path)}: {text}" for path, text in list(problems.items())[:_MAX_LISTED]]
     if len(problems) > _MAX_LISTED:
@@ -90,8 +90,8 @@ def _invalid(name: str, text: str) -> ToolError:
     return ToolError(f"Invalid arguments for {name}: {text}", "invalid_arguments")
 
 
-def _explained(error: ValidationError, value: Any) -> dict[Path, str]:
-    texts: dict[Path, dict[str, None]] = {}
+def _explained(error: ValidationError, value: Any) -> dict[KeyPath, str]:
+    texts: dict[KeyPath, dict[str, None]] = {}
     for detail in error.errors(include_url=False, include_context=False, include_input=False):
         missing = detail["type"] == "missing"
         text = "is required" if missing else detail["msg"].replace("Input should", "should")
@@ -99,7 +99,7 @@ def _explained(error: ValidationError, value: Any) -> dict[Path, str]:
     return {path: ", or ".join(list(found)[:4]) + "." for path, found in texts.items()}
 
 
-def _path_in(value: Any, location: Path, missing: bool) -> Path:
+def _path_in(value: Any, location: KeyPath, missing: bool) -> KeyPath:
     """Drop the names of union branches, which mean nothing to the model."""
     path: list[str | int] = []
     for step in location[:-1] if missing else location:
@@ -110,6 +110,6 @@ def _path_in(value: Any, location: Path, missing: bool) -> Path:
     return (*path, *location[-1:]) if missing else tuple(path)
 
 
-def _show(path: Path) -> str:
+def _show(path: KeyPath) -> str:
     steps = (f"[{step}]" if isinstance(step, int) else f".{step:.60}" for step in path)
     return "".join(steps).removeprefix(".") or "arguments"

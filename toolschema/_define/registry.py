@@ -9,7 +9,7 @@ from typing import Any
 from .layers import is_marked, layers, own_mark
 
 
-class _Entry:
+class _Registered:
     def __init__(
         self, namespace: dict[str, Any], name: str | None, marked: Any, code: object
     ) -> None:
@@ -48,7 +48,7 @@ class _Entry:
         return through_decorator
 
 
-_entries: dict[tuple[str, object], _Entry] = {}
+_entries: dict[tuple[str, object], _Registered] = {}
 _module_code: dict[str, object] = {}
 
 
@@ -76,14 +76,14 @@ def register(marked: Any, chain: list[Any], frame: FrameType) -> None:
         earlier = _entries.get((module, name))
         if earlier and earlier.code is code:
             _keep_apart(earlier, module, marked)
-        _entries[module, name] = _Entry(namespace, name, marked, code)
+        _entries[module, name] = _Registered(namespace, name, marked, code)
     elif caller is frame:
-        _entries[module, (name, frame.f_lineno, frame.f_lasti)] = _Entry(
+        _entries[module, (name, frame.f_lineno, frame.f_lasti)] = _Registered(
             namespace, None, marked, code
         )
 
 
-def _keep_apart(earlier: _Entry, module: str, successor: Any) -> None:
+def _keep_apart(earlier: _Registered, module: str, successor: Any) -> None:
     """Keep a tool with a name of its own when a loop, or `def _`, reuses its variable."""
     old, new = (getattr(own_mark(tool), "name", None) for tool in (earlier.marked, successor))
     if old and new and old != new and earlier.name:

@@ -17,11 +17,11 @@ from . import untyped
 from .descriptions import class_docs, class_docstring
 from .docstring import Docs, read_docstring
 from .hints import QUALIFIERS, Scope, annotated_text, field_hints, injected_type, resolve
-from .layers import overridden
+from .layers import class_of, overridden
 from .local_names import raw_annotations
 from .settings import relatives
 from .source import field_docstrings, origin_of
-from .tool import Source
+from .tool import Supplier
 
 POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 _STARS = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
@@ -43,7 +43,7 @@ class Signature:
     docs: Docs
     hints: dict[str, Any] = field(default_factory=dict)
     """The type of each parameter that the model fills."""
-    injected: dict[str, Source] = field(default_factory=dict)
+    injected: dict[str, Supplier] = field(default_factory=dict)
     """For each injected parameter, where its value comes from."""
     declared: list[str] = field(default_factory=list)
     """The function's named parameters, with those that a layer has bound."""
@@ -88,7 +88,7 @@ def _add(signature: Signature, parameter: Param, scope: Scope, strict: bool | No
     name = parameter.name
     if parameter.annotation is not Parameter.empty:
         if (injected := injected_type(scope.evaluate(parameter.annotation))) is not None:
-            signature.injected[name] = _source(injected, scope)
+            signature.injected[name] = _supplier(injected, scope)
             return
         hint = resolve(parameter.annotation, scope)
         if text := annotated_text(hint):
@@ -157,7 +157,7 @@ def _filled(hint: Any, variables: dict[Any, Any]) -> Any:
     return next((given for variable, given in variables.items() if variable is hint), hint)
 
 
-def _source(hint: Any, scope: Scope) -> Source:
+def _supplier(hint: Any, scope: Scope) -> Supplier:
     """Tell our `Call` from every other type, a user's own `Call` included."""
     hint = scope.evaluate(hint) if "Call" in str(hint) else hint
     if len(args := get_args(hint)) == 2 and type(None) in args:
@@ -174,9 +174,9 @@ def _source(hint: Any, scope: Scope) -> Source:
     return "either" if name == "Call" else "context"
 
 
-def _injected_elsewhere(chains: list[list[Any]], local: dict[str, Any]) -> dict[str, Source]:
+def _injected_elsewhere(chains: list[list[Any]], local: dict[str, Any]) -> dict[str, Supplier]:
     """Find names that a wrapper, a wrapped function or an overridden method marks as injected."""
-    found: dict[str, Source] = {}
+    found: dict[str, Supplier] = {}
     for chain in chains:
         for layer in chain:
             if not isinstance(layer, FunctionType) or layer is chains[0][-1]:
@@ -185,7 +185,7 @@ def _injected_elsewhere(chains: list[list[Any]], local: dict[str, Any]) -> dict[
                 scope = Scope(layer.__globals__, local)
                 try:
                     if (injected := injected_type(scope.evaluate(annotation))) is not None:
-                        found[name] = _source(injected, scope)
+                        found[name] = _supplier(injected, scope)
                 except Exception:  # reported if that annotation is the one in use
                     continue
     return found
@@ -197,8 +197,8 @@ def _scope(chain: list[Any], local: dict[str, Any]) -> Scope:
     names: dict[str, Any] = {}
     for layer in chain:
         if isinstance(layer, MethodType):  # types nested in the class
-            owner = layer.__self__ if isinstance(layer.__self__, type) else type(layer.__self__)
-            members = (item for base in reversed(owner.__mro__) for item in vars(base).items())
+            bases = reversed(class_of(layer).__mro__)
+            members = (item for base in bases for item in vars(base).items())
             names.update({name: member for name, member in members if isinstance(member, type)})
     names.update({p.__name__: p for p in getattr(inner, "__type_params__", ())})
     return Scope(getattr(inner, "__globals__", vars(module) if module else {}), {**names, **local})

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 from .layers import Confirm
 from .nodes import Schema
 
-Source = Literal["context", "call", "either"]
+Supplier = Literal["context", "call", "either"]
 """Where an injected value comes from. "either" is the context if it has one, else the call."""
 
 
@@ -20,7 +20,7 @@ class Guards:
 
     confirm: Confirm
     timeout: float | None
-    injected: Mapping[str, Source]
+    injected: Mapping[str, Supplier]
 
 
 class FreeText(NamedTuple):

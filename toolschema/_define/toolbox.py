@@ -112,6 +112,13 @@ class Toolbox:
         return name if not namespace or namespace in ("functions", name) else ""
 
 
+def stated(tools: Tools | None) -> Tools:
+    """Refuse None where it must not mean every tool that is registered."""
+    if tools is None:
+        raise TypeError("tools is required here: list what may run, such as [get_weather].")
+    return tools
+
+
 def is_table(given: Any) -> bool:
     """Whether this maps names to callables."""
     is_mapping = isinstance(given, Mapping) and not callable(given)

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from .._wire.stored import notes_of
+from .._errors import ApprovalRequired
+from .._wire.reply import Reply
+from .._wire.stored import notes_of, stored
+from .callbacks import Callback, Notify
 from .jobs import Job, logger
-from .options import Callback
 
 Decisions = Mapping[str, bool | str]
-Notify = Callable[[Callback, Any], Awaitable[Any]]
 
 
 def decisions_for(jobs: list[Job], given: Decisions | None, reply: Any) -> Decisions:
@@ -63,3 +64,8 @@ async def _needs_approval(job: Job, notify: Notify) -> bool:
         )
         return True
     return False
+
+
+def pause(jobs: list[Job], decided: Decisions, reply: Reply, **notes: Any) -> ApprovalRequired:
+    notes |= {"decided": decided} if decided else {}
+    return ApprovalRequired([job.call for job in jobs], stored(reply, **notes))

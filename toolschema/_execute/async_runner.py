@@ -11,14 +11,10 @@ from functools import partial
 from typing import Any
 
 from .around import arun_within, is_blocking, run_within
+from .callbacks import Callback, anotify
 from .jobs import Job, needs_awaiting, unreported
-from .options import Callback, Options
+from .options import Options
 from .sync_runner import CLEAN_UP_SECONDS, in_background
-
-
-async def anotify(callback: Callback, value: Any) -> Any:
-    outcome = callback(value) if callback else None
-    return await outcome if hasattr(type(outcome), "__await__") else outcome  # type: ignore[misc]
 
 
 async def arun_jobs(jobs: list[Job], options: Options, announce: Callable[[Job], Any]) -> None:

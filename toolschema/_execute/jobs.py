@@ -12,7 +12,8 @@ from .._define.toolbox import Toolbox
 from .._errors import DefinitionError, ToolError, suggestion
 from .._limits import NAME, sendable_text
 from .._records import UNKNOWN_OUTCOME, Call, Part, Result
-from .objects import is_file
+from .._wire.reply import Reply
+from .objects import SCALARS, is_file
 from .serialising import content_of, shortened
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("toolschema")
 
-PLAIN = frozenset({str, dict, list, int, float, bool, type(None)})
+_PLAIN = SCALARS | {dict, list}
 _ABSENT = object()
 
 
@@ -80,7 +81,7 @@ class Job:
         """Call the tool and return its value, which may still need awaiting."""
         self.started = perf_counter()
         value = self.tool.call(self.fn, self.values)
-        return value if type(value) in PLAIN else self._collected(value)
+        return value if type(value) in _PLAIN else self._collected(value)
 
     def _collected(self, value: Any) -> Any:
         """Run a generator to its end, since that is where its work and its errors are."""
@@ -172,6 +173,16 @@ class Misuse(Exception):
     """The caller's mistake, found where the tool runs. It is raised, not told to the model."""
 
 
+def jobs_of(reply: Reply, tools: Toolbox, limit: int, allowed: Toolbox | None = None) -> list[Job]:
+    """A call to one of `tools` is ours to answer, even if it is not among the `allowed`."""
+    reply.claim(tools.takes_text)
+    tools = allowed or tools
+    return [
+        Job(tools, Call(c.id, c.name, c.arguments, {}, None, c.namespace), limit, c.cut, c.is_text)
+        for c in reply.calls
+    ]
+
+
 def unreported(jobs: list[Job]) -> list[Job]:
     """Return the jobs that finished while a batch was being interrupted."""
     return [job for job in jobs if job.result and not (job.reported or job.call.error)]
@@ -212,7 +223,7 @@ def _log_stopped(call: Call, kind: str) -> None:
 
 def needs_awaiting(value: Any) -> bool:
     kind = type(value)
-    return kind not in PLAIN and (hasattr(kind, "__await__") or hasattr(kind, "__anext__"))
+    return kind not in _PLAIN and (hasattr(kind, "__await__") or hasattr(kind, "__anext__"))
 
 
 def _cut_off() -> ToolError:

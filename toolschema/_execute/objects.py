@@ -7,8 +7,13 @@ import dataclasses
 import enum
 import re
 from collections.abc import Collection, Iterable, Iterator
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
+if TYPE_CHECKING:
+    from pydantic_core import SchemaSerializer
+
+SCALARS = frozenset({str, int, float, bool, type(None)})
 _ADDRESS = re.compile(r"<.* at 0x[0-9a-fA-F]+>", re.DOTALL)
 
 
@@ -18,6 +23,13 @@ class Pairs(list[tuple[Any, Any]]):
 
 class Unreadable:
     """Stands for an object that says nothing about its contents."""
+
+
+@cache
+def any_serializer() -> SchemaSerializer:
+    from pydantic_core import SchemaSerializer  # not on import, which loads no dependency
+
+    return SchemaSerializer({"type": "any"}, {"ser_json_inf_nan": "strings"})
 
 
 def opened(value: Any) -> Any:
@@ -35,10 +47,6 @@ def opened(value: Any) -> Any:
         return _from_bytes(bytes(value))
     if isinstance(value, type):
         return str(value)
-    if hasattr(kind, "__pydantic_serializer__"):
-        from .models import dumped
-
-        return dumped(value)
     if dataclasses.is_dataclass(value):
         return Pairs((f.name, getattr(value, f.name)) for f in dataclasses.fields(value))
     if kind.__name__ in ("NAType", "NaTType"):  # pandas' missing values

@@ -2,13 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
+from .._records import Call, Result
+from .callbacks import Callback
 from .jobs import Job
 
-Callback = Callable[[Any], Any] | None
+MAX_RESULT_CHARS = 200_000
+
+Context = object
+_Manager = AbstractContextManager[object] | AbstractAsyncContextManager[object]
+Around = Callable[[Call], _Manager | Awaitable[_Manager]] | None
+OnCall = Callable[[Call], object] | None
+OnResult = Callable[[Result], object] | None
+OnText = Callable[[str], object] | None
 
 
 @dataclass(slots=True)

@@ -9,18 +9,17 @@ import json
 import logging
 import math
 from collections.abc import Callable, Iterator
-from functools import cache
 from typing import Any
 
 from .._limits import sendable_text
 from .._records import Part
 from .attachments import Attachments
-from .objects import Pairs, Unreadable, opened
+from .objects import SCALARS, Pairs, Unreadable, any_serializer, opened
+from .pydantic_models import dumped
 
 logger = logging.getLogger("toolschema")
 
 _MAX_DEPTH = 200
-_SCALARS = frozenset({str, int, float, bool, type(None)})
 _CONTAINERS = frozenset({dict, list, tuple, Pairs})
 
 Drain = Callable[[Iterator[Any]], list[Any]]
@@ -37,7 +36,7 @@ def content_of(value: Any, drain: Drain, limit: int) -> tuple[str, tuple[Part, .
         if parts and isinstance(value, str):  # a file alone
             return value, parts
     try:
-        return _encoder()(value).decode(), parts
+        return any_serializer().to_json(value).decode(), parts
     except ValueError:  # a lone surrogate
         return sendable_text(json.dumps(value, ensure_ascii=False, separators=(",", ":"))), parts
 
@@ -47,20 +46,13 @@ def shortened(content: str, limit: int) -> str:
     return f"{content[:limit]}\n[truncated: {cut:,} of {len(content):,} characters were cut]"
 
 
-@cache
-def _encoder() -> Callable[[Any], bytes]:
-    from pydantic_core import SchemaSerializer  # not on import, which loads no dependency
-
-    return SchemaSerializer({"type": "any"}, {"ser_json_inf_nan": "strings"}).to_json
-
-
 def _is_flat(value: Any) -> bool:
     if type(value) is dict:
         for key, item in value.items():
-            if type(item) not in _SCALARS or type(key) is not str:
+            if type(item) not in SCALARS or type(key) is not str:
                 return False
         return True
-    return _SCALARS.issuperset(map(type, value)) if type(value) is list else type(value) in _SCALARS
+    return SCALARS.issuperset(map(type, value)) if type(value) is list else type(value) in SCALARS
 
 
 class _Walk:
@@ -78,7 +70,7 @@ class _Walk:
 
     def plain(self, value: Any, depth: int) -> Any:
         self._count += 1
-        if type(value) in _SCALARS:
+        if type(value) in SCALARS:
             return value
         if id(value) in self._seen:
             return self._again(*self._seen[id(value)][1:])
@@ -107,7 +99,7 @@ class _Walk:
             return value
         if type(value) not in _CONTAINERS and (pointer := self.attachments.add(value)):
             return pointer
-        inner = opened(value)
+        inner = dumped(value) if hasattr(type(value), "__pydantic_serializer__") else opened(value)
         if isinstance(inner, Unreadable):
             return self._placeholder(type(value))
         if isinstance(inner, Pairs):

@@ -4,51 +4,22 @@ from __future__ import annotations
 
 import sys
 from collections import deque
-from collections.abc import Awaitable, Callable, Coroutine, Generator
+from collections.abc import Callable, Generator
 from contextlib import suppress
 from contextvars import copy_context
 from functools import partial
 from queue import Empty, SimpleQueue
 from threading import Event, Thread
 from time import perf_counter
-from typing import Any, TypeVar
+from typing import Any
 
 from .around import arun_within, run_within
+from .callbacks import Callback, notify
 from .jobs import Job, needs_awaiting, unreported
-from .options import Callback, Options
-
-T = TypeVar("T")
+from .options import Options
 
 CLEAN_UP_SECONDS = 0.05
 """How long a cancelled tool may take to wind up."""
-
-ASYNC_CALLBACK = "A callback is async. Use adispatch, ainvoke or arun, which await it."
-
-
-def notify(callback: Callback, value: Any) -> Any:
-    outcome = callback(value) if callback else None
-    if outcome is not None and hasattr(type(outcome), "__await__"):
-        getattr(outcome, "close", lambda: None)()
-        raise TypeError(ASYNC_CALLBACK)
-    return outcome
-
-
-def at_once(function: Callable[..., Any]) -> Callable[..., Awaitable[Any]]:
-    """Make a blocking function a step of code that is shared with async callers."""
-
-    async def step(*args: Any) -> Any:
-        return function(*args)
-
-    return step
-
-
-def outcome_of(coroutine: Coroutine[Any, Any, T]) -> T:
-    """Run shared code whose steps all end `at_once`. It needs no event loop."""
-    try:
-        while True:
-            coroutine.send(None)
-    except StopIteration as end:
-        return end.value  # type: ignore[no-any-return]
 
 
 def in_background(function: Callable[[], None]) -> None:

@@ -9,11 +9,10 @@ from typing import Any
 
 from .._agents import Agent, Event, EventKind, Run, Stop, listed
 from .._define.toolbox import Toolbox
-from .._dispatch import OnText, jobs_of, pause
 from .._errors import DefinitionError, ToolError
-from .._execute.approval import Decisions, decisions_for, undecided
-from .._execute.jobs import Job, unreported
-from .._execute.options import Options, prepare
+from .._execute.approval import Decisions, decisions_for, pause, undecided
+from .._execute.jobs import Job, jobs_of, unreported
+from .._execute.options import OnText, Options, prepare
 from .._records import Turn
 from .._wire.protocols import LoopDialect
 from .._wire.reading import loop_dialect_of, read

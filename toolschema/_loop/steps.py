@@ -8,10 +8,10 @@ from functools import partial
 from inspect import isawaitable, iscoroutine, iscoroutinefunction, unwrap
 from typing import Any, NamedTuple
 
-from .._execute.approval import Notify
+from .._execute.callbacks import ASYNC_CALLBACK, Notify, anotify, at_once, notify
 from .._execute.jobs import Job
 from .._execute.options import Options
-from .._execute.sync_runner import ASYNC_CALLBACK, at_once, notify, progress
+from .._execute.sync_runner import progress
 from .._wire import streams
 
 _ASYNC_CLIENT = "The client is async. Use `await arun(...)`, astream, or an openai.OpenAI client."
@@ -33,7 +33,7 @@ def sync_steps() -> Steps:
 
 
 def async_steps() -> Steps:
-    from .._execute.async_runner import anotify, arun_jobs
+    from .._execute.async_runner import arun_jobs  # asyncio is slow to import
 
     return Steps(lambda create, callbacks: None, _asend, streams.adrain, arun_jobs, anotify)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 import re
@@ -33,13 +34,18 @@ class Ids:
         usable = isinstance(offered, str) and offered.strip()
         if not usable or offered in self._taken:
             # Random, because it must not repeat in a history that is not visible from here.
-            offered = short_id(os.urandom(9))
+            offered = _short_id(os.urandom(9))
         self._taken.add(offered)
         self.given.append(offered)
         return offered  # type: ignore[no-any-return]
 
 
-def short_id(seed: bytes) -> str:
+def id_from(text: str) -> str:
+    """Return an id that is the same whenever this text is."""
+    return _short_id(hashlib.sha256(text.encode()).digest())
+
+
+def _short_id(seed: bytes) -> str:
     """Return nine letters and digits, the only form that every server takes."""
     return "".join(_ID_CHARACTERS[byte % len(_ID_CHARACTERS)] for byte in seed[:9])
 

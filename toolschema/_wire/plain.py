@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from enum import Enum
 from typing import Any
 
@@ -64,6 +64,12 @@ def _unusual(value: Any, keep_nulls: bool, partial: bool) -> Any:
     if isinstance(value, (list, tuple)):
         return plain(list(value), keep_nulls, partial)
     return sendable_text(value) if isinstance(value, str) and not partial else value
+
+
+def listed_messages(history: Iterable[Any]) -> list[Any]:
+    if isinstance(history, (str, Mapping)):
+        raise TypeError(f"Expected a list of messages, but received {history!r:.80}.")
+    return list(history)
 
 
 def text_of(content: Any) -> str | None:

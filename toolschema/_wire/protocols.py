@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol
 
 from .mending import Ids
-from .reply import Answer, Json, Reply, Request
+from .reply import Json, Reply, Request
 
 if TYPE_CHECKING:
     from .._define.tool import Tool
@@ -42,10 +42,7 @@ class Dialect(Protocol):
         """Return an assembler, if this event belongs to a stream of this API."""
 
     def read(self, body: Json, ids: Ids) -> Reply:
-        """Find the calls in what `recognise` gave."""
-
-    def write_results(self, answers: Sequence[Answer]) -> list[Json]:
-        """Return the messages that follow a reply, given all its answers in order."""
+        """Find the calls in what `recognise` gave. The `Reply` says how to write their results."""
 
 
 class LoopDialect(Dialect, Protocol):

@@ -69,6 +69,7 @@ class Reply:
     refusal: str | None
     truncated: bool
     write_results: Callable[[Sequence[Answer]], list[Json]]
+    """Gives the messages that follow the turn, from all of its answers in order."""
     with_text: Sequence[RawCall] = ()
     """The calls in order, with the free-text ones, which are foreign until they are claimed."""
 

@@ -6,8 +6,7 @@ from copy import deepcopy
 
 from .._define.given_schema import parts_of, subschemas
 from .._define.nodes import Schema
-
-_NOT_AT_THE_TOP = ("anyOf", "oneOf", "allOf", "enum", "not")
+from .._wire.functions.rules import NOT_AT_THE_TOP
 
 
 def offerable(schema: Schema) -> Schema:
@@ -16,7 +15,7 @@ def offerable(schema: Schema) -> Schema:
         root.pop("$schema", None)
         for node in old:
             _modernise(node)
-    return _with_union_below(root) if root.keys() & set(_NOT_AT_THE_TOP) else root
+    return _with_union_below(root) if root.keys() & set(NOT_AT_THE_TOP) else root
 
 
 def _is_old(node: Schema) -> bool:
@@ -34,7 +33,7 @@ def _modernise(node: Schema) -> None:
 
 def _with_union_below(root: Schema) -> Schema:
     """A union is refused at the top, but taken under a condition that always holds."""
-    moved = {key: root[key] for key in (*_NOT_AT_THE_TOP, "if", "then", "else") if key in root}
+    moved = {key: root[key] for key in (*NOT_AT_THE_TOP, "if", "then", "else") if key in root}
     kept = {key: value for key, value in root.items() if key not in moved}
     if "additionalProperties" not in root:  # some servers show a model only these
         names = [name for p in parts_of(root, root, False) for name in p.get("properties", ())]

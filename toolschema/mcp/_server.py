@@ -9,9 +9,10 @@ from urllib.parse import quote
 from mcp import types
 from mcp.server import Server
 
-from .._define.toolbox import Toolbox, Tools
-from .._dispatch import MAX_RESULT_CHARS, ainvoke
+from .._define.toolbox import Toolbox, Tools, stated
+from .._dispatch import ainvoke
 from .._execute.jobs import injected_values
+from .._execute.options import MAX_RESULT_CHARS
 from .._records import Call, Part
 from .._wire.functions.definitions import natural
 from .._wire.parts import base64_in
@@ -33,9 +34,7 @@ def server(
         approve: Decides on the calls that need approval. Without it they are refused.
         around: As on `dispatch`, like `max_result_chars`.
     """
-    if tools is None:
-        raise TypeError("tools is required here: list what may run, such as [get_weather].")
-    box = Toolbox(tools)
+    box = Toolbox(stated(tools))
     offered = [types.Tool(**natural(tool, "input_schema")) for tool in box.tools()]
     _check_context(box, context)
 

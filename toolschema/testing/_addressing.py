@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .._define.namespaces import flat_name
+from .._wire.reply import Json
 from ._script import KeywordCall, Reply
-
-Json = dict[str, Any]
 
 
 class Addressed(NamedTuple):

@@ -9,9 +9,9 @@ from typing import Any
 
 from .._wire.functions.rules import is_legal_name, list_problems
 from .._wire.mending import sendable_arguments
-from ._addressing import Json, addressed
-from ._render import pieces
-from ._script import Reply
+from .._wire.reply import Json
+from ._addressing import addressed
+from ._script import Reply, pieces
 
 _STOPS = {"length": "max_tokens", "content_filter": "refusal"}
 _IN_A_RESULT = ("text", "image", "document", "search_result")

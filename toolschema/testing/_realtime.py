@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ._addressing import Json, addressed
+from .._wire.reply import Json
+from ._addressing import addressed
 from ._script import Reply
 
 _STATUSES = {

@@ -8,8 +8,9 @@ from typing import Any
 
 from .._wire import responses
 from .._wire.functions import rules
+from .._wire.reply import Json
 from ._addressing import offers
-from ._checks import Json, call_problems, choice_problems, custom_problems, offer_problems
+from ._checks import call_problems, choice_problems, custom_problems, offer_problems
 
 _CHAT_KEYS = (
     "messages", "functions", "function_call", "max_tokens", "max_completion_tokens", "n", "stop",

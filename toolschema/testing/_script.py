@@ -7,6 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+CREATED = 1_700_000_000
+FAILURE = "A scripted failure."
+_PIECE = 6
+
 
 @dataclass(frozen=True)
 class ScriptedCall:
@@ -66,3 +70,8 @@ def as_reply(step: Step) -> Reply:
             f"A reply is text, call(...), a list of calls or Reply(...), not {step!r:.80}."
         )
     return Reply(calls=calls)
+
+
+def pieces(text: str | None) -> list[str]:
+    """Cut text up for a stream."""
+    return [text[start : start + _PIECE] for start in range(0, len(text), _PIECE)] if text else []

@@ -10,13 +10,12 @@ from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 from typing import TYPE_CHECKING, Any
 
-from . import _anthropic, _checks, _realtime, _render, _responses_checks
-from ._script import Step, as_reply
+from .._wire.reply import Json
+from . import _anthropic, _chat, _chat_checks, _realtime, _responses, _responses_checks
+from ._script import FAILURE, Step, as_reply
 
 if TYPE_CHECKING:
     import openai
-
-Json = dict[str, Any]
 
 
 class ScriptedServer:
@@ -92,13 +91,12 @@ class ScriptedServer:
                 self.requests.append(body)
                 if not is_chat and (missing := _responses_checks.missing_item(body)):
                     return _error(404, f"{missing} was not stored. Send its encrypted_content.")
-                problems = list(
-                    _checks.chat_problems(body, self._past.issued)
-                    if is_chat
-                    else _anthropic.problems(body)
-                    if is_anthropic
-                    else _responses_checks.problems(body, self._past)
-                )
+                if is_chat:
+                    problems = list(_chat_checks.problems(body, self._past.issued))
+                elif is_anthropic:
+                    problems = list(_anthropic.problems(body))
+                else:
+                    problems = list(_responses_checks.problems(body, self._past))
             except (AttributeError, LookupError, TypeError, ValueError) as error:
                 problems = [f"it is malformed ({error!r})"]
             if problems:
@@ -107,15 +105,15 @@ class ScriptedServer:
                 return _error(400, "The script has no reply left for this request. Add one.")
             reply, number = self._replies.popleft(), len(self.requests)
             if reply.status != 200:
-                return _error(reply.status, reply.text or _render.FAILURE)
+                return _error(reply.status, reply.text or FAILURE)
             self._past.issued.update(call.id for call in reply.calls if call.id)
             if is_chat:
-                return 200, _render.chat(body, reply, number)
+                return 200, _chat.completion(body, reply, number)
             if is_anthropic:
                 return 200, _anthropic.message(body, reply, number)
-            response = _render.response(body, reply, number)
+            response = _responses.response(body, reply, number)
             self._past.add(body, response)
-            return 200, _render.events(response) if body.get("stream") else response
+            return 200, _responses.events(response) if body.get("stream") else response
 
 
 def _error(status: int, message: str) -> tuple[int, Json]:

@@ -2,7 +2,7 @@
 
 from ..functions.requests import allowed, user_message
 from .prose import final_text, reasoning_in
-from .replies import is_other_kind, lone_call, read, recognise, write_results
+from .replies import lone_call, read, recognise
 from .requests import (
     MAX_ID,
     call_ids,
@@ -28,7 +28,6 @@ __all__ = [
     "definitions",
     "final_text",
     "forcing",
-    "is_other_kind",
     "lone_call",
     "read",
     "reasoning_in",
@@ -36,5 +35,4 @@ __all__ = [
     "request",
     "unanswered",
     "user_message",
-    "write_results",
 ]

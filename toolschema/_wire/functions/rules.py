@@ -22,6 +22,7 @@ STRICT_FORMATS = (
     "ipv6",
     "uuid",
 )
+NOT_AT_THE_TOP = ("anyOf", "oneOf", "allOf", "enum", "not")
 _NOT_STRICT = (
     "allOf", "oneOf", "not", "if", "then", "else", "dependentRequired", "dependentSchemas",
     "propertyNames", "patternProperties", "minProperties", "maxProperties", "uniqueItems",
@@ -79,7 +80,7 @@ def problems(function: Any) -> list[str]:
         return found
     if not isinstance(root, dict) or root.get("type") != "object" or "properties" not in root:
         return [*found, 'parameters: must have "type": "object" and a "properties" key']
-    unions = [key for key in ("anyOf", "oneOf", "allOf", "enum", "not") if key in root]
+    unions = [key for key in NOT_AT_THE_TOP if key in root]
     found += [f"parameters: {key} is not allowed at the top level" for key in unions]
 
     nodes = [(path or "parameters", node) for path, node in walk(root)]

@@ -1,9 +1,9 @@
 """The Responses API."""
 
 from ..functions.requests import allowed, user_message
-from .items import read, recognise, write_results
+from .items import read, recognise
 from .prose import final_text, reasoning_in
-from .requests import MAX_ID, call_ids, choice, definition, definitions, request, unanswered
+from .requests import MAX_ID, call_ids, choice, definitions, request, unanswered
 from .stream import assembler
 
 TITLE = "Responses API"
@@ -15,7 +15,6 @@ __all__ = [
     "assembler",
     "call_ids",
     "choice",
-    "definition",
     "definitions",
     "final_text",
     "read",
@@ -24,5 +23,4 @@ __all__ = [
     "request",
     "unanswered",
     "user_message",
-    "write_results",
 ]

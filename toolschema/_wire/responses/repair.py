@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import logging
 from itertools import dropwhile, groupby
 from typing import Any
 
 from ..._records import UNKNOWN_OUTCOME
-from ..mending import arguments_text, sendable_arguments, sendable_name, short_id
+from ..mending import arguments_text, id_from, sendable_arguments, sendable_name
 from ..plain import fields
 from ..reply import Json
 from .items import HOSTED, waiting_items
@@ -86,7 +85,7 @@ class _Pairing:
         new_id = old_id
         # Made from what comes before, so that it stays the same as the history grows.
         while not new_id.strip() or new_id in self._ids:
-            new_id = short_id(hashlib.sha256(f"{len(self._ids)} {new_id}".encode()).digest())
+            new_id = id_from(f"{len(self._ids)} {new_id}")
         call["call_id"] = new_id
         self._ids.add(new_id)
         self._open.setdefault(old_id, []).append(call)

@@ -18,10 +18,6 @@ if TYPE_CHECKING:
 MAX_ID = 64
 
 
-def definition(function: Json) -> Json:
-    return {"type": "function", **function}
-
-
 def definitions(tools: Sequence[Tool]) -> list[Json]:
     found: list[Json] = []
     members: dict[str, list[Json]] = {}
@@ -43,7 +39,7 @@ def _offered(tool: Tool) -> Json:
     if (text := tool.free_text) is None:
         function = function_of(tool)
         function.setdefault("strict", False)  # left out, it would make optional properties required
-        return definition(function)
+        return {"type": "function", **function}
     custom = {"type": "custom", **heading(tool, text.description and f"Input: {text.description}")}
     if text.syntax:
         custom["format"] = {"type": "grammar", "syntax": text.syntax, "definition": text.grammar}

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
-Json = dict[str, Any]
+from ..reply import Json
 
 _ORIGIN = "responses_output"
 _REPLAYABLE = ("reasoning", "message", "function_call", "custom_tool_call")

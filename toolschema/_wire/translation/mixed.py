@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Iterable, Mapping
 from itertools import groupby
 from typing import Any
 
-from ..mending import short_id
-from ..plain import fields, plain
-from ..repair import paired
+from ..chat.repair import paired
+from ..mending import id_from
+from ..plain import fields, listed_messages, plain
+from ..reply import Json
 from ..responses import MAX_ID
-from .history import Json, items_of
+from .history import items_of
 
 _CHAT_PARTS = ("text", "image_url", "file", "input_audio")
 _ITEM = "responses item"
 
 
 def as_items(history: Iterable[Any]) -> list[Json]:
-    if isinstance(history, (str, Mapping)):
-        raise TypeError(f"Expected a list of messages, but received {history!r:.80}.")
-    entries = list(history)
+    entries = listed_messages(history)
     for position, entry in enumerate(map(fields, entries)):
         if not (entry.get("type") or entry.get("role") or entry.keys() == {"id"}):
             raise ValueError(
@@ -68,4 +66,4 @@ def _short(item: Json) -> Json:
     """What a long id carries is for the server that issued it, and this API would refuse it."""
     if len(call_id := item.get("call_id", "")) <= MAX_ID:
         return item
-    return {**item, "call_id": short_id(hashlib.sha256(call_id.encode()).digest())}
+    return {**item, "call_id": id_from(call_id)}

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..fragments import piece_of
 from ..mending import Calls, Ids, is_blank
-from .history import Json
+from ..reply import Json
 
 CALL_TYPES = ("function_call", "custom_tool_call")
 _COUNTS = {"input_tokens": "prompt_tokens", "output_tokens": "completion_tokens"}

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .history import Json, items_of
+from ..reply import Json
+from .history import items_of
 
 _LEAST_CAP = 16
 _NO_EQUIVALENT = (

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from ..reply import Json
 from ..responses.stream import ResponsesStream
-from .history import Json
 from .reply import Failed, check, finish_reason, head_of, message_of, usage_of
 from .streamed_calls import CallDeltas
 

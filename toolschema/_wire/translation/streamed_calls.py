@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from ..fragments import Forwarder
 from ..mending import Calls, Ids, bare_name, is_batch, is_whole
 from ..plain import plain
+from ..reply import Json
 from ..responses.streamed_item import StreamedItem
-from .history import Json
 from .reply import CALL_TYPES, calls_of
 
 _PAYLOADS = {"function": "arguments", "custom": "input"}

@@ -1,85 +1,19 @@
-"""A scripted reply as each API sends it: one object, or a list of events."""
+"""A scripted reply as the Responses API sends it, and the events of its stream."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
+from .._wire.reply import Json
 from ._addressing import addressed
-from ._script import Reply
+from ._script import CREATED, FAILURE, Reply, pieces
 
-Json = dict[str, Any]
-_CREATED = 1_700_000_000
-_PIECE = 6
 _UNFINISHED: dict[str, Json] = {
     "reasoning": {"encrypted_content": None},
     "message": {"content": []},
     "function_call": {"arguments": ""},
     "custom_tool_call": {"input": ""},
 }
-FAILURE = "A scripted failure."
-
-
-def pieces(text: str | None) -> list[str]:
-    return [text[start : start + _PIECE] for start in range(0, len(text), _PIECE)] if text else []
-
-
-def chat(request: Json, reply: Reply, number: int) -> Json | list[Json]:
-    message: Json = {"role": "assistant", "content": reply.text, "refusal": reply.refusal}
-    calls = addressed(request, reply, number)
-    functions = [{"name": call.name, "arguments": call.arguments} for call in calls]
-    finish = "stop"
-    if functions and request.get("functions"):
-        finish, message["function_call"] = "function_call", functions[0]
-    elif functions:
-        finish = "tool_calls"
-        message["tool_calls"] = [
-            {
-                "id": call.id,
-                "type": "custom",
-                "custom": {"name": call.name, "input": call.arguments},
-            }
-            if call.is_text
-            else {"id": call.id, "type": "function", "function": function}
-            for call, function in zip(calls, functions, strict=True)
-        ]
-    if isinstance(request.get("tool_choice") or request.get("function_call"), dict):
-        finish = "stop"  # as a forced call does
-    end = {"index": 0, "finish_reason": reply.finish_reason or finish}
-    head = {"id": f"chatcmpl-{number}", "created": _CREATED, "model": request.get("model")}
-    usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
-    if not request.get("stream"):
-        return {
-            **head,
-            "object": "chat.completion",
-            "choices": [{**end, "message": message}],
-            "usage": usage,
-        }
-
-    head["object"] = "chat.completion.chunk"
-    choices = [{"index": 0, "delta": delta, "finish_reason": None} for delta in _deltas(message)]
-    chunks = [{**head, "choices": [choice]} for choice in [*choices, {**end, "delta": {}}]]
-    wants_usage = (request.get("stream_options") or {}).get("include_usage")
-    return [*chunks, {**head, "choices": [], "usage": usage}] if wants_usage else chunks
-
-
-def _deltas(message: Json) -> Iterator[Json]:
-    opening: Json = {"role": "assistant", "content": None}
-    if message["content"] is not None or not message.keys() & {"tool_calls", "function_call"}:
-        yield {**opening, "content": ""}
-        opening = {}
-    for key in ("content", "refusal"):
-        yield from ({key: piece} for piece in pieces(message[key]))
-    if function := message.get("function_call"):
-        yield {**opening, "function_call": {**function, "arguments": ""}}
-        yield from ({"function_call": {"arguments": p}} for p in pieces(function["arguments"]))
-    for index, call in enumerate(message.get("tool_calls", ())):
-        kind, key = call["type"], "input" if "custom" in call else "arguments"
-        first = {**call, "index": index, kind: {**call[kind], key: ""}}
-        yield {**opening, "tool_calls": [first]}
-        opening = {}
-        for piece in pieces(call[kind][key]):
-            yield {"tool_calls": [{"index": index, kind: {key: piece}}]}
 
 
 def response(request: Json, reply: Reply, number: int) -> Json:
@@ -113,7 +47,7 @@ def response(request: Json, reply: Reply, number: int) -> Json:
     return {
         "id": f"resp_{number}",
         "object": "response",
-        "created_at": _CREATED,
+        "created_at": CREATED,
         "model": request.get("model"),
         "status": "incomplete" if reason else "completed",
         "incomplete_details": reason and {"reason": reason},

@@ -2,33 +2,31 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
-from .._records import UNKNOWN_OUTCOME
-from .chat import MAX_ID, is_other_kind
-from .mending import (
+from ..._records import UNKNOWN_OUTCOME
+from ..mending import (
     LONGEST_PLAIN_ID,
     arguments_text,
+    id_from,
     is_blank,
     sendable_arguments,
     sendable_name,
-    short_id,
 )
-from .plain import fields, plain
-from .reply import Json
+from ..plain import fields, listed_messages, plain
+from ..reply import Json
+from .replies import is_other_kind
+from .requests import MAX_ID
 
 logger = logging.getLogger("toolschema")
 
 
 def paired(messages: Iterable[Any], mend_arguments: bool) -> list[Json]:
-    if isinstance(messages, (str, Mapping)):
-        raise TypeError(f"Expected a list of messages, but received {messages!r:.80}.")
     history = _History(mend_arguments)
-    for position, original in enumerate(messages):
+    for position, original in enumerate(listed_messages(messages)):
         message = plain(original, keep_nulls=True)
         if not isinstance(message, dict) or "role" not in message:
             raise ValueError(
@@ -103,7 +101,7 @@ class _History:
         while (
             not new_id.strip() or MAX_ID < len(new_id) <= LONGEST_PLAIN_ID or new_id in self._slots
         ):
-            new_id = short_id(hashlib.sha256(f"{place} {name} {new_id}".encode()).digest())
+            new_id = id_from(f"{place} {name} {new_id}")
         call["id"] = new_id
         slot = self._slots[new_id] = _Slot(new_id, block)
         return old_id, name, slot

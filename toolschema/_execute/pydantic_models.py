@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
-from uuid import uuid4
 
-from pydantic_core import SchemaSerializer
+from .objects import SCALARS, Pairs, any_serializer, column_names, is_file
 
-from .objects import Pairs, column_names, is_file
-
-_ANY = SchemaSerializer({"type": "any"}, {"ser_json_inf_nan": "strings"})
 _LIKE_A_CYCLE = 250  # levels, beyond which pydantic takes any value for one
-_SCALARS = frozenset({str, int, float, bool, type(None)})
 
 
 def dumped(model: Any) -> Any:
@@ -26,7 +22,7 @@ def dumped(model: Any) -> Any:
     if "iterator" not in found:
         with suppress(ValueError):
             return _restored(*_as_json(model), model)
-    return _restored(_ANY.to_python(model, warnings=False), {}, model)
+    return _restored(any_serializer().to_python(model, warnings=False), {}, model)
 
 
 def _as_json(model: Any) -> tuple[Any, dict[str, Any]]:
@@ -34,10 +30,11 @@ def _as_json(model: Any) -> tuple[Any, dict[str, Any]]:
     unknown: dict[str, Any] = {}
 
     def token_for(value: Any) -> str:
-        unknown[token := uuid4().hex] = value
+        unknown[token := os.urandom(16).hex()] = value
         return token
 
-    return _ANY.to_python(model, mode="json", warnings=False, fallback=token_for), unknown
+    form = any_serializer().to_python(model, mode="json", warnings=False, fallback=token_for)
+    return form, unknown
 
 
 def _restored(form: Any, unknown: dict[str, Any], original: Any) -> Any:
@@ -65,7 +62,7 @@ def _restored(form: Any, unknown: dict[str, Any], original: Any) -> Any:
 
 def _survey(value: Any, is_open: dict[int, bool], found: set[str], depth: int = 0) -> None:
     """Note whether there is an iterator or a cycle inside, and consume nothing."""
-    if type(value) in _SCALARS or "cycle" in found:
+    if type(value) in SCALARS or "cycle" in found:
         return
     if is_open.get(id(value)) or depth > _LIKE_A_CYCLE:
         found.add("cycle")
