@@ -98,9 +98,7 @@ class Versions:
         for callee in (t.callee for t in request.targets if isinstance(t.callee, Unknown)):
             made = [step for step in callee.path if isinstance(step, cst.Call)][:1]
             if request.client == "http" or (callee.root == "openai" and made):
-                setups: list[Node] = [
-                    call for call in made if "AzureOpenAI" in ".".join(callee.names)
-                ]
+                setups: list[Node] = [*made] if "AzureOpenAI" in ".".join(callee.names) else []
             else:  # the module's own client, or one that is not followed: ask the files around
                 here, files = self._code.path(request.node), self._code.modules
                 setups = [
@@ -130,10 +128,7 @@ class Versions:
                 return names[-2:] in (["openai", "api_version"], ["litellm", "api_version"])
             return callee_name(node) in ("AzureOpenAI", "AsyncAzureOpenAI")
 
-        modules = self._code.modules.values()
-        return [
-            n for m in modules for n in m.nodes if type(n) in (cst.Assign, cst.Call) and is_setup(n)
-        ]
+        return [n for n in self._code.nodes() if type(n) in (cst.Assign, cst.Call) and is_setup(n)]
 
     def _stated(self, values: Values) -> list[AzureVersion]:
         found = []

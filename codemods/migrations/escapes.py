@@ -58,7 +58,7 @@ def escape_at(facts: Facts, node: Node) -> Escape | None:
 def text_around(facts: Facts, node: Node) -> Node:
     """Return the longest string expression that a node is formatted into, or else the node."""
     code = facts.code
-    parent, outer = code.parent(node), code.parent(code.parent(node))
+    parent, outer = code.parent(node), code.grandparent(node)
     is_method = callee_name(outer) in ("format", "format_map", "join") and type(parent) is cst.Arg
     if isinstance(parent, cst.FormattedStringExpression) or is_method:
         parent = outer

@@ -25,7 +25,8 @@ def load(
     used, fitting, modules = 0, [], []
     new = (p for p in dict.fromkeys(paths) if p not in code.modules and p not in project.unreadable)
     for document in filter(None, map(project.document, new)):
-        size = len(document.text) * (len(document.text) <= MAX_CHARACTERS)  # else it is refused
+        # One that is too large is refused unparsed, and so takes no room.
+        size = len(document.text) if len(document.text) <= MAX_CHARACTERS else 0
         if used + size <= room:
             used += size
             fitting.append(document)

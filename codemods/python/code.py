@@ -123,6 +123,9 @@ class Code:
 
     # The tree
 
+    def nodes(self) -> Iterator[Node]:
+        return (node for module in self.modules.values() for node in module.nodes)
+
     def module(self, node: Node) -> Module:
         return self._places[node].module
 
@@ -131,6 +134,10 @@ class Code:
 
     def parent(self, node: Node) -> Node:
         return self._places[node].parent
+
+    def grandparent(self, node: Node) -> Node:
+        """For an argument's value, this is the call."""
+        return self.parent(self.parent(node))
 
     def ancestors(self, node: Node) -> Iterator[Node]:
         while (parent := self._places[node].parent) is not node:

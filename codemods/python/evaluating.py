@@ -13,12 +13,12 @@ from .states import (
     UNKNOWN,
     Known,
     P,
-    Path,
+    Route,
     State,
     Variable,
     constant,
     merged,
-    merged_paths,
+    merged_routes,
 )
 from .syntax import Node, callee_name, children, compared_with_none, dotted, is_negative, literal
 from .values import Class, Const, Container, is_list
@@ -30,10 +30,10 @@ _NEVER_RAISE = (cst.Dict, cst.List, cst.Tuple, cst.BaseString, cst.Comparison, c
 class Observer(Protocol[P]):
     """The meaning that one analysis gives to a walk. It keeps its own progress in the phase."""
 
-    def compute(self, node: Node, operands: Operands, state: State[P]) -> list[Path[P]] | None:
+    def compute(self, node: Node, operands: Operands, state: State[P]) -> list[Route[P]] | None:
         """Evaluate a node whose operands are known. None leaves it to the walk."""
 
-    def evaluated(self, node: Node, known: Known, state: State[P]) -> Path[P]: ...
+    def evaluated(self, node: Node, known: Known, state: State[P]) -> Route[P]: ...
 
     def stored(self, target: Node, known: Known, state: State[P]) -> State[P]: ...
 
@@ -51,7 +51,7 @@ class Evaluator(Generic[P]):
     observer: Observer[P]
     fields: frozenset[str]
     """The attributes and shared variables that nothing can assign behind the walk's back."""
-    enter: Callable[[Node, Operands, State[P]], list[Path[P]] | None]
+    enter: Callable[[Node, Operands, State[P]], list[Route[P]] | None]
     """Walk through what a node calls. None means that the walk does not go there."""
     may_raise: Callable[[State[P]], None]
 
@@ -119,11 +119,11 @@ class Evaluator(Generic[P]):
             return state.set(variable, NOTHING)
         return state.set(variable, Known(True, known.value)) if known.value else state
 
-    def evaluate(self, node: Node, state: State[P]) -> list[Path[P]]:
+    def evaluate(self, node: Node, state: State[P]) -> list[Route[P]]:
         paths = [self.observer.evaluated(node, k, end) for end, k in self._evaluate(node, state)]
-        return merged_paths(paths) if len(paths) > 1 else paths
+        return merged_routes(paths) if len(paths) > 1 else paths
 
-    def _evaluate(self, node: Node, state: State[P]) -> list[Path[P]]:
+    def _evaluate(self, node: Node, state: State[P]) -> list[Route[P]]:
         if (value := literal(node)) is not ...:
             return [(state, constant(value))]
         match node:
@@ -166,16 +166,16 @@ class Evaluator(Generic[P]):
 
     def _in_turn(self, node: Node, state: State[P]) -> list[tuple[State[P], Operands]]:
         operands = _operands(node)
-        paths: list[Path[P]] = [(state, Known(True, ()))]
+        paths: list[Route[P]] = [(state, Known(True, ()))]
         for operand in operands:
-            paths = merged_paths(
+            paths = merged_routes(
                 (end, Known(True, (*_items(earlier), known)))
                 for start, earlier in paths
                 for end, known in self.evaluate(operand, start)
             )
         return [(end, dict(zip(operands, _items(known), strict=True))) for end, known in paths]
 
-    def _apply(self, node: Node, operands: Operands, state: State[P]) -> list[Path[P]]:
+    def _apply(self, node: Node, operands: Operands, state: State[P]) -> list[Route[P]]:
         if (paths := self.observer.compute(node, operands, state)) is not None:
             return paths
         if (paths := self.enter(node, operands, state)) is not None:

@@ -38,7 +38,8 @@ from .values import (
     string_of,
 )
 
-Outcome = tuple[Effect, Values] | None
+Modelled = tuple[Effect, Values] | None
+"""What a call does with its arguments and what it returns, or None if that is not known."""
 
 _SAME_VALUE = frozenset({
     "asyncio.run", "asyncio.wait_for", "asyncio.create_task", "asyncio.ensure_future",
@@ -57,7 +58,7 @@ _TESTS_TEXT = ("is", "starts", "ends", "find", "rfind", "index", "count")
 class Standard:
     members: Members
 
-    def function(self, callee: Unknown, call: cst.Call, args: Sequence[Given]) -> Outcome:
+    def function(self, callee: Unknown, call: cst.Call, args: Sequence[Given]) -> Modelled:
         members, tables = self.members, self.members.tables
         name = ".".join("json" if step in _JSON else step for step in callee.names)
         short = name.rpartition(".")[2]
@@ -152,7 +153,7 @@ class Standard:
                 self.members.absorb(copy, originals)
         return found
 
-    def method(self, receiver: Value, name: str, call: cst.Call, args: Sequence[Given]) -> Outcome:
+    def method(self, receiver: Value, name: str, call: cst.Call, args: Sequence[Given]) -> Modelled:
         members, library = self.members, self.members.tables.library
         given = [arg.values for arg in args if not (arg.keyword or arg.star)]
         if is_text(receiver):
@@ -186,7 +187,7 @@ class Standard:
                 )
         return [*(value for key in keys for value in self.members.item(holder, key)), *default]
 
-    def _of_list(self, holder: Value, name: str, call: cst.Call, given: list[Values]) -> Outcome:
+    def _of_list(self, holder: Value, name: str, call: cst.Call, given: list[Values]) -> Modelled:
         match name, given:
             case ("append" | "appendleft" | "add", [item]) | ("insert", [_, item]):
                 self.members.tables.put(holder, ITEMS, item)
@@ -200,7 +201,7 @@ class Standard:
                 return "keeps", self.members.iterate([holder])
         return "unknown", [ANY]
 
-    def _of_dict(self, holder: Value, name: str, call: cst.Call, args: Sequence[Given]) -> Outcome:
+    def _of_dict(self, holder: Value, name: str, call: cst.Call, args: Sequence[Given]) -> Modelled:
         tables, facts = self.members.tables, self.members.facts
         match name:
             case "update":

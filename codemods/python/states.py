@@ -75,11 +75,12 @@ class State(Generic[P]):
         return State(self.phase, {v: k for v, k in self.variables.items() if not drop(v, k)})
 
 
-Path = tuple[State[P], Known]
+Route = tuple[State[P], Known]
+"""Where one path through an expression ends, and what the expression is then known to be."""
 
 
-def merged_paths(paths: Iterable[Path[P]]) -> list[Path[P]]:
-    by_phase: dict[P, Path[P]] = {}
+def merged_routes(paths: Iterable[Route[P]]) -> list[Route[P]]:
+    by_phase: dict[P, Route[P]] = {}
     for state, known in paths:
         old, old_known = by_phase.get(state.phase, (state, known))
         if old.variables is not state.variables:
@@ -90,4 +91,4 @@ def merged_paths(paths: Iterable[Path[P]]) -> list[Path[P]]:
 
 
 def merged(states: Iterable[State[P]]) -> list[State[P]]:
-    return [state for state, _ in merged_paths((state, UNKNOWN) for state in states)]
+    return [state for state, _ in merged_routes((state, UNKNOWN) for state in states)]

@@ -13,7 +13,18 @@ import libcst as cst
 from .evaluating import Evaluator, Observer, Operands
 from .facts import Facts
 from .graphs import closure
-from .states import NOTHING, UNBOUND, UNKNOWN, Known, P, Path, State, constant, merged, merged_paths
+from .states import (
+    NOTHING,
+    UNBOUND,
+    UNKNOWN,
+    Known,
+    P,
+    Route,
+    State,
+    constant,
+    merged,
+    merged_routes,
+)
 from .syntax import Function, Node, always_leaves, callee_name, dotted, literal, parameters
 from .values import CAUGHT, Func, Part, Target, Unknown
 
@@ -28,7 +39,7 @@ class TooTangled(Exception):
 class _Exits(Generic[P]):
     """The states that leave a piece of code early, by the way that they leave."""
 
-    returned: list[Path[P]] = field(default_factory=list)
+    returned: list[Route[P]] = field(default_factory=list)
     raised: list[State[P]] = field(default_factory=list)
     broken: list[State[P]] = field(default_factory=list)
     continued: list[State[P]] = field(default_factory=list)
@@ -97,7 +108,7 @@ class Walker(Generic[P]):
 
     # Functions
 
-    def _enter(self, call: Node, operands: Operands, state: State[P]) -> list[Path[P]] | None:
+    def _enter(self, call: Node, operands: Operands, state: State[P]) -> list[Route[P]] | None:
         targets = [target for target in self.facts.targets(call) if target.effect != "shows"]
         entered = {
             target.callee.node: target
@@ -108,7 +119,7 @@ class Walker(Generic[P]):
             return None
         self.observer.calling(call, state)
         self.calls.append(call)
-        paths: list[Path[P]] = []
+        paths: list[Route[P]] = []
         for function, target in entered.items():
             start = state.without(lambda variable, _: variable[0] is function)  # noqa: B023
             for name, known in _arguments(function, target, operands).items():
@@ -159,7 +170,7 @@ class Walker(Generic[P]):
             again = [State(end.phase, {**end.variables, **own}) for end in raised]
             active.starts, active.is_recursive = merged(active.starts + again), True
         old = active.exits
-        active.exits = _Exits(merged_paths(old.returned + returned), merged(old.raised + raised))
+        active.exits = _Exits(merged_routes(old.returned + returned), merged(old.raised + raised))
 
     # Statements
 
@@ -176,7 +187,7 @@ class Walker(Generic[P]):
             states = merged(self._statement(statement, states)) if states else []
         return states
 
-    def _values(self, node: Node | None, states: list[State[P]]) -> list[Path[P]]:
+    def _values(self, node: Node | None, states: list[State[P]]) -> list[Route[P]]:
         if node is None:
             return [(state, NOTHING) for state in states]
         return [path for state in states for path in self.evaluator.evaluate(node, state)]

@@ -16,6 +16,7 @@ from .parsing import Parsed, decode, parse, screened
 
 _MAX_OTHER_BYTES = 5_000_000
 _IMPORTED_NAMES = re.compile(rb"import[ \t]*(?:\([^)]{0,5000}|.{0,500})")
+_FAKES = re.compile(rb"mock|patch|fake|stub|dummy")
 _NAME = re.compile(rb"[\w\x80-\xff]+")
 
 
@@ -51,9 +52,11 @@ class Project:
         is_utf16 = data.startswith((b"\xff\xfe", b"\xfe\xff"))  # as PowerShell's `>` writes
         return data[2:].replace(b"\0", b"") if is_utf16 else data
 
-    def is_test(self, path: Path) -> bool:
+    def is_faking_test(self, path: Path) -> bool:
+        """Whether a file is a test that may put something else in a library's place."""
         in_tests = not {"test", "tests"}.isdisjoint(path.relative_to(self.root).parts[:-1])
-        return in_tests or bool(re.fullmatch(r"test_.*|.*_tests?|tests?|conftest", path.stem))
+        is_test = in_tests or re.fullmatch(r"test_.*|.*_tests?|tests?|conftest", path.stem)
+        return bool(is_test and _FAKES.search(self.searchable(path).lower()))
 
     def document(self, path: Path) -> Document | None:
         try:

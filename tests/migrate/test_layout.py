@@ -1,6 +1,7 @@
-"""The layers of codemods/ depend on each other in one direction only."""
+"""The layers of codemods/ depend on each other in one direction only, as do all modules."""
 
 import ast
+import graphlib
 import re
 from importlib.util import resolve_name
 from pathlib import Path
@@ -50,3 +51,16 @@ def test_imports_go_one_way(layer):
 def test_the_python_layer_knows_no_api():
     found = {path.name: API_WORD.findall(path.read_text("utf-8")) for path in files_of("python")}
     assert {name: words for name, words in found.items() if words} == {}
+
+
+@pytest.mark.parametrize("package", ["codemods", "toolschema"])
+def test_no_modules_import_each_other(package):
+    paths = (ROOT.parent / package).rglob("*.py")
+    by_name = {path.relative_to(ROOT.parent).with_suffix("").parts: path for path in paths}
+    by_name = {name[:-1] if "__init__" in name else name: path for name, path in by_name.items()}
+    graph = {
+        name: {each if each in by_name else each[:-1] for each in map(tuple, imports(path))}
+        for name, path in by_name.items()
+    }
+    graph.pop(("toolschema", "_errors"), None)  # it names `Call` for type checkers alone
+    assert set(graphlib.TopologicalSorter(graph).static_order()) >= graph.keys()

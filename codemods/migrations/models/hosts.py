@@ -139,7 +139,7 @@ class Hosts:
     @cached_property
     def _settings(self) -> list[_Setting]:
         found = []
-        for node in (n for module in self._code.modules.values() for n in module.nodes):
+        for node in self._code.nodes():
             if isinstance(node, cst.Assign) and (target := access(node.targets[0].target)):
                 if target.key in _VARIABLES:
                     found.append(_Setting(node, target.key, None))

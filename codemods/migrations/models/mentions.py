@@ -43,7 +43,7 @@ def in_traced_code(
 ) -> Iterator[Mention]:
     """Unless the requests `are_all_named`, a name that goes out of sight may come back to one."""
     code = facts.code
-    for node in (node for module in code.modules.values() for node in module.nodes):
+    for node in code.nodes():
         name = (text := string(node) or "").removeprefix("openai:")
         if node not in explained and fate(name) and not is_ignored(code, node):
             uses = facts.places(Const(text, node))
@@ -78,7 +78,7 @@ def _is_in_a_body(facts: Facts, node: Node) -> bool:
 def _only_selects(facts: Facts, literal: Node) -> bool:
     parent = facts.code.parent(literal)
     if isinstance(parent, cst.Element):
-        parent = facts.code.parent(facts.code.parent(parent))
+        parent = facts.code.grandparent(parent)
     is_key = getattr(parent, "key", None) is literal or isinstance(parent, cst.Index)
     is_compared = isinstance(parent, (cst.Comparison, cst.ComparisonTarget, cst.MatchValue))
     callee = callee_name(facts.code.parent(parent)) if isinstance(parent, cst.Arg) else ""

@@ -25,7 +25,6 @@ _ASKS = re.compile(
 )
 _SETS_UP = re.compile(rb"OpenAI\(|\.api_(type|base)|\.base_url|OPENAI_(BASE_URL|API_BASE)")
 _SPEAKS_TO_MODELS = re.compile(rb"openai|OpenAI|litellm|chat/completions|(model|llm)\w*=.gpt-")
-_MOCKS = re.compile(rb"(?i)mock|patch|fake|stub")
 _RESPONSES = [("responses", method) for method in ("create", "parse", "stream")]
 
 
@@ -49,6 +48,8 @@ class _Names(ChatCompletions):
 
 @dataclass(frozen=True, eq=False)
 class Asking:
+    """A request, with whose servers it goes to and which models it asks."""
+
     request: Request
     hosts: set[Host]
     models: Sequence[Value]
@@ -99,7 +100,7 @@ def survey(project: Project, room: int, needs_a_name: bool = False) -> Survey | 
     data = {path: project.data(path) for path in project.python}
     if not any(map(_SPEAKS_TO_MODELS.search, data.values())):
         return None
-    mocks = {path for path in data if project.is_test(path) and _MOCKS.search(data[path])}
+    mocks = set(filter(project.is_faking_test, data))
     own = {path: text for path, text in data.items() if path not in mocks}
     chosen = sorted(project.chosen.intersection(own), key=lambda path: (len(own[path]), path))
     named = [path for path in chosen if IN_CODE.search(own[path])]

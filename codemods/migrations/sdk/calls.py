@@ -164,15 +164,12 @@ class _Keywords:
             )
             if NONE in facts.values(entry.value) and not isinstance(entry.holder, cst.Assign):
                 raise CannotEdit(entry.holder, f"either `model` or `{entry.key}` names the model")
-            if code.parent(model.holder) is code.parent(entry.holder) and not is_later * isinstance(
-                entry.holder, cst.Assign
-            ):
-                self._removed += [model] * (not isinstance(model.holder, cst.Assign))
-            elif (
-                is_later
-                or code.parent(model.holder) is call.node
-                or (code.parent(entry.holder) is call.node)
-            ):
+            homes = code.parent(model.holder), code.parent(entry.holder)
+            is_overwritten = is_later and isinstance(entry.holder, cst.Assign)
+            if homes[0] is homes[1] and not is_overwritten:
+                if not isinstance(model.holder, cst.Assign):
+                    self._removed.append(model)
+            elif is_later or call.node in homes:
                 raise CannotEdit(entry.holder, f"both `model` and `{entry.key}` are given")
 
     def _into_extra_body(self, extra: list[Entry]) -> None:

@@ -1,13 +1,11 @@
-"""Imports of what is gone, annotations that name it, and any use that no rule has dealt with."""
+"""Imports of what is gone."""
 
 import libcst as cst
 
-from ...api.old_sdk import ENDPOINTS, ERRORS, GONE, paths_in_sdk
+from ...api.old_sdk import GONE, paths_in_sdk
 from ...edits.imports import imported_module
 from ...edits.splicing import CannotEdit
-from ...python.syntax import Node, descendants, dotted
-from ..escapes import escape_at
-from .calls import is_an_alias
+from ...python.syntax import Node, dotted
 from .errors import class_named
 from .move import MODULE, Move
 from .settings import NAMES
@@ -24,64 +22,9 @@ _HELPERS = {
         ".return reply.data[0].embedding",
     ],
 }
-_REMEDIES = {
-    "proxy": "set HTTPS_PROXY instead",
-    "api_key_path": "read the file into `api_key` instead",
-    "requestssession": "use `openai.http_client` instead",
-    "aiosession": "give the async client an `http_client` instead",
-}
-_REPLY_TYPES = ("OpenAIObject", "ChatCompletion", "Completion", "Embedding")
 
 
-def check_uses(move: Move) -> None:
-    for use, path in move.uses.items():
-        is_helper = path[:1] == ("embeddings_utils",) and isinstance(use, cst.Name)
-        is_dealt_with = (
-            class_named(path)
-            or ".".join(path[-2:]) in ENDPOINTS
-            or is_helper
-            or is_an_alias(move, use, path)
-        )
-        if not path:
-            if (escape := escape_at(move.facts, use)) and escape.callee:
-                move.block(use, f"the SDK may be used elsewhere: {escape.how}")
-        elif path[0] in GONE and path[0] not in NAMES and not is_dealt_with:
-            remedy = _REMEDIES.get(path[0], "the new SDK has nothing that works alike")
-            move.block(use, f"`openai.{'.'.join(path)}` is gone; {remedy}")
-
-
-def rewrite_annotations(move: Move) -> bool:
-    """Return whether any names a reply's class, so that replies must stay dicts."""
-    code, found = move.facts.code, False
-    for owner in (node for module in code.modules.values() for node in module.nodes):
-        hint = getattr(owner, "annotation", None) or getattr(owner, "returns", None)
-        inner: set[Node] = set()
-        for node in descendants(hint.annotation) if isinstance(hint, cst.Annotation) else ():
-            if node not in inner and (path := _resolved(move, owner, dotted(node))):
-                inner.update(descendants(node))
-                span = code.module(owner).spans[node]
-                if name := class_named(path):
-                    new = ERRORS[name][0] if len(ERRORS[name]) == 1 else "APIStatusError"
-                    move.draft.splice(owner, *span, f"openai.{new}")
-                    move.spelled_anew.add(owner)
-                elif path[-1] in _REPLY_TYPES:
-                    move.draft.splice(owner, *span, "dict")
-                    found = True
-                else:
-                    move.block(owner, f"`{path[-1]}`, in this annotation, is gone")
-    return found
-
-
-def _resolved(move: Move, near: Node, names: list[str]) -> tuple[str, ...]:
-    scope = move.facts.code.scope(near).owner(names[0]) if names else None
-    for binding in scope.bindings[names[0]] if scope else ():
-        for start in paths_in_sdk(move.facts.variable(binding.node)):
-            path = (*start, *names[1:])
-            return path if path and path[0] in GONE else ()
-    return ()
-
-
-def rewrite_imports(move: Move) -> None:
+def rewrite(move: Move) -> None:
     code = move.facts.code
     for module in code.modules.values():
         imports = [n for n in module.nodes if isinstance(n, (cst.Import, cst.ImportFrom))]

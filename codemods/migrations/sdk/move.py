@@ -51,12 +51,11 @@ class Move:
     def uses(self) -> dict[cst.BaseExpression, tuple[str, ...]]:
         """Each longest dotted name that starts at the SDK or an import from it, with its path."""
         found: dict[cst.BaseExpression, tuple[str, ...]] = {}
-        for module in self.facts.code.modules.values():
-            for node in module.nodes:
-                if isinstance(node, (cst.Name, cst.Attribute)) and (path := self._start(node)):
-                    while isinstance(above := self.facts.code.parent(node), cst.Attribute):
-                        node, path = above, (*path, above.attr.value)
-                    found.setdefault(node, path[1:])
+        for node in self.facts.code.nodes():
+            if isinstance(node, (cst.Name, cst.Attribute)) and (path := self._start(node)):
+                while isinstance(above := self.facts.code.parent(node), cst.Attribute):
+                    node, path = above, (*path, above.attr.value)
+                found.setdefault(node, path[1:])
         return found
 
     def _start(self, node: Node) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ the new objects. Code whose every use is in sight can have plain dicts. Anything
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -15,11 +15,11 @@ from ...api.old_sdk import is_field
 from ...edits.draft import Draft
 from ...python import values as v
 from ...python.facts import Facts
-from ...python.graphs import closure
-from ...python.syntax import Node, access, callee_name, compared_with_none, dotted, keyword
+from ...python.syntax import Node, access, callee_name, compared_with_none, keyword
 from ...report import Remark
 from ..escapes import Escape, escape_at, text_around
 from . import as_dicts
+from .handlers import catching_a_missing_key, class_names, tries_around
 
 _MAY_BE_ABSENT = (
     "function_call",
@@ -110,25 +110,17 @@ class Reader:
         if isinstance(value, v.Instance):
             return
         found, values = self.found, self.facts.values(node)
+        kind = getattr(value, "kind", "list")
         is_logged = escape is not None and escape.fate == "logged"
-        is_old = isinstance(value, v.Part) and value.style == "old" and value.kind != "list"
-        is_plain = all(
-            p.style == "plain" for p in self.facts.contents([value]) if isinstance(p, v.Part)
-        )
-        found.needs_dicts = True
-        found.shows_order |= (
-            is_plain or getattr(value, "kind", "list") != "list"
-        ) and not is_logged
+        is_old = isinstance(value, v.Part) and value.style == "old" and kind != "list"
+        parts = (each for each in self.facts.contents([value]) if isinstance(each, v.Part))
+        is_plain = all(part.style == "plain" for part in parts)
         is_text = not (escape and escape.callee) or is_logged or "print" in escape.how
-        if is_old and is_text and all(self._is_one_dict(each) for each in values):
+        found.needs_dicts = True
+        found.shows_order |= (is_plain or kind != "list") and not is_logged
+        if is_old and is_text and all(map(self._is_one_dict, values)):
             found.shown[node] = None
-        elif (
-            is_old
-            and is_text
-            and not is_logged
-            and isinstance(value, v.Part)
-            and value.kind != "any"
-        ):
+        elif is_old and is_text and not is_logged and kind != "any":
             self._doubt(node, "this is shown as JSON if it is part of a reply, but may not be")
         elif not is_plain:
             found.notes.append(Remark("sdk-change", node, "replies are now shown as plain dicts"))
@@ -142,7 +134,7 @@ class Reader:
 
     def _escaped(self, node: Node, value: v.Value, escape: Escape | None) -> None:
         code = self.code
-        call = code.parent(code.parent(node))
+        call = code.grandparent(node)
         marks = getattr(code.frame(node), "decorators", ())
         is_answer = (
             not (escape and escape.callee)
@@ -166,7 +158,7 @@ class Reader:
 
     def _check_unseen_reads(self) -> None:
         self.found.needs_dicts = True
-        for node in (n for module in self.code.modules.values() for n in module.nodes):
+        for node in self.code.nodes():
             is_read = isinstance(node, cst.Attribute) and node.attr.value in _TELLTALE
             owners = self.facts.values(getattr(node, "value", None)) if is_read else ()
             if any(isinstance(owner, v.Unknown) for owner in owners):
@@ -215,7 +207,7 @@ class Reader:
                 found.edits[outer] = partial(as_dicts.copied, outer, attribute, self.requests)
         elif part.style == "old":
             is_optional = name in _MAY_BE_ABSENT or not is_field(name)
-            handlers = [*_handlers(self.facts, attribute)] if is_optional else []
+            handlers = [*catching_a_missing_key(self.facts, attribute)] if is_optional else []
             found.needs_dicts |= (
                 not is_field(name) or bool(handlers) or self.code.is_store(attribute)
             )
@@ -228,9 +220,9 @@ class Reader:
 
     def _catch_key_errors(self, read: Node) -> None:
         """A missing key raised AttributeError. It is the same if the nearest `try` takes both."""
-        statement = next(_tries(self.code.ancestors(read), read, self.facts), None)
+        statement = next(tries_around(self.facts, read), None)
         for handler in statement.handlers if statement else ():
-            names = _names(handler)
+            names = class_names(handler)
             if "AttributeError" in names and names & {"KeyError", "LookupError"}:
                 return
             if names & {"KeyError", "LookupError"}:
@@ -271,34 +263,3 @@ class Reader:
             return True
         self.found.edits[node] = partial(as_dicts.refuse, node)
         return False
-
-
-def _tries(above: Iterator[Node], node: Node, facts: Facts) -> Iterator[cst.Try]:
-    for each in above:
-        if isinstance(each, (cst.FunctionDef, cst.Lambda)):
-            return
-        if isinstance(each, cst.Try) and facts.code.holds(each.body, node):
-            yield each
-
-
-def _handlers(facts: Facts, node: Node) -> Iterator[str]:
-    """Yield the classes that could catch a missing key, here or in any caller."""
-    code, wanted = (
-        facts.code,
-        {"", "Exception", "BaseException", "AttributeError", "KeyError", "LookupError"},
-    )
-    for place in closure([node], lambda each: facts.callers(code.frame(each))):
-        for statement in _tries(code.ancestors(place), place, facts):
-            yield from (name for h in statement.handlers for name in _names(h) & wanted)
-        for above in (n for n in code.ancestors(place) if isinstance(n, cst.With)):
-            if any(callee_name(item.item) == "suppress" for item in above.items):
-                yield "AttributeError"
-
-
-def _names(handler: cst.ExceptHandler) -> set[str]:
-    classes = (
-        [e.value for e in handler.type.elements]
-        if type(handler.type) is cst.Tuple
-        else [handler.type]
-    )
-    return {"".join(dotted(each)[-1:]) for each in classes}

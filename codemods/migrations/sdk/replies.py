@@ -106,7 +106,7 @@ def _to_dicts(move: Move, draft: Draft, call: Call, shows_order: bool) -> None:
     is_handed_on = any(t.sender is not node.func and not t.adapters for t in call.targets) and any(
         arg.value is t.sender for t in call.targets for arg in node.args
     )
-    while callee_name(outer := code.parent(code.parent(reply))) in ("wait_for", "shield"):
+    while callee_name(outer := code.grandparent(reply)) in ("wait_for", "shield"):
         reply = outer
     if isinstance(code.parent(reply), cst.Await):
         reply = code.parent(reply)

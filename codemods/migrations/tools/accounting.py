@@ -25,6 +25,7 @@ _TEMPLATE = re.compile(r"render\w*|(safe_)?substitute|format\w*|TemplateResponse
 _GEMINI_PART = re.compile(r"\bparts?(\[\w+\])?$")
 _TAG = re.compile(r"""(type|kind|event|action|status|mode)["')\]]*$""")
 _THE_WORD = re.compile(r"function_call(?!_output|_arguments|[a-z]|_\w*s\b)")  # not Responses' words
+_PROSE_OR_PATH = re.compile(r"[ /]|\.(?!name$)[a-z]{1,5}$")  # `.name` is a field of the call
 _KEEP_A_STRING = (cst.Assign, cst.AnnAssign, cst.Return, cst.Param, cst.IfExp, cst.Arg)
 _TURN = "this may put a legacy turn in a history that is not followed"
 
@@ -98,7 +99,7 @@ class Accountant:
             is_turn = facts.has_escaped(holder) and any(value != v.NONE for value in values)
             return Stray("turn", word.node, _TURN) if is_turn else None
         places = [node for each in holders for node in facts.places(each)]
-        outside = (node for node in places if code.parent(code.parent(node)) not in self._carriers)
+        outside = (node for node in places if code.grandparent(node) not in self._carriers)
         escapes = [escape for node in outside if (escape := escape_at(facts, node))]
         is_seen_to_end = escapes or any(getattr(code.parent(n), "star", "") for n in places)
         if isinstance(holder, v.Unknown) or ("messages" in keys and not is_seen_to_end):
@@ -175,7 +176,7 @@ class Accountant:
     def _compared_with(self, place: Node) -> list[Node]:
         """Return the other sides of the test that a string, or its list, stands in."""
         code = self.code
-        for node in (place, code.parent(code.parent(place))):
+        for node in (place, code.grandparent(place)):
             if isinstance(code.parent(node), cst.MatchValue):
                 return [next(n.subject for n in code.ancestors(node) if isinstance(n, cst.Match))]
             for test in list(code.ancestors(node))[:2]:
@@ -194,8 +195,10 @@ class Accountant:
                 text != "functions" and '"messages' in whole and "completions" in code.text(node)
             )
             return Stray("offer", node, "a request is written as text", True) if is_body else None
-        if isinstance(text, str) and ({" ", "/"} & {*text.strip()} or not _THE_WORD.search(text)):
-            return None  # prose, or a path
+        if isinstance(text, str) and (
+            _PROSE_OR_PATH.search(text.strip()) or not _THE_WORD.search(text)
+        ):
+            return None
         if all(map(self._is_label, self.facts.places(v.Const(text, node)) or [node])):
             return None
         return Stray("read", node, "it cannot be seen what this string is for")

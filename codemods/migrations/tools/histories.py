@@ -41,7 +41,7 @@ def additions(facts: Facts, flow: Flow) -> Iterator[Addition]:
             for element in (e for e in display.elements if isinstance(e, cst.Element)):
                 yield Addition(element.value, lists, receiver, None, statement)
         for node in facts.places(history):
-            match code.parent(code.parent(node)):
+            match code.grandparent(node):
                 case cst.Call(func=cst.Attribute(value=receiver), args=[*_, last]) as call:
                     if receiver is node and callee_name(call) in ("append", "insert"):
                         lists = frozenset(filter(is_list, facts.values(node)))

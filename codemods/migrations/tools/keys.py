@@ -36,7 +36,7 @@ class Keys:
         if call is None and name not in _WHOLESALE:
             self._named(attribute, name, attribute.attr, value, code.is_store(attribute))
             return
-        outer = code.parent(code.parent(call or attribute))
+        outer = code.grandparent(call or attribute)
         if call and name in ("get", "pop", "setdefault") and call.args:
             self.key(call, call.args[0].value, value, writes=name != "get")
         elif name == "keys" and is_in(outer):

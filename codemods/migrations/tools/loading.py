@@ -30,7 +30,6 @@ _MODEL_SIGNS = (b"openai", b"OpenAI", b"litellm", b"langchain", b"ChatCompletion
 _CHAT_SIGNS = re.compile(
     rb"""function_call|\b(?:(?:messages|role)(?:\s*=|\\?["'])|llm\b|[A-Z_]+ = .functions?["'])"""
 )
-_MOCKS = re.compile(rb"mock|patch|fake|stub|dummy")
 _SETS_UP_AZURE = re.compile(rb"(?:openai|litellm)\.api_version|AzureOpenAI\(")
 
 
@@ -54,7 +53,7 @@ def trace(project: Project) -> Traced | None:
     }
     if not (chatty or any(b"messages" in data[p] and b"functions" in data[p] for p in worded)):
         return None
-    is_mock = cache(lambda path: project.is_test(path) and bool(_MOCKS.search(data[path].lower())))
+    is_mock = cache(project.is_faking_test)
     mocks = set(filter(is_mock, chatty | worded))
     asking = {path for path in chatty & project.chosen - mocks if _REQUEST.search(data[path])}
     suspects = sorted(
@@ -108,7 +107,8 @@ class _Loader:
             if not wanted:
                 break
             self._room -= self.load(wanted, self._room)
-            self._room *= not any(map(self.is_new, wanted))
+            if any(map(self.is_new, wanted)):  # one did not fit
+                self._room = 0
         return len(self.code.modules) > before
 
     def finish(self) -> None:

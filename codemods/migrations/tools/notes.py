@@ -18,5 +18,5 @@ def notes_on(facts: Facts, flow: Flow) -> Iterator[Remark]:
     for node in (
         n for part in flow.replies if part.kind == "arguments" for n in facts.places(part)
     ):
-        if (name := callee_name(facts.code.parent(facts.code.parent(node)))) in _RISKS:
+        if (name := callee_name(facts.code.grandparent(node))) in _RISKS:
             yield Remark("eval-arguments", node, f"`{name}` on the arguments {_RISKS[name]}")

@@ -14,7 +14,7 @@ from ...api.shapes import MESSAGES, ChatCompletions
 from ...python.evaluating import Operands
 from ...python.facts import Facts
 from ...python.guards import is_known_present
-from ...python.states import UNKNOWN, Known, Path, State, constant, is_constant
+from ...python.states import UNKNOWN, Known, Route, State, constant, is_constant
 from ...python.syntax import Node, access, callee_name, dotted, index_of, is_negative, literal
 from ...python.values import NONE, Const, Container, Part, Value, is_dict, string_of
 from ...python.walking import Walker
@@ -23,11 +23,11 @@ from . import replies
 from .flows import Flow
 from .histories import Addition, additions, dies_with, is_interruption
 from .log import NEW_ID, NEW_TURN, Handle, Log, TurnLog
-from .replies import Held, Outcome, held
+from .replies import Ending, Held, held
 
 
 class Phase(NamedTuple):
-    outcome: Outcome | None = None
+    ending: Ending | None = None
     """That of the latest request that could get a call."""
     built: Container | None = None
     """The program's own turn that has been given a call, and is not in a history yet."""
@@ -93,7 +93,7 @@ class _Observer:
 
     # What the walk asks
 
-    def compute(self, node: Node, operands: Operands, state: At) -> list[Path[Phase]] | None:
+    def compute(self, node: Node, operands: Operands, state: At) -> list[Route[Phase]] | None:
         if request := self._requests.get(node):
             return self._ask(request, state)
         if state.phase.turn and isinstance(node, (cst.Yield, cst.Await)):  # other code runs now
@@ -102,15 +102,15 @@ class _Observer:
                 self._interrupt(state)
         if known := self._of_own_message(node, operands, state):
             return [(state, known)]
-        if (outcomes := replies.read(self.facts, node, operands)) is not None:
-            if not outcomes:
+        if (readings := replies.read(self.facts, node, operands)) is not None:
+            if not readings:
                 self.walker.may_raise(state)
-            return [(state, known) for known in outcomes]
+            return [(state, known) for known in readings]
         is_known = all(t.effect not in ("enters", "unknown") for t in self.facts.targets(node))
         never_raises = is_known and callee_name(node) in ("append", "extend", "str")
         return [(state, UNKNOWN)] if never_raises else None
 
-    def evaluated(self, node: Node, known: Known, state: At) -> Path[Phase]:
+    def evaluated(self, node: Node, known: Known, state: At) -> Route[Phase]:
         values, turn = self.facts.values(node), state.phase.turn
         if (
             known.value is None
@@ -156,7 +156,7 @@ class _Observer:
         is_held = state.phase.turn or state.phase.built or any(map(held, state.variables.values()))
         return state if is_held or is_returned else state.at(Phase())
 
-    def _ask(self, request: Request, state: At) -> list[Path[Phase]]:
+    def _ask(self, request: Request, state: At) -> list[Route[Phase]]:
         self._interrupt(state)
         kind, style = next((part.kind, part.style) for part in self.facts.parts(request.node))
         if not replies.is_offered(self.walker, request, state):
@@ -166,7 +166,7 @@ class _Observer:
         self.walker.may_raise(older.at(Phase()))
         return [
             (older.at(Phase(end)), Known(True, None if end == "stream" else Held(kind, style, end)))
-            for end in replies.outcomes(self.facts, request)
+            for end in replies.endings(self.facts, request)
         ]
 
     # The program's own messages
@@ -215,7 +215,7 @@ class _Observer:
     def _add(self, addition: Addition, known: Known, state: At) -> At:
         item, piece = addition.item, held(known)
         reply = piece if piece and piece.kind in MESSAGES else None
-        reply = reply if reply and (known.truth or reply.outcome == "text") else None
+        reply = reply if reply and (known.truth or reply.ending == "text") else None
         if callee_name(addition.append) == "insert" or self.code.scope(
             item
         ).node is not self.code.frame(item):
@@ -223,7 +223,7 @@ class _Observer:
             return state
         if known == _RESULT:
             state = self._add_result(addition, state)
-        elif reply and reply.outcome != "text":
+        elif reply and reply.ending != "text":
             state = self._add_turn(item, reply, state)
         elif known == _TURN and state.phase.built in self.facts.values(item):
             state, known = self._add_turn(item, None, state), _ADDED_TURN
@@ -284,7 +284,7 @@ class _Observer:
                     "turn",
                     "id",
                 )
-                if is_in_reach and not (is_for_a_call and (is_spent or piece.outcome == "text")):
+                if is_in_reach and not (is_for_a_call and (is_spent or piece.ending == "text")):
                     found.add(Handle(name, piece.kind, piece.style))
         self.log.handles[node] = self.log.handles.get(node, found) & found
 
@@ -293,4 +293,4 @@ def _is_of_a_call(known: Known) -> bool:
     """Whether a newer reply makes this out of date."""
     if type(known.value) is tuple:
         return any(map(_is_of_a_call, known.value))
-    return known in (_RESULT, _TURN) or bool((piece := held(known)) and piece.outcome != "text")
+    return known in (_RESULT, _TURN) or bool((piece := held(known)) and piece.ending != "text")

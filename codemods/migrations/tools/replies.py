@@ -24,7 +24,7 @@ from ...python.syntax import (
 from ...python.values import NONE, Const, Container, Entry, Part, Value, is_dict, source_of
 from ...python.walking import Walker
 
-Outcome = Literal["text", "call", "forced", "stream"]
+Ending = Literal["text", "call", "forced", "stream"]
 """A forced call, like one that is cut short, does not have the finish reason of a call."""
 _ONLY_WITH_A_CALL = ("call", "tool_calls", "tool_call", "name", "arguments")
 
@@ -34,7 +34,7 @@ class Held(NamedTuple):
 
     kind: str
     style: str
-    outcome: Outcome
+    ending: Ending
 
 
 def held(known: Known) -> Held | None:
@@ -60,11 +60,11 @@ def is_offered(walker: Walker[Any], request: Request, state: State[Any]) -> bool
     return not all(is_absent(e) for e in facts.entries(bodies) if e.key in ("functions", "tools"))
 
 
-def outcomes(facts: Facts, request: Request) -> list[Outcome]:
+def endings(facts: Facts, request: Request) -> list[Ending]:
     def given(key: str) -> set[Value]:
         return {value for body in request.bodies for value in facts.stored(body, key)}
 
-    streams: list[Outcome] = ["stream"] if given("stream") - {NONE, Const(False)} else []
+    streams: list[Ending] = ["stream"] if given("stream") - {NONE, Const(False)} else []
     if facts.values(keyword(request.node, "stream")) == [Const(True)]:
         return streams
     if (choice := facts.values(keyword(request.node, "function_call"))) and all(
@@ -77,7 +77,7 @@ def outcomes(facts: Facts, request: Request) -> list[Outcome]:
 
 def is_whole_arguments(facts: Facts, node: Node) -> bool:
     """Whether the program itself takes an expression for all of a call's arguments."""
-    is_parsed = callee_name(facts.code.parent(facts.code.parent(node))) in (
+    is_parsed = callee_name(facts.code.grandparent(node)) in (
         "loads",
         "eval",
         "literal_eval",
@@ -112,7 +112,7 @@ def read(facts: Facts, node: Node, operands: Operands) -> list[Known] | None:
 
 
 def _asked(facts: Facts, asked: Access, subject: Held, operands: Operands) -> list[Known] | None:
-    has_call = subject.outcome != "text"
+    has_call = subject.ending != "text"
     is_call = asked.key in ("function_call", "tool_calls")
     if asked.form == "has":
         # Where the key is there but null, the program already fails on a reply with no call.
@@ -139,9 +139,9 @@ def _derived(facts: Facts, node: Node, subject: Held) -> Known | None:
     if len(shapes) != 1:
         return None
     kind, style = shapes.pop()
-    if kind in _ONLY_WITH_A_CALL and subject.outcome == "text":
+    if kind in _ONLY_WITH_A_CALL and subject.ending == "text":
         return NOTHING
-    return UNKNOWN if kind == "arguments" else Known(True, Held(kind, style, subject.outcome))
+    return UNKNOWN if kind == "arguments" else Known(True, Held(kind, style, subject.ending))
 
 
 def _compared(facts: Facts, node: Node, operands: Operands) -> list[Known] | None:
@@ -153,12 +153,12 @@ def _compared(facts: Facts, node: Node, operands: Operands) -> list[Known] | Non
     words = [v for each in values for v in facts.lookup(each)] if is_in(node) else values
     if not all(isinstance(word, Const) for word in words) or len(values) != 1:
         return [UNKNOWN]
-    answers = {_finishes_with(piece.outcome, getattr(word, "value", None)) for word in words}
+    answers = {_finishes_with(piece.ending, getattr(word, "value", None)) for word in words}
     answer = True if True in answers else None if None in answers else False
     return [UNKNOWN if answer is None else constant(answer != is_negative(node))]
 
 
-def _finishes_with(outcome: Outcome, reason: object) -> bool | None:
+def _finishes_with(ending: Ending, reason: object) -> bool | None:
     if reason in ("function_call", "tool_calls"):
-        return outcome == "call"
-    return False if outcome == "call" else None
+        return ending == "call"
+    return False if ending == "call" else None

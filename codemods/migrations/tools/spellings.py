@@ -97,7 +97,7 @@ class Spellings:
         facts, values = self.facts, list[Value]()
         for side in (node, *others):
             is_searched = (
-                is_in(self.code.parent(self.code.parent(side)))
+                is_in(self.code.grandparent(side))
                 and type(self.code.parent(side)) is cst.ComparisonTarget
             )
             if is_searched and not all(isinstance(v, Container) for v in facts.values(side)):

@@ -90,3 +90,10 @@ def test_current_code_is_untouched(project):
     project.write({"app.py": code, "requirements.txt": "openai>=0.27"})
     outcome = project.migrate("--sdk", ".")
     assert (outcome.status, outcome.report["changed"], outcome.notes) == (0, [], set())
+
+
+def test_a_setting_that_is_now_ignored_gets_a_note(project):
+    project.write({"app.py": APP + "openai.log = 'debug'\n"})
+    outcome = project.migrate("--sdk", ".")
+    notes = [note for note in outcome.report["notes"] if "OPENAI_LOG" in note["reason"]]
+    assert (outcome.status, [note["line"] for note in notes]) == (0, [3])

@@ -25,6 +25,7 @@ LOOK_ALIKES = {
     "a Gemini reply": "from google import genai\np = genai.Client().models.generate_content().candidates[0].content.parts[0]\nprint(p.function_call)",
     "a Gemini turn": "from google.genai import types\ntypes.Part(function_call=types.FunctionCall(name='f'))",
     "a current tool": f'{CREATE}(messages=[], tools=[{{"type": "function", "function": F}}])',
+    "a file's name": 'open("function_call_log.txt")\nimport runpy\nrunpy.run_path("function_call.py")',
     "prose": '"""Uses function_call."""\n# functions=F\nprint("No function_call was made.")',
 }
 
@@ -37,6 +38,7 @@ LEGACY = {
     "a reader by key": 'def name(message):\n    return message["function_call"]["name"]',
     "a reader by getattr": 'def call(message):\n    return getattr(message, "function_call", None)',
     "a reader by pattern": 'def call(message):\n    match message:\n        case {"function_call": call}: return call',
+    "a reader by a dotted path": 'import operator\nname = operator.attrgetter("function_call.name")',
     "a finish reason": 'def wants(choice):\n    return choice.finish_reason == "function_call"',
     "a role that is tested": 'def shown(row):\n    return row["role"] not in ("system", "function")',
     "a result that is returned": 'def result(text):\n    return {"role": "function", "name": "f", "content": text}',

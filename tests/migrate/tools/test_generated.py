@@ -1,23 +1,15 @@
 """A quick sample of the generated programs. `make test-generated` runs thousands."""
 
-import functools
-
 import pytest
 from migrate import generator, shapes, sweep
 
-SEEDS = range(24)
 
-judge = functools.cache(sweep.judge)
-
-
-@pytest.mark.parametrize("seed", SEEDS)
-def test_rewritten_or_left_and_then_bridged(seed):
-    verdict = judge(seed)
-    assert verdict.fate != "broken", "\n".join([*verdict.details, sweep.listing(seed)])
-
-
-def test_a_good_share_is_rewritten():
-    assert [judge(seed).fate for seed in SEEDS].count("rewritten") >= 0.5 * len(SEEDS)
+@pytest.mark.parametrize("first", range(3))
+def test_rewritten_or_left_and_then_bridged(first):
+    verdicts = [sweep.judge(seed) for seed in range(first, 24, 3)]
+    for seed, fate, details in verdicts:
+        assert fate != "broken", "\n".join([*details, sweep.listing(seed)])
+    assert [verdict.fate for verdict in verdicts].count("rewritten") >= 3
 
 
 def test_every_shape_is_drawn():

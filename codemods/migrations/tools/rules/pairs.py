@@ -55,7 +55,7 @@ def _pair(plan: Plan, turns: list[Node], results: list[Node]) -> None:
 def _stand_together(plan: Plan, items: list[Node]) -> bool:
     """Whether these are a turn and its result, side by side in one list."""
     code = plan.facts.code
-    elements = getattr(code.parent(code.parent(items[0])), "elements", ())
+    elements = getattr(code.grandparent(items[0]), "elements", ())
     is_always = not any(item in plan.log.others for item in items)
     return is_always and items in map(list, pairwise(element.value for element in elements))
 

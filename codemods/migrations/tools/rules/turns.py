@@ -116,7 +116,8 @@ class TurnFinder:
         named = []
         if isinstance(function, cst.FunctionDef) and not facts.has_unseen_callers(function):
             named = [p for p in parameters(function) if p is not function.params.star_kwarg]
-            named *= named != [*function.params.posonly_params]  # nothing can go after the `/`
+            if named == [*function.params.posonly_params]:  # nothing can go after the `/`
+                named = []
         if not (calls and is_direct and named) or function in self._parameters:
             reason = "this result may have no call before it, or none that is within reach"
             raise CannotEdit(result, reason, "unpaired-result")

@@ -1,0 +1,50 @@
+"""The sets of files that are installed together, and so must be on one SDK."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...api.old_sdk import IN_TEXT, OldReplies
+from ...python.facts import Facts
+from ...sources.pins import folder_of
+from ...sources.project import Project
+from ..loading import trace_around
+
+MAX_TRACED = 3_000_000  # characters
+_IMPORTS_IT = re.compile(rb"(?:import|from) [^\n#]*?\bopenai\b")
+
+
+def environments(project: Project) -> Iterator[tuple[list[Path], Facts, bool]]:
+    """Trace each set of files that are installed together, and that use the old SDK.
+
+    A folder with its own list of dependencies stands alone, unless imports cross its edge.
+    """
+    folders = {folder_of(path) for path in (*project.others, *project.python)}
+    by_folder: dict[Path, list[Path]] = {}
+    for path in project.python:
+        home = next((folder for folder in path.parents if folder in folders), project.root)
+        by_folder.setdefault(home, []).append(path)
+    users = {path for path in project.python if _IMPORTS_IT.search(project.data(path))}
+    pending = [each for each in by_folder.values() if not project.chosen.isdisjoint(each)]
+    done: list[tuple[list[Path], Facts, bool]] = []
+    while pending:
+        files = pending.pop(0)
+        if not any(
+            IN_TEXT.search(project.data(path)) or _uses_an_alias(project, path) for path in files
+        ):
+            continue
+        seeds = [path for path in files if path in users or IN_TEXT.search(project.data(path))]
+        facts, is_all_seen = trace_around(project, OldReplies(), seeds, MAX_TRACED)
+        reached = users.intersection(facts.code.modules).difference(files)
+        if reached:
+            tied = [each for each in by_folder.values() if not reached.isdisjoint(each)]
+            files = list(dict.fromkeys([*files, *(path for each in tied for path in each)]))
+            pending = [files, *(each for each in pending if each not in tied)]
+        else:
+            done = [each for each in done if set(files).isdisjoint(each[0])]
+            done.append((files, facts, is_all_seen))
+    return (each for each in done if not project.chosen.isdisjoint(set(each[0]) & users))
+
+
+def _uses_an_alias(project: Project, path: Path) -> bool:
+    return bool(re.search(rb"import openai as \w", project.data(path)))
