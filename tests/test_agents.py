@@ -237,3 +237,32 @@ def test_nothing_steers_the_terminal_and_approval_shows_what_will_run(tmp_path):
     assert r'pay({"amount": 9000, "note": "\u001b[2J\u009b\u202e\r"}). Approve?' in done.stdout
     assert "ValueError" in done.stderr
     assert not set("\x1b\x9b\u202e") & set(done.stdout + done.stderr)
+
+
+def test_a_tool_without_its_brackets_is_not_taken_for_a_function_of_the_context():
+    def delete(name: str): ...
+    def lock(name) -> "bool": ...
+    def for_role(role: str) -> list: ...
+
+    for function in (delete, lock):
+        with pytest.raises(TypeError, match="must be a list"):
+            Agent("A", tools=function)
+    assert Agent("A", tools=for_role).tools is for_role
+
+
+@pytest.mark.parametrize(
+    ("agent", "status", "words"),
+    [
+        ("Agent('A', tools=[to_b], options={'model': 'm'})", 0, "B: Two."),
+        ("Agent('A', model='m', options={'temprature': 0})", 2, "Agent('A') failed: TypeError"),
+        ("Agent('A', lambda context: context['x'], model='m')", 2, "failed: KeyError"),
+    ],
+)
+def test_the_terminal_chat_keeps_its_model_and_explains_a_bad_agent(tmp_path, agent, status, words):
+    source = f"from toolschema import Agent\ndef to_b(): return Agent('B')\nagent = {agent}"
+    (tmp_path / "t.py").write_text(source)
+    with ScriptedServer(call("to_b"), "One.", "Two.") as server:
+        command = ["chat", tmp_path / "t.py", "--base-url", server.url]
+        done = python("-m", "toolschema", *command, stdin="Hi\nMore\n")
+    assert (done.returncode, words in done.stdout + done.stderr) == (status, True), done.stderr
+    assert [request["model"] for request in server.requests] == ([] if status else ["m"] * 3)

@@ -70,12 +70,15 @@ def _chooses_tools(tools: Any) -> bool:
     if isinstance(tools, (Iterable, type)) or not callable(tools) or is_marked(tools):
         return False
     try:
-        inspect.signature(tools).bind(None)
+        signature = inspect.signature(tools)
+        [taken] = signature.bind(None).arguments
     except TypeError:
         return False
     except ValueError:  # a builtin, such as an itemgetter, has no signature
-        pass
-    return True
+        return True
+    hint = signature.return_annotation
+    hint = signature.parameters[taken].annotation if hint is signature.empty else hint
+    return getattr(hint, "__name__", str(hint)) not in ("str", "int", "float", "bool", "None")
 
 
 @dataclass

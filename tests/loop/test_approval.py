@@ -162,3 +162,19 @@ def test_stopped_calls_are_logged_without_their_arguments(caplog):
         "The call 'c' to slow timed out.",
         "The call 'd\\n' to an illegal name was refused: unknown_tool.",
     ]
+
+
+def test_a_stored_decline_holds_whoever_is_asked_later():
+    paid = []
+    _, reply = waiting(TWO, paid, decisions={"a": "Never."})
+    turn = dispatch(reply, [refund], context={"paid": paid}, approve=lambda call: True)
+    assert (paid, turn.results[0].error.kind) == ([2], "declined")
+
+
+def test_an_async_callback_is_refused_before_a_tool_runs():
+    async def save(result): ...
+
+    paid, options = [], {"approve": lambda call: True, "on_result": save}
+    with pytest.raises(TypeError, match="adispatch"):
+        dispatch(TWO, [refund], context={"paid": paid}, **options)
+    assert paid == []

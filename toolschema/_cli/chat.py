@@ -41,7 +41,7 @@ def chat(target: str, model: str | None, base_url: str | None, api: Any, debug: 
 
     module, loaded = load(target)
     screen = _Screen(_agent(loaded))
-    if not (model or screen.agent.model):
+    if not (model or _model_of(screen.agent)):
         raise Failure("No model is named. Pass --model.")
     client = _client(base_url)
     escape_logs()
@@ -71,6 +71,10 @@ def chat(target: str, model: str | None, base_url: str | None, api: Any, debug: 
             ) from error
         except (openai.APIError, ValueError) as error:
             raise Failure(f"The request failed: {' '.join(str(error).split())}") from error
+        except Failure:
+            raise
+        except Exception as error:  # from the agent's options, or from its own functions
+            raise Failure(f"{screen.agent!r} failed: {type(error).__name__}: {error}") from error
         history += outcome.messages
         if outcome.stop != "done":
             screen.note(f"stopped: {outcome.stop}")
@@ -85,6 +89,10 @@ def _agent(loaded: Any) -> Agent:
             raise Failure(f"There are several agents. Add one of :{', :'.join(agents)} to TARGET.")
         loaded = next(iter(agents.values()), loaded)
     return loaded if isinstance(loaded, Agent) else Agent("assistant", tools=tools_in(loaded))
+
+
+def _model_of(agent: Agent) -> str | None:
+    return agent.model or agent.options.get("model")
 
 
 def _client(base_url: str | None) -> Any:
@@ -174,7 +182,9 @@ class _Screen:
         for result in turn.results:
             if isinstance(result.value, Agent):
                 self.note(f"hands off to {result.value.name}")
-                self.agent = result.value
+                # One that names no model goes on with the last, as it does within a run.
+                last, self.agent = _model_of(self.agent), copy(result.value)
+                self.agent.model = _model_of(self.agent) or last
                 break
 
     def note(self, text: str) -> None:

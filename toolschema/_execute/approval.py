@@ -16,8 +16,9 @@ Decisions = Mapping[str, bool | str]
 
 def decisions_for(jobs: list[Job], given: Decisions | None, reply: Any) -> Decisions:
     """Check the caller's answers, and add those given before this reply paused again."""
-    if given is None:  # then the notes may be a server's, which has no say
-        return {}
+    earlier = notes_of(reply).get("decided", {})
+    if given is None:  # then the notes may be a server's, which cannot approve
+        return {call_id: answer for call_id, answer in earlier.items() if answer is not True}
     if not isinstance(given, Mapping):
         raise TypeError(f"decisions must map call ids to True or a reason, not be {given!r:.80}.")
     ids = [job.call.id for job in jobs]
@@ -27,7 +28,7 @@ def decisions_for(jobs: list[Job], given: Decisions | None, reply: Any) -> Decis
             "Use the ids in the pending calls of the same reply. Nothing has run."
         )
     # Reduced to plain JSON, since they may be stored with the reply.
-    answers = {**notes_of(reply).get("decided", {}), **given}.items()
+    answers = {**earlier, **given}.items()
     return {key: value if isinstance(value, str) else value is True for key, value in answers}
 
 

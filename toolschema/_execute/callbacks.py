@@ -3,20 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Coroutine
+from inspect import iscoroutinefunction
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 Callback = Callable[[Any], Any] | None
 Notify = Callable[[Callback, Any], Awaitable[Any]]
 
-ASYNC_CALLBACK = "A callback is async. Use adispatch, ainvoke or arun, which await it."
+_IS_ASYNC = "A callback is async. Use adispatch, ainvoke or arun, which await it."
+
+
+def refuse_async(*callbacks: Any) -> None:
+    """Raise before a tool runs. What only returns an awaitable is found when it is called."""
+    if any(map(iscoroutinefunction, callbacks)):
+        raise TypeError(_IS_ASYNC)
 
 
 def notify(callback: Callback, value: Any) -> Any:
     outcome = callback(value) if callback else None
     if outcome is not None and hasattr(type(outcome), "__await__"):
         getattr(outcome, "close", lambda: None)()
-        raise TypeError(ASYNC_CALLBACK)
+        raise TypeError(_IS_ASYNC)
     return outcome
 
 

@@ -14,7 +14,7 @@ from time import perf_counter
 from typing import Any
 
 from .around import arun_within, run_within
-from .callbacks import Callback, notify
+from .callbacks import Callback, notify, refuse_async
 from .jobs import Job, needs_awaiting, unreported
 from .options import Options
 
@@ -42,6 +42,8 @@ def run_jobs(jobs: list[Job], options: Options) -> None:
 
 def progress(jobs: list[Job], options: Options) -> Generator[Job, None, None]:
     """Run the jobs, yielding each just before it starts and again once it has its result."""
+    if options.on_result and jobs:
+        refuse_async(options.on_result)
     if options.max_parallel > 1 and len(jobs) > 1:
         yield from _on_threads(jobs, options)
         return

@@ -8,7 +8,7 @@ from functools import partial
 from inspect import isawaitable, iscoroutine, iscoroutinefunction, unwrap
 from typing import Any, NamedTuple
 
-from .._execute.callbacks import ASYNC_CALLBACK, Notify, anotify, at_once, notify
+from .._execute.callbacks import Notify, anotify, at_once, notify, refuse_async
 from .._execute.jobs import Job
 from .._execute.options import Options
 from .._execute.sync_runner import progress
@@ -41,8 +41,7 @@ def async_steps() -> Steps:
 def _check_sync(create: partial[Any], callbacks: Iterable[Any]) -> None:
     if iscoroutinefunction(unwrap(create.func)):
         raise TypeError(_ASYNC_CLIENT)
-    if any(map(iscoroutinefunction, callbacks)):
-        raise TypeError(ASYNC_CALLBACK)
+    refuse_async(*callbacks)
 
 
 def _send(create: Callable[[], Any]) -> Any:
