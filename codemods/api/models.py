@@ -25,12 +25,13 @@ class Model(NamedTuple):
     chat: Literal["tools", "tools without reasoning", "nothing"] = "tools"
     """What it takes on Chat Completions."""
     shutdown: str = ""
-    specialty: Literal["", "audio", "search", "plain text"] = ""
+    specialty: Literal["", "audio", "search", "plain text", "other"] = ""
     """What it is used for, if a general model could not take its place."""
 
 
 _PLAIN, _THINKER, _PRO = Model(), Model("always"), Model("always", "nothing")
 _AUDIO, _SEARCH = Model(specialty="audio"), Model(specialty="search")
+_TEXT, _SPECIAL = Model(specialty="plain text"), _PRO._replace(specialty="other")
 _QUIET: Final = "tools without reasoning"
 
 _ROWS: list[tuple[str, Model, str]] = [
@@ -39,11 +40,9 @@ _ROWS: list[tuple[str, Model, str]] = [
     ("", Model("on", _QUIET), "gpt-6-sol gpt-6-luna gpt-6.1-terra gpt-5.6-sol gpt-5.6-terra "
      "gpt-5.6-luna gpt-5.5"),
     ("", Model("off", _QUIET), "gpt-5.4 gpt-5.4-mini"),
-    ("", Model("off"), "gpt-5.2 gpt-5.1-mini"),
+    ("", Model("off"), "gpt-5.2"),
     ("", _AUDIO, "gpt-audio-1.5"),
-    ("", _PRO, "gpt-5.5-pro gpt-5.4-pro gpt-5.2-pro gpt-5-pro o3-pro o1-pro gpt-5-codex "
-     "gpt-5.1-codex-max o3-deep-research o4-mini-deep-research computer-use-preview "
-     "gpt-daybreak-blue-latest gpt-daybreak-red-latest gpt-5.6-cyber gpt-6-cyber gpt-6-rosalind "
+    ("", _PRO, "gpt-5.5-pro gpt-5.2-pro gpt-5.6-cyber gpt-6-cyber gpt-6-rosalind "
      "gpt-rosalind-research gpt-6.2-astra-law gpt-6.3-astra-law gpt-6-astra-healthcare "
      "gpt-6.2-astra-healthcare gpt-6.3-astra-healthcare gpt-6.1-sol-healthcare "
      "gpt-6.2-sol-healthcare"),
@@ -52,13 +51,20 @@ _ROWS: list[tuple[str, Model, str]] = [
     ("2027-04-01", Model("off"), "gpt-5.1"),
     ("2027-01-20", _AUDIO, "gpt-audio-mini"),
     ("2027-01-14", _PLAIN, "gpt-4o gpt-4o-mini gpt-4.1 gpt-4.1-mini"),
+    ("2026-12-14", _SPECIAL, "gpt-daybreak-blue-latest gpt-daybreak-red-latest"),
     ("2026-12-11", _THINKER, "gpt-5 gpt-5-mini gpt-5-nano o3"),
+    ("2026-12-11", _PRO, "gpt-5-pro o3-pro"),
+    ("2026-10-23", _PRO, "o1-pro"),
     ("2026-10-23", _THINKER, "o1 o3-mini o4-mini"),
     ("2026-10-23", _PLAIN, "gpt-3.5-turbo gpt-3.5-turbo-0125 gpt-4 gpt-4-0613 gpt-4-turbo "
      "gpt-4-1106-preview gpt-4o-2024-05-13 gpt-4.1-nano"),
     ("2026-09-28", _PLAIN, "gpt-3.5-turbo-1106"),
+    ("2026-09-28", _TEXT, "gpt-3.5-turbo-instruct davinci-002 babbage-002"),
     ("2026-08-10", _THINKER, "gpt-5.2-chat-latest gpt-5.3-chat-latest"),
     ("2026-07-23", _THINKER, "gpt-5.1-chat-latest gpt-5.1-codex"),
+    ("2026-07-23", _PRO, "gpt-5-codex gpt-5.1-codex-max"),
+    ("2026-07-23", _SPECIAL, "o3-deep-research o4-mini-deep-research computer-use-preview"),
+    ("2026-07-23", _AUDIO, "gpt-audio-mini-2025-10-06"),
     ("2026-07-23", _PLAIN, "gpt-5-chat-latest"),
     ("2026-07-23", _SEARCH, "gpt-4o-search-preview gpt-4o-mini-search-preview"),
     ("2026-05-07", _AUDIO, "gpt-4o-audio-preview gpt-4o-mini-audio-preview"),
@@ -68,11 +74,12 @@ _ROWS: list[tuple[str, Model, str]] = [
     ("2025-10-27", _THINKER, "o1-mini"),
     ("2025-10-10", _AUDIO, "gpt-4o-audio-preview-2024-10-01"),
     ("2025-07-28", _THINKER, "o1-preview"),
+    ("2025-07-14", _PLAIN, "gpt-4.5-preview"),
     ("2025-06-06", _PLAIN, "gpt-4-32k gpt-4-32k-0314 gpt-4-32k-0613"),
     ("2024-12-06", _PLAIN, "gpt-4-vision-preview gpt-4-1106-vision-preview"),
     ("2024-09-13", _PLAIN, "gpt-3.5-turbo-0301 gpt-3.5-turbo-0613 gpt-3.5-turbo-16k "
      "gpt-3.5-turbo-16k-0613"),
-    ("2024-01-04", Model(specialty="plain text"), "text-davinci-003 text-davinci-002 "
+    ("2024-01-04", _TEXT, "text-davinci-003 text-davinci-002 "
      "text-curie-001 text-babbage-001 text-ada-001 code-davinci-002"),
 ]  # fmt: skip
 MODELS = {

@@ -6,7 +6,7 @@ import libcst as cst
 
 from ..python import values as v
 from ..python.facts import Facts
-from ..python.syntax import Node, callee_name, keyword
+from ..python.syntax import Node, access, callee_name, keyword
 
 Fate = Literal["shown", "logged", "saved", "lost"]
 _SHOWING = ("pprint", "rich", "streamlit", "click", "typer", "IPython", "display", "termcolor")
@@ -99,7 +99,10 @@ def _fate(facts: Facts, call: cst.Call, callee: v.Value) -> Fate:
     names = callee.names if isinstance(callee, v.Unknown) else ()
     root = names[0] if names else None
     is_logger = name in _LEVELS and "log" in code.source(call.func).lower()
-    if root in _LOGGING or is_logger or (root and isinstance(code.parent(call), cst.Raise)):
+    if root and isinstance(code.parent(call), cst.Raise):
+        reads = (access(code.parent(error)) for error in facts.places(v.CAUGHT))
+        return "lost" if any(read and read.key == "args" for read in reads) else "logged"
+    if root in _LOGGING or is_logger:
         return "logged"
     if names == ("builtins", "print"):
         return (

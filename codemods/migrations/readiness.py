@@ -73,7 +73,7 @@ def _refused(found: Survey) -> Iterator[Remark]:
             if (model := models.model_named(name)) is None or model.shutdown:
                 continue
             refused = keys.refusals(found.facts, each.request, model)
-            if models.needs_responses(model, refused):
+            if each.request.client != "responses" and models.needs_responses(model, refused):
                 what = "requests" if model.chat == "nothing" else "tools"
                 yield Remark(
                     "refused-api", each.request.node, f"{name} takes {what} only on Responses"

@@ -55,14 +55,15 @@ def raised(project: Project, pins: Iterable[Pin], floor: str) -> dict[Path, byte
     files: dict[Path, bytes] = {}
     for pin in dict.fromkeys(pins):
         data = files.get(pin.path) or project.data(pin.path)
-        lines = data.split(b"\n")
+        lines = data.splitlines(keepends=True)
         is_plain = _BY_HAND.fullmatch(pin.path.name) and b"--hash" not in data
+        is_plain = is_plain and b"\0" not in data  # UTF-16
         if is_plain and pin.path in project.chosen and not protection(pin.path):
             old = re.compile(
                 f"(?i)({re.escape(pin.package)}\\b.*?){re.escape(pin.written)}".encode()
             )
             lines[pin.line - 1], count = old.subn(rb"\1>=" + floor.encode(), lines[pin.line - 1], 1)
-            files |= {pin.path: b"\n".join(lines)} if count else {}
+            files |= {pin.path: b"".join(lines)} if count else {}
     return files
 
 

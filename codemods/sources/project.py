@@ -16,7 +16,6 @@ from .parsing import Parsed, decode, parse, screened
 
 _MAX_OTHER_BYTES = 5_000_000
 _IMPORTED_NAMES = re.compile(rb"import[ \t]*(?:\([^)]{0,5000}|.{0,500})")
-_FAKES = re.compile(rb"mock|patch|fake|stub|dummy")
 _NAME = re.compile(rb"[\w\x80-\xff]+")
 
 
@@ -50,13 +49,12 @@ class Project:
             if path not in self._data and path.stat().st_size <= _MAX_OTHER_BYTES:
                 data = path.read_bytes()
         is_utf16 = data.startswith((b"\xff\xfe", b"\xfe\xff"))  # as PowerShell's `>` writes
-        return data[2:].replace(b"\0", b"") if is_utf16 else data
+        data = data[2:].replace(b"\0", b"") if is_utf16 else data
+        return data if b"\n" in data else data.replace(b"\r", b"\n")
 
-    def is_faking_test(self, path: Path) -> bool:
-        """Whether a file is a test that may put something else in a library's place."""
+    def is_test(self, path: Path) -> bool:
         in_tests = not {"test", "tests"}.isdisjoint(path.relative_to(self.root).parts[:-1])
-        is_test = in_tests or re.fullmatch(r"test_.*|.*_tests?|tests?|conftest", path.stem)
-        return bool(is_test and _FAKES.search(self.searchable(path).lower()))
+        return in_tests or bool(re.fullmatch(r"test_.*|.*_tests?|tests?|conftest", path.stem))
 
     def document(self, path: Path) -> Document | None:
         try:

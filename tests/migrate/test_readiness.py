@@ -12,6 +12,7 @@ BRIDGED = "import openai\nfrom toolschema import bridge\n"
     [
         ({"app.py": NEW % ("gpt-4o", "")}, "retired-model", "--model"),
         ({"app.py": NEW.replace('"%s"', "%s") % ("NAME", ""), ".env": "MODEL=gpt-4"}, "retired-model", "--model"),
+        ({"app.py": NEW % ("gpt-4.5-preview", "")}, "retired-model", "--model"),
         ({"app.py": OLD}, "unpinned-sdk", "--sdk"),
         ({"app.py": OLD, "requirements.txt": "openai>=0.27"}, "unpinned-sdk", "--sdk"),
         ({"app.py": NEW % ("gpt-6-luna", ", max_tokens=5")}, "refused-key", "--model"),
@@ -36,6 +37,7 @@ def test_each_is_a_note_with_its_remedy(project, files, code, remedy):
         {"app.py": OLD, "requirements.txt": "openai==0.28.1"},
         {"app.py": NEW % ("gpt-6-luna", ', tools=[T], reasoning_effort="none"') + '# "gpt-4"\nPRICES = {"gpt-4": 1}'},
         {"app.py": BRIDGED, "pyproject.toml": 'requires-python = ">=3.11"\n# toolschema'},
+        {"app.py": 'import openai\nopenai.OpenAI().responses.create(model="gpt-5.5-pro", input="a")'},
         {"app.py": 'WORDS = ["gpt-4"]'},
     ],
 )  # fmt: skip

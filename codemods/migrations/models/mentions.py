@@ -18,7 +18,8 @@ from ...sources.project import Project
 from ..escapes import escape_at
 from ..findings import has_ignore_comment, is_ignored, location, location_of_match
 
-_NAME = rb"((?:gpt-|o[134]\b|chatgpt-|codex-|text-[a-z]+-00|code-davinci)[\w.-]*)"
+_FAMILIES = rb"(?:chat)?gpt-|o[134]\b|codex-|computer-|(?:text-[a-z]+|(?:code-)?davinci|babbage)-00"
+_NAME = rb"((?:%b)[\w.-]*)" % _FAMILIES
 IN_CODE = re.compile(rb"""["'](?:openai[/:])?%b\\?["']""" % _NAME)
 _IN_SETTINGS = re.compile(
     rb"""(?im)^[^#\n]*?(?:model|llm|engine)\w*["']?\s*[:=]\s*["']?(?:openai[/:])?%b""" % _NAME

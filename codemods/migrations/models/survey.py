@@ -17,6 +17,7 @@ from ...python.values import ANY, NONE, Const, Part, Unknown, Value, string_of
 from ...sources.project import Project
 from ..findings import is_ignored
 from ..loading import trace_around
+from ..mocks import is_mock
 from .hosts import Host, Hosts, is_part_of_an_address
 from .mentions import IN_CODE, Mention, first_in_each, in_settings, in_traced_code
 
@@ -100,7 +101,7 @@ def survey(project: Project, room: int, needs_a_name: bool = False) -> Survey | 
     data = {path: project.data(path) for path in project.python}
     if not any(map(_SPEAKS_TO_MODELS.search, data.values())):
         return None
-    mocks = set(filter(project.is_faking_test, data))
+    mocks = {path for path in data if is_mock(project, path)}
     own = {path: text for path, text in data.items() if path not in mocks}
     chosen = sorted(project.chosen.intersection(own), key=lambda path: (len(own[path]), path))
     named = [path for path in chosen if IN_CODE.search(own[path])]

@@ -12,6 +12,7 @@ from .move import Move
 _DIFFERENCES = {
     "APIError": "it is now any 5xx or 422, and no longer an error in the middle of a stream",
     "ServiceUnavailableError": "it is now any 5xx, not only 503",
+    "InvalidRequestError": "it is now 400 or 404, and no longer 415",
     "APIConnectionError": "it now includes timeouts",
     "AuthenticationError": "a missing key is now taken from OPENAI_API_KEY, or is another error",
 }

@@ -44,7 +44,7 @@ def check_uses(move: Move) -> None:
         elif path in (("log",), ("debug",)):
             move.note(use, f"`openai.{path[0]}` has no effect now; set OPENAI_LOG instead")
         elif path[0] in GONE and path[0] not in NAMES and not is_dealt_with:
-            remedy = _REMEDIES.get(path[0], "the new SDK has nothing that works alike")
+            remedy = _REMEDIES.get(path[0], "there is no rewrite for it")
             move.block(use, f"`openai.{'.'.join(path)}` is gone; {remedy}")
 
 

@@ -47,7 +47,8 @@ def plan(project: Project, options: Options) -> Outcome:
             outcome.left += [finding._replace(flow=start) for finding in left]
             continue
         outcome.files |= edited
-        outcome.notes += [Finding(start, "new-sdk", _CHANGES)] if start else []
+        first = found[0].node if found else next(iter(move.uses))
+        outcome.notes.append(Finding(location(facts.code, first)[0], "new-sdk", _CHANGES))
         outcome.notes += located(facts.code, move.notes)
         dependencies.raise_pins(files, outcome)
     return outcome

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from ...python.graphs import closure
 from ...python.syntax import Node
 from ...python.values import SESSION, Class, Const, Func, Instance, Unknown, Value
 from ...sources.project import Project
+from .. import mocks
 from ..loading import load, new_tracer
 from .accounting import Accountant
 from .flows import Flow, find_flows
@@ -53,13 +54,13 @@ def trace(project: Project) -> Traced | None:
     }
     if not (chatty or any(b"messages" in data[p] and b"functions" in data[p] for p in worded)):
         return None
-    is_mock = cache(project.is_faking_test)
-    mocks = set(filter(is_mock, chatty | worded))
-    asking = {path for path in chatty & project.chosen - mocks if _REQUEST.search(data[path])}
+    is_mock = cache(partial(mocks.is_mock, project))
+    faking = set(filter(is_mock, chatty | worded))
+    asking = {path for path in chatty & project.chosen - faking if _REQUEST.search(data[path])}
     suspects = sorted(
-        worded & project.chosen - mocks, key=lambda p: (p not in asking, len(data[p]), p)
+        worded & project.chosen - faking, key=lambda p: (p not in asking, len(data[p]), p)
     )
-    if not (suspects or asking):
+    if not (suspects or asking or worded & faking):
         return None
 
     loader = _Loader(project, is_mock)
@@ -73,7 +74,7 @@ def trace(project: Project) -> Traced | None:
     legacy = (flow for flow in loader.flows if flow.is_legacy)
     tangled = {flow for flow in legacy if loader.tracer.is_exhausted or loader.wanted_by([flow])}
     passed_over = list(filter(loader.is_new, suspects))
-    return Traced(loader.facts, loader.flows, tangled, passed_over, sorted(worded & mocks))
+    return Traced(loader.facts, loader.flows, tangled, passed_over, sorted(worded & faking))
 
 
 class _Loader:

@@ -10,6 +10,7 @@ from ...report import Finding, Location, Remark
 from ...sources.project import Project
 from .. import Options, Outcome
 from ..findings import located, location
+from ..mocks import makes_a_request
 from .codes import BLOCKERS
 from .flows import Flow
 from .loading import Traced, trace
@@ -60,16 +61,22 @@ def _plan_flows(project: Project, traced: Traced, options: Options, outcome: Out
         outcome.left += sorted(left, key=lambda finding: list(BLOCKERS).index(finding.code))
         outcome.notes += located(code, verdict.notes, start)
     outcome.left += _loose_ends(project, traced, around, list(verdicts.values()))
-    if "rewritten" in outcome.fates:
-        mocks = (first_word_in(project, path) for path in traced.mocks)
-        notes = [
-            Finding(at, "test-mock", "this test fakes or checks legacy shapes") for at in mocks
-        ]
-        notes += [
-            Finding(f.location, "other-file", "this uses the legacy keys")
-            for f in around.data_files
-        ]
-        outcome.notes += [note for note in notes if note.location.path in project.chosen]
+    notes = _notes_on_other_files(project, traced, around, "rewritten" in outcome.fates)
+    outcome.notes += [note for note in notes if note.location.path in project.chosen]
+
+
+def _notes_on_other_files(
+    project: Project, traced: Traced, around: Surroundings, is_rewritten: bool
+) -> Iterator[Finding]:
+    for path in traced.mocks:
+        if makes_a_request(project, path):  # which its mocks may leave to reach the API
+            reason = "this test has mocks, so its legacy requests are not rewritten"
+            yield Finding(first_word_in(project, path), "test-mock", reason)
+        elif is_rewritten:
+            reason = "this test fakes or checks legacy shapes"
+            yield Finding(first_word_in(project, path), "test-mock", reason)
+    for file in around.data_files if is_rewritten else ():
+        yield Finding(file.location, "other-file", "this uses the legacy keys")
 
 
 def _loose_ends(

@@ -36,6 +36,7 @@ from ..escapes import Escape
 from .flows import Flow
 from .survey import Survey
 
+_BY_EQUALITY = (cst.Equal, cst.NotEqual, cst.Is, cst.IsNot, cst.In, cst.NotIn)
 _NEW_WORDS = {"function": "tool", "function_call": "tool_calls"}
 
 
@@ -77,6 +78,10 @@ class Spellings:
             return False
         elif isinstance(value, Text):
             self._block(word, node, "is made part of a text that is tested")
+        elif isinstance(test, cst.Comparison) and not all(
+            isinstance(each.operator, _BY_EQUALITY) for each in test.comparisons
+        ):
+            self._block(word, node, "is compared by its order")
         elif table:
             self._looked_up(word, node, table)
         elif test and not compared_with_none(test):

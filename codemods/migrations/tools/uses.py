@@ -5,11 +5,12 @@ from itertools import islice
 
 import libcst as cst
 
-from ...api.shapes import HTTP_TEXT
+from ...api.shapes import HTTP_TEXT, TO_TEXT
 from ...python import values as v
 from ...python.facts import Facts
 from ...python.guards import conditions
 from ...python.syntax import (
+    DUMPS_TO_DICT,
     Node,
     callee_name,
     compared_with_none,
@@ -34,6 +35,20 @@ _CARRYING = (
     cst.ConcatenatedString, cst.Param, cst.ListComp, cst.GeneratorExp, cst.DictComp, cst.Del,
     cst.Return, cst.Yield, cst.Lambda, cst.AnnAssign, cst.AugAssign, cst.Call, cst.MatchValue,
 )  # fmt: skip
+_CARRYING_A_CALL = (
+    *_CARRYING, cst.Assign, cst.DictElement, cst.UnaryOperation, cst.BinaryOperation, cst.For,
+    cst.CompFor, cst.Subscript,
+)  # fmt: skip
+_OF_ANY_CALL = (
+    "name",
+    "arguments",
+    "get",
+    "__dict__",
+    "copy",
+    "model_copy",
+    *DUMPS_TO_DICT,
+    *TO_TEXT,
+)
 _HTTP_MEMBERS = (
     *HTTP_TEXT, "parse", "json", "status_code", "status", "ok", "raise_for_status", "headers",
     "reason", "close", "aclose", "elapsed", "url", "encoding", "is_success", "getcode", "code",
@@ -92,12 +107,19 @@ class _Checker:
             return
         elif escape and escape.fate in ("shown", "logged"):
             self._escaped(node, call, escape)
-        elif (
-            (escape and escape.callee)
-            or isinstance(parent, cst.Match)
-            or callee_name(outer) in ("isinstance", "type")
-        ):
+        elif (escape and escape.callee) or not self._is_blind_to_class(node):
             self.block(node, "the call's class may matter here, and it will be another")
+
+    def _is_blind_to_class(self, node: Node) -> bool:
+        """Text that is made of a call is checked where that text is used."""
+        parent, outer = self.code.parent(node), self.code.grandparent(node)
+        if isinstance(parent, cst.Attribute):
+            return parent.attr.value in _OF_ANY_CALL
+        if isinstance(parent, cst.Arg):
+            return callee_name(outer) not in ("isinstance", "type")
+        if isinstance(parent, cst.Comparison):
+            return compared_with_none(parent) is node
+        return isinstance(parent, _CARRYING_A_CALL)
 
     def _kind(self, value: v.Value) -> str:
         if self.spellings.word_of(v.source_of(value)):
@@ -133,6 +155,8 @@ class _Checker:
                 self._subscript(parent, value, kind)
             case cst.DictElement() if node is parent.value:
                 self._under_key(string(parent.key), parent, value)
+            case cst.DictComp() if node is parent.key:
+                self.block(node, "it is made a key, where it is not followed")
             case cst.Arg() if isinstance(outer, cst.Call):
                 self._argument(outer, parent, value, kind)
             case cst.Comparison() | cst.ComparisonTarget():
@@ -253,7 +277,8 @@ class _Checker:
         names_a_call = any(
             "function" in t or "call" in t for n in around for t in self.facts.strings(n)
         )
-        if names_a_call or (is_test and not isinstance(v.source_of(value), v.Part)):
+        is_of_a_reply = isinstance(source := v.source_of(value), v.Part) and source.kind != "call"
+        if names_a_call or (is_test and not is_of_a_reply):
             self.block(node, "a reply or a history is searched as text")
 
     def _iterated(self, node: Node, kind: str, is_copy: bool = False) -> None:

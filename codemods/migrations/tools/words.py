@@ -9,10 +9,12 @@ import libcst as cst
 from ...python.code import Code, Module
 from ...python.syntax import Node, string
 
-IN_TEXT = re.compile(
-    rb"""function(?:_call(?!_?[a-z]*s\b|_output|able|ing|ed)|s(?:\s*=(?!=)|\\?["'])|\\?["'](?!\s*[:\]]))"""
+_IN_TEXT = re.compile(
+    rb"""function(?:_call(?!_?[a-z]*s\b|_output|able|ing|ed)|s(?:\s*=(?!=)|\\?["'])|\\?["'])"""
 )
 """Finds the words in code that is not parsed, and some look-alikes with them."""
+_BEFORE_A_TEST = re.compile(rb"""(?:[=!]=|case|\|)\s*\\?["']$""")
+_BEFORE_AN_INDEX = re.compile(rb"""[\w\])]\[\s*\\?["']$""")
 _SPEAKS_OF_ROLES = re.compile(rb"(?i)role|assistant")
 _IN_JSON = re.compile(r"""\\?"(functions|function_call)\\?"\s*:""")
 
@@ -25,15 +27,22 @@ class Word(NamedTuple):
 
 
 def first_word(data: bytes) -> re.Match[bytes] | None:
-    for found in IN_TEXT.finditer(data):
-        start = found.start()
-        is_role = found[0][8:9] not in b"s_"
-        is_whole = found[0][8:9] == b"_" or not re.match(rb"\w", data[max(start - 1, 0) : start])
-        near = data[max(start - 100, 0) : start + 100]
-        is_type = near[: min(start, 100)].rstrip(b"\\\"': =").endswith(b"type")
-        if is_whole and not (is_role and (is_type or not _SPEAKS_OF_ROLES.search(near))):
+    for found in _IN_TEXT.finditer(data):
+        start, ending = found.start(), found[0][8:9]
+        before, after = data[max(start - 100, 0) : start], data[found.end() : start + 100]
+        is_whole = ending == b"_" or not re.match(rb"\w", before[-1:])
+        if is_whole and (ending in b"s_" or _may_be_a_role(before, after)):
             return found
     return None
+
+
+def _may_be_a_role(before: bytes, after: bytes) -> bool:
+    """In today's format "function" is a key, and the value of `type`."""
+    following = after.lstrip()[:1]
+    is_key = following == b":" and not _BEFORE_A_TEST.search(before)
+    is_index = following == b"]" and _BEFORE_AN_INDEX.search(before)
+    is_type = before.rstrip(b"\\\"': =!])").endswith(b"type")
+    return not (is_key or is_index or is_type) and bool(_SPEAKS_OF_ROLES.search(before + after))
 
 
 def words_in(code: Code, module: Module) -> Iterator[Word]:

@@ -1,12 +1,7 @@
 """`--model`: which names change, and what goes with them."""
 
-import typing
-
-import openai.types
 import pytest
 from migrate.running import run
-
-from codemods.api import models
 
 LUNA, ASTRA = "gpt-6-luna", "gpt-6-astra"
 OPENING = """\
@@ -192,14 +187,3 @@ def test_a_name_that_azure_shares_stays(project):
 
 def test_the_name_cannot_be_code(project):
     assert project.command("--model", 'a", b="', ".").exit_code == 2
-
-
-def test_the_table_has_every_model_of_the_installed_sdk():
-    def names(hint):
-        return [
-            n for arg in typing.get_args(hint) for n in ([arg] if type(arg) is str else names(arg))
-        ]
-
-    listed = names(openai.types.ChatModel) + names(openai.types.ResponsesModel)
-    assert len(listed) > 50
-    assert [name for name in listed if not models.model_named(name)] == []

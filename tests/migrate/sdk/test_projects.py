@@ -97,3 +97,19 @@ def test_a_setting_that_is_now_ignored_gets_a_note(project):
     outcome = project.migrate("--sdk", ".")
     notes = [note for note in outcome.report["notes"] if "OPENAI_LOG" in note["reason"]]
     assert (outcome.status, [note["line"] for note in notes]) == (0, [3])
+
+
+def test_settings_whose_lines_end_in_a_carriage_return(project):
+    project.write({"app.py": APP, "requirements.txt": b"# a\ropenai==0.28.1\rb\r"})
+    assert project.migrate("--check", "--sdk", ".").report["changed"] == [
+        "app.py",
+        "requirements.txt",
+    ]
+    project.write({".env": b"# a\rOPENAI_API_BASE=http://127.0.0.1:1/v1\r"})
+    assert project.migrate("--sdk", ".").left == {"old-environment"}
+
+
+def test_a_project_with_only_helpers_is_told_of_the_new_sdk(project):
+    code = "from openai.embeddings_utils import get_embedding\nget_embedding('a', engine='e')\n"
+    project.write({"app.py": code})
+    assert project.migrate("--sdk", ".").notes == {"new-sdk"}

@@ -26,6 +26,7 @@ LOOK_ALIKES = {
     "a Gemini turn": "from google.genai import types\ntypes.Part(function_call=types.FunctionCall(name='f'))",
     "a current tool": f'{CREATE}(messages=[], tools=[{{"type": "function", "function": F}}])',
     "a file's name": 'open("function_call_log.txt")\nimport runpy\nrunpy.run_path("function_call.py")',
+    "a current call": 'def run(m):\n    if m["role"] == "assistant" and m["call"]["type"] == "function":\n        return m["call"]["function"]',
     "prose": '"""Uses function_call."""\n# functions=F\nprint("No function_call was made.")',
 }
 
@@ -41,6 +42,8 @@ LEGACY = {
     "a reader by a dotted path": 'import operator\nname = operator.attrgetter("function_call.name")',
     "a finish reason": 'def wants(choice):\n    return choice.finish_reason == "function_call"',
     "a role that is tested": 'def shown(row):\n    return row["role"] not in ("system", "function")',
+    "a role before a colon": 'def show(row):\n    if row["role"] == "function":\n        print(1)',
+    "a role that ends a list": 'def shown(row):\n    return row["role"] in ["system", "function"]',
     "a result that is returned": 'def result(text):\n    return {"role": "function", "name": "f", "content": text}',
     "a key in a constant": 'KEY = "function_call"\ndef call(message):\n    return message[KEY]',
 }
@@ -108,3 +111,22 @@ def test_mocks_of_a_bridged_flow(project):
         set(),
         ["app.py"],
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "other"),
+    [
+        ("test.py", "# A dummy function"),
+        ("test.py", 'def weather():\n    """Return fake data."""'),
+        ("tests/test_live.py", "def dispatch(): ..."),
+    ],
+)
+def test_a_test_that_calls_the_api_is_rewritten(project, name, other):
+    project.write({name: f"{HEAD}{other}\n{CREATE}(messages=[], functions=G)"})
+    assert project.migrate().report["changed"] == [name]
+
+
+def test_a_request_among_mocks_is_never_passed_over_in_silence(project):
+    project.write({"test_a.py": f"import mock\n{HEAD}{CREATE}(messages=[], functions=G)"})
+    outcome = project.migrate()
+    assert (outcome.notes, outcome.report["changed"]) == ({"test-mock"}, [])

@@ -98,6 +98,7 @@ REFUSALS = {
         ("and as `tool_calls`", ASK + "m.tool_calls"),
     ],
     "outside-reader": [
+        ("`ValueError`", ASK + "try: raise ValueError(m)\nexcept ValueError as e: lib.f(e.args)"),
         ("passed to `lib.show`", ASK + "lib.show(m)"),
         ("the request may be read", 'body = {"functions": F}\n' + ask("**body") + "lib.keep(body)"),
         ("caller that cannot be seen", block("def public():", ASK, "return m")),
@@ -186,6 +187,11 @@ REFUSALS = {
         ("where this message comes from", ASK + "print(lib.last.function_call)"),
     ],
     "dynamic-use": [
+        ("made a key", REASON + "counts = {why: 1 for _ in 'a'}"),
+        ("by its order", REASON + "print(why < 'stop')"),
+        ("class may matter", ASK + "print(m.function_call.__class__.__name__)"),
+        ("class may matter", ASK + "print(m.function_call == lib.expected)"),
+        ("searched as text", ASK + "print(repr(m.function_call).startswith('F'))"),
         # The request
         ("not one of the request's own keys", ask('extra_body={"functions": F}')),
         ("keywords cannot be seen", ask("functions=F, **lib.options")),
