@@ -113,6 +113,11 @@ _SCALARS = re.compile(
 )
 
 
+def first_use(data: bytes) -> re.Match[bytes] | None:
+    # A plain search is many times quicker, and rules out most files.
+    return IN_TEXT.search(data) if b"openai" in data or b"ChatCompletion" in data else None
+
+
 def paths_in_sdk(values: Iterable[Value]) -> list[tuple[str, ...]]:
     """Return the dotted name within the SDK of each value that is from there."""
     return [v.names[1:] for v in values if isinstance(v, Unknown) and v.root == "openai"]

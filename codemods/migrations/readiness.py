@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from ..api import models
-from ..api.old_sdk import FLOOR, IN_TEXT
+from ..api.old_sdk import FLOOR, first_use
 from ..report import Finding, Location, Remark
 from ..sources.pins import Pins, folder_of
 from ..sources.project import Project
@@ -31,15 +32,12 @@ def plan(project: Project, options: Options) -> Outcome:
 
 
 def _old_sdk(project: Project) -> Iterator[Finding]:
-    uses = (IN_TEXT.search(project.data(path)) for path in project.python)
-    found = {
-        path: use
-        for path, use in zip(project.python, uses, strict=True)
-        if use and b"#" not in use.string[use.string.rfind(b"\n", 0, use.start()) + 1 : use.start()]
-    }
-    pins = Pins(project, "openai") if found else None
-    for path, use in found.items():
-        if pins and all(pin.allows_from(FLOOR) for pin in pins.nearest(path)):
+    pins = cache(lambda: Pins(project, "openai"))
+    for path in project.python:
+        if not (use := first_use(data := project.data(path))):
+            continue
+        is_comment = b"#" in data[data.rfind(b"\n", 0, use.start()) + 1 : use.start()]
+        if not is_comment and all(pin.allows_from(FLOOR) for pin in pins().nearest(path)):
             reason = "this needs openai 0.x, and no pin keeps a new install from breaking it"
             yield Finding(location_of_match(path, use), "unpinned-sdk", reason)
 

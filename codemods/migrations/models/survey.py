@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import libcst as cst
@@ -25,7 +26,8 @@ _ASKS = re.compile(
     rb"(?:ompletion|response)s?\.(?:\w+\.)?a?(?:create|parse|stream)\b|completion\(|chat/completions"
 )
 _SETS_UP = re.compile(rb"OpenAI\(|\.api_(type|base)|\.base_url|OPENAI_(BASE_URL|API_BASE)")
-_SPEAKS_TO_MODELS = re.compile(rb"openai|OpenAI|litellm|chat/completions|(model|llm)\w*=.gpt-")
+_SIGNS = (b"openai", b"OpenAI", b"litellm", b"chat/completions")
+_GIVES_A_NAME = re.compile(rb"(model|llm)\w*=.gpt-")
 _RESPONSES = [("responses", method) for method in ("create", "parse", "stream")]
 
 
@@ -99,20 +101,20 @@ class Survey(NamedTuple):
 def survey(project: Project, room: int, needs_a_name: bool = False) -> Survey | None:
     """Return None if the project makes no requests, or with `needs_a_name` names no model."""
     data = {path: project.data(path) for path in project.python}
-    if not any(map(_SPEAKS_TO_MODELS.search, data.values())):
+    if not any(map(_speaks_to_models, data.values())):
         return None
-    mocks = {path for path in data if is_mock(project, path)}
-    own = {path: text for path, text in data.items() if path not in mocks}
-    chosen = sorted(project.chosen.intersection(own), key=lambda path: (len(own[path]), path))
-    named = [path for path in chosen if IN_CODE.search(own[path])]
+    is_own = cache(lambda path: not is_mock(project, path))
+    naming = {path for path in data if IN_CODE.search(data[path])}
+    chosen = sorted(project.chosen.intersection(data), key=lambda path: (len(data[path]), path))
+    named = [path for path in chosen if path in naming and is_own(path)]
     mentions = list(in_settings(project))
     if needs_a_name and not (named or mentions):
         return None
-    seeds = [*(path for path in chosen if _ASKS.search(own[path])), *named]
+    seeds = [*(path for path in chosen if _ASKS.search(data[path]) and is_own(path)), *named]
     users = set(closure(seeds, project.users_of))
-    setups = (p for p in own if p in project.chosen or not users.isdisjoint(project.users_of(p)))
-    seeds += [path for path in setups if _SETS_UP.search(own[path])]
-    facts = trace_around(project, _Names(), seeds, room, own.__contains__)[0]
+    setups = (p for p in data if p in project.chosen or not users.isdisjoint(project.users_of(p)))
+    seeds += [path for path in setups if _SETS_UP.search(data[path]) and is_own(path)]
+    facts = trace_around(project, _Names(), seeds, room, is_own)[0]
 
     hosts = Hosts(project, facts)
     askings = [_asking(facts, hosts, request) for request in find_requests(facts, _client_of)]
@@ -120,7 +122,14 @@ def survey(project: Project, room: int, needs_a_name: bool = False) -> Survey | 
     requests = {each.request.node for each in askings}
     mentions += in_traced_code(facts, explained, requests, not any(a.is_open for a in askings))
     unread = first_in_each(project, (path for path in named if path not in facts.code.modules))
-    return Survey(facts, askings, sorted(mentions), unread, first_in_each(project, mocks))
+    mocked = first_in_each(project, (path for path in naming if not is_own(path)))
+    return Survey(facts, askings, sorted(mentions), unread, mocked)
+
+
+def _speaks_to_models(data: bytes) -> bool:
+    # Plain searches are many times quicker than a pattern, and this meets every file.
+    is_named = b"gpt-" in data and _GIVES_A_NAME.search(data)
+    return bool(is_named) or any(sign in data for sign in _SIGNS)
 
 
 def _asking(facts: Facts, hosts: Hosts, request: Request) -> Asking:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...api.old_sdk import IN_TEXT, OldReplies
+from ...api.old_sdk import OldReplies, first_use
 from ...python.facts import Facts
 from ...sources.pins import folder_of
 from ...sources.project import Project
@@ -30,10 +30,10 @@ def environments(project: Project) -> Iterator[tuple[list[Path], Facts, bool]]:
     while pending:
         files = pending.pop(0)
         if not any(
-            IN_TEXT.search(project.data(path)) or _uses_an_alias(project, path) for path in files
+            first_use(project.data(path)) or _uses_an_alias(project, path) for path in files
         ):
             continue
-        seeds = [path for path in files if path in users or IN_TEXT.search(project.data(path))]
+        seeds = [path for path in files if path in users or first_use(project.data(path))]
         facts, is_all_seen = trace_around(project, OldReplies(), seeds, MAX_TRACED)
         reached = users.intersection(facts.code.modules).difference(files)
         if reached:

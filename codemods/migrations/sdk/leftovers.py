@@ -5,7 +5,7 @@ from pathlib import Path
 
 import libcst as cst
 
-from ...api.old_sdk import ENDPOINTS, GONE, IN_TEXT
+from ...api.old_sdk import ENDPOINTS, GONE, IN_TEXT, first_use
 from ...python.facts import Facts
 from ...python.syntax import callee_name, string
 from ...report import Finding
@@ -55,7 +55,7 @@ def check_strings(move: Move, found: list[Call]) -> None:
     seen = {entry.key_node for call in found for entry in facts.entries([call.body])}
     for node in code.nodes():
         text, caller = string(node) or "", callee_name(code.grandparent(node))
-        if caller in _TAKE_A_NAME and IN_TEXT.search(text.encode(errors="replace")):
+        if caller in _TAKE_A_NAME and first_use(text.encode(errors="replace")):
             move.block(node, "this names part of the old SDK, so a mock would stop working")
         if text in _RENAMED_ERRORS:
             move.block(node, f"no error is called {text} now")
@@ -76,7 +76,7 @@ def in_unread_code(project: Project, facts: Facts, files: list[Path]) -> Iterato
                     yield Finding(
                         where, "old-sdk-use", f"{hint}this is in a magic or a broken cell"
                     )
-        elif first := IN_TEXT.search(project.data(path)):
+        elif first := first_use(project.data(path)):
             where = location_of_match(path, first)
             if not has_ignore_comment(
                 project.data(path).split(b"\n")[where.line - 1].decode("latin-1")

@@ -1,6 +1,7 @@
 """Check every use of a value that will change. A use that is not listed here blocks the flow."""
 
 import re
+from functools import cached_property
 from itertools import islice
 
 import libcst as cst
@@ -74,6 +75,10 @@ class _Checker:
         )
         self.carriers = {call for request in flow.requests for call in request.carriers}
         self.histories, self.messages = {*flow.histories}, {*flow.results, *flow.own_turns}
+
+    @cached_property
+    def _holding_turns(self) -> set[v.Value]:
+        return set(self.facts.holders([*self.messages, *self.histories]))
 
     def run(self) -> Survey:
         facts, checked, budget = self.facts, set[v.Value](), MAX_USES
@@ -186,7 +191,7 @@ class _Checker:
                     "printed-reply", node, "this output will show `tool_calls` and call ids"
                 )
                 self.found.notes.append(note)
-        elif any(x in self.messages or x in self.histories for x in self.facts.contents([value])):
+        elif value in self._holding_turns:
             self.block(
                 node, f"the history leaves the program's hands: {escape.how}", "stored-history"
             )
