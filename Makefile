@@ -12,7 +12,7 @@ demo: $(VENV)/installed
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/installed
-	$(BIN)/python -m $(PYTEST) -q -n auto
+	$(BIN)/python -m $(PYTEST) -q -n auto --dist worksteal
 
 test-generated: $(VENV)/installed
 	PYTHONPATH=tests $(BIN)/python -m migrate.sweep --goal $(GOAL) --seed $(SEED) --count $(COUNT)

@@ -7,6 +7,7 @@ import dataclasses
 import inspect
 import json
 import pkgutil
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -43,6 +44,8 @@ def test_every_call_still_binds(release):
     for name in release["classes"]:
         assert pkgutil.resolve_name(name)
     for name, text in release["signatures"].items():
+        if ".mcp." in name and not find_spec("mcp"):
+            continue
         old = inspect.signature(eval(f"lambda {text.replace('<factory>', '...')}: None")).parameters
         new = inspect.signature(pkgutil.resolve_name(name)).parameters
         for position, (key, was) in enumerate(old.items()):
@@ -93,9 +96,12 @@ def test_the_report_keeps_its_keys(release, command):
         ("x = 1", "check missing.py", 2),
     ],
 )
-def test_exit_codes(tmp_path, source, args, status):
-    (tmp_path / "a.py").write_text(source)
-    assert python("-m", "toolschema", *args.split(), cwd=tmp_path).returncode == status
+def test_exit_codes(command, source, args, status):
+    Path("a.py").write_text(source)
+    if args.startswith("migrate"):
+        assert command(*args.split()).exit_code == status
+    else:  # the others import the file
+        assert python("-m", "toolschema", *args.split()).returncode == status
 
 
 @tool(confirm=True)
@@ -133,3 +139,18 @@ def test_a_stored_reply_resumes_a_run(release, api):
         done = run(server.client(), agent, stored["history"], **options)
     assert (done.stop, done.text) == ("done", "Done.")
     assert "Refunded A1." in json.dumps(server.requests[0])
+
+
+@pytest.mark.parametrize("stored", [s for r in RELEASES.values() for s in r.get("paused_runs", ())])
+def test_a_paused_run_keeps_its_api_its_model_and_its_decisions(stored):
+    agent, decisions = (
+        Agent("clerk", tools=[look_up, refund]),
+        dict.fromkeys(stored["waiting"], True),
+    )
+    with ScriptedServer("Done.") as server:
+        done = run(
+            server.client(), agent, stored["history"], resume=stored["reply"], decisions=decisions
+        )
+    sent = json.dumps(server.requests[0])
+    assert (done.text, server.requests[0]["model"]) == ("Done.", "m")
+    assert "Refunded A1." in sent and "Not that one." in sent and "Refunded A2." not in sent
