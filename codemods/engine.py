@@ -28,7 +28,7 @@ def plan(
     jobs: int = 1,
     progress: Callable[[Path], object] = lambda path: None,
 ) -> Report:
-    report = Report(standing=readiness.remedies(options).keys())
+    report = Report(standing={code for migration in MIGRATIONS for code in migration.standing})
     was_collecting = gc.isenabled()
     gc.disable()  # syntax trees are millions of objects that all live to the end
     try:

@@ -38,7 +38,7 @@ def escape_at(facts: Facts, node: Node) -> Escape | None:
     match parent := code.parent(node):
         case cst.Arg() if isinstance(call := code.parent(parent), cst.Call):
             callees = [t.callee for t in facts.targets(call) if not _is_followed(facts, t)]
-            how = f"it is passed to `{code.source(call.func):.60}`" if callees else ""
+            how = _how(facts, call, callees[0]) if callees else ""
             escapes = (Escape(_fate(facts, call, callee), how, callee) for callee in callees)
             return min(escapes, key=lambda escape: escape.fate != "lost", default=None)
         case cst.Assert() if node is parent.msg:
@@ -92,6 +92,14 @@ def _is_followed(facts: Facts, target: v.Target) -> bool:
         case v.Unknown(path=("builtins", name)) if name in _SHAPE_BLIND:
             return True
     return target.effect != "unknown"
+
+
+def _how(facts: Facts, call: cst.Call, callee: v.Value) -> str:
+    if callee_name(call) in ("append", "extend", "insert") and type(call.func) is cst.Attribute:
+        *origin, _ = callee.names if isinstance(callee, v.Unknown) and callee.names else ("",)
+        source = f"`{'.'.join(origin):.60}`" if origin[1:] else "code that is not followed"
+        return f"it is added to `{facts.code.source(call.func.value):.60}`, from {source}"
+    return f"it is passed to `{facts.code.source(call.func):.60}`"
 
 
 def _fate(facts: Facts, call: cst.Call, callee: v.Value) -> Fate:

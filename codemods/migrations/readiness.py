@@ -112,11 +112,16 @@ def remedies(options: Options) -> dict[str, str]:
         else "Run with --model NAME, such as --model gpt-6-luna.",
         "refused-key": "Run with --model and this model's name.",
         "refused-api": "Run with --bridge, --model and this model's name.",
-        "bridge-dependency": "Add it to the requirements, and install it from a checkout, a wheel "
-        "or a git URL: pip install path/to/checkout",
+        "bridge-dependency": "Run pip install path/to/checkout, and add `toolschema-openai @ URL` "
+        "to the requirements, with the URL of a checkout, a wheel or a git repository.",
         "bridge-conflict": "Install toolschema-openai with --no-deps: the bridge needs none.",
         "bridge-python": f"Run the program on Python {PYTHON_FLOOR} or later.",
     }
 
 
-MIGRATION = Migration(is_chosen=lambda options: True, plan=plan, remedies=remedies)
+MIGRATION = Migration(
+    is_chosen=lambda options: True,
+    plan=plan,
+    remedies=remedies,
+    standing=remedies(Options()).keys(),
+)

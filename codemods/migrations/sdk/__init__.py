@@ -4,4 +4,9 @@ from .. import Migration
 from .codes import remedies
 from .planning import plan
 
-MIGRATION = Migration(is_chosen=lambda options: options.sdk, plan=plan, remedies=remedies)
+MIGRATION = Migration(
+    is_chosen=lambda options: options.sdk,
+    plan=plan,
+    remedies=remedies,
+    standing=("new-sdk", "sdk-pin"),
+)

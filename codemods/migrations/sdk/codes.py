@@ -10,7 +10,7 @@ def remedies(options: Options) -> dict[str, str]:
         "old-environment": "Set OPENAI_BASE_URL, or AZURE_OPENAI_ENDPOINT, beside it.",
         "old-sdk-use": "Change this by hand, or mark it `# toolschema: ignore`, and run again.",
         "old-sdk-reply": f"Read the reply where it arrives, and pass on plain values{or_bridge}.",
-        "new-sdk": "Upgrade the installed openai, and rename those variables where they are set.",
+        "new-sdk": "Run pip install -U openai, and rename those variables where they are set.",
         "sdk-pin": "Change this line, or regenerate the file.",
         "sdk-errors": "Check any code or alert that depends on which error it was.",
         "sdk-change": "Check that nothing relies on the old behaviour.",

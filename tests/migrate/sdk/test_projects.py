@@ -113,3 +113,9 @@ def test_a_project_with_only_helpers_is_told_of_the_new_sdk(project):
     code = "from openai.embeddings_utils import get_embedding\nget_embedding('a', engine='e')\n"
     project.write({"app.py": code})
     assert project.migrate("--sdk", ".").notes == {"new-sdk"}
+
+
+def test_the_upgrade_is_among_what_the_project_needs_to_run(project):
+    project.write({"app.py": APP})
+    needs = project.command("--sdk", ".").stdout.partition("Before this project can run:")[2]
+    assert "pip install -U openai" in needs

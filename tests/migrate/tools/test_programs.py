@@ -1,6 +1,6 @@
 """Literal programs, each run before and after the migration under every script.
 
-programs/RULE/NAME.before.py is rewritten to NAME.after.py, which `pytest --update-programs` writes.
+programs/TOPIC/NAME.before.py is rewritten to NAME.after.py, which `pytest --update-programs` writes.
 left/CODE/NAME.py is left with that code first, and then bridged. A folder stands for several files.
 """
 

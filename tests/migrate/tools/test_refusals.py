@@ -98,6 +98,7 @@ REFUSALS = {
         ("and as `tool_calls`", ASK + "m.tool_calls"),
     ],
     "outside-reader": [
+        ("added to `history`, from `json.load`", "history = json.load(lib.file)\n" + LOOP),
         ("`ValueError`", ASK + "try: raise ValueError(m)\nexcept ValueError as e: lib.f(e.args)"),
         ("passed to `lib.show`", ASK + "lib.show(m)"),
         ("the request may be read", 'body = {"functions": F}\n' + ask("**body") + "lib.keep(body)"),
