@@ -95,9 +95,13 @@ def test_a_typed_dict_is_a_tool():
 
 
 def test_classes_are_left_as_they_were():
-    before = [dict(vars(cls)) for cls in (Paper, Batch, Derived)]
+    def contents():
+        # Python itself adds an empty `__annotations__` to a class when it is first asked for one.
+        return [{"__annotations__": {}, **vars(cls)} for cls in (Paper, Batch, Derived)]
+
+    before = contents()
     schemas([Paper, Batch, Derived])
-    assert [dict(vars(cls)) for cls in (Paper, Batch, Derived)] == before
+    assert contents() == before
 
 
 def test_unpacked_keywords_and_arguments():
