@@ -107,3 +107,69 @@ def test_a_conversation_holds_its_calls():
         answer = [{**OUTPUT, "call_id": asked.call_id}]
         done = create(model="m", conversation={"id": "begun_elsewhere"}, input=answer)
         assert done.output_text == "Done."
+
+
+def answering(**shape):
+    return {"response_format": {"type": "json_schema", "json_schema": {"name": "a", **shape}}}
+
+
+@pytest.mark.parametrize(
+    ("request_", "says"),
+    [
+        ({"model": "gpt-4"}, "404.*gpt-4 has been shut down"),
+        ({"model": "gpt-4", "input": "Hi"}, "400.*shut down"),
+        ({"tools": [TOOL]}, 'only with reasoning_effort="none"'),
+        ({"tools": [TOOL], "model": "gpt-6-astra"}, "only on the Responses API"),
+        ({"max_tokens": 50}, "send max_completion_tokens"),
+        ({"temperature": 0}, "temperature while it reasons"),
+        ({"stop": ["x"], "reasoning_effort": "none"}, "does not take stop"),
+        ({"reasoning_effort": "minimal"}, "send 'none'"),
+        ({"model": "gpt-6-astra", "input": "Hi", "reasoning": {"effort": "none"}}, "send 'low'"),
+        ({"input": "Hi", "top_p": 0.5}, "top_p while it reasons"),
+        (answering(strict=True, schema=OPEN_OBJECT["parameters"]), "additionalProperties"),
+        (answering(name="two words"), "json_schema: name"),
+        ({"response_format": {"type": "json_object"}}, "the word 'json'"),
+        ({"temperature": 1, "stop": None}, None),
+        ({"tools": [TOOL], "temperature": 0, "reasoning_effort": "none"}, None),
+        ({"model": "mine", "max_tokens": 50, "stop": ["x"]}, None),
+        (answering(schema=OPEN_OBJECT["parameters"]), None),
+    ],
+)
+def test_only_a_strict_server_knows_models_and_answer_formats(request_, says):
+    def ask(server):
+        body = {"model": "gpt-6-luna", **request_}
+        if "input" in body:
+            return server.client().responses.create(**body).output_text
+        completion = server.client().chat.completions.create(messages=[USER], **body)
+        return completion.choices[0].message.content
+
+    with ScriptedServer("Yes.") as server:
+        assert ask(server) == "Yes."
+    with ScriptedServer("Yes.", strict=True) as server:
+        if says is None:
+            assert ask(server) == "Yes."
+        else:
+            with pytest.raises(openai.APIStatusError, match=says):
+                ask(server)
+
+
+def test_a_response_has_phases_and_all_that_the_sdk_requires():
+    script = Reply("Seven.", commentary="Adding."), Reply("Wait.", [call("f")])
+    with ScriptedServer(*script) as server:
+        answer, asking = (server.client().responses.create(model="m", input="Hi") for _ in script)
+    assert [(item.phase, item.content[0].text) for item in answer.output] == [
+        ("commentary", "Adding."),
+        ("final_answer", "Seven."),
+    ]
+    assert asking.output[0].phase == "commentary"
+    assert type(answer).model_validate(answer.to_dict()).usage.total_tokens == 15
+
+
+def test_an_error_ends_a_stream_as_the_service_sends_it():
+    failure = Reply("Half", error="rate_limit_exceeded")
+    with ScriptedServer(failure, failure) as server:
+        create = server.client().responses.create
+        assert create(model="m", input="Hi").error.code == "rate_limit_exceeded"
+        with pytest.raises(openai.APIError) as raised:
+            list(create(model="m", input="Hi", stream=True))
+    assert raised.value.code == "rate_limit_exceeded"

@@ -15,6 +15,8 @@ SAMPLING = (
 )  # fmt: skip
 CAPS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 OFFERS = ("tools", "functions")
+AZURE_TOOLS, AZURE_PARALLEL_FLAG = "2023-12-01", "2024-09-01"
+"""The first Azure API versions that take `tools`, and `parallel_tool_calls`."""
 REASONING_ROOM = 25_000
 """The tokens that are added to a smaller cap, because reasoning counts against it."""
 
@@ -136,13 +138,18 @@ def effort_for(model: Model, keys: Collection[str], asked: str | None, on_chat: 
         return "none"
     if not reasons(model, asked):
         return asked
-    if on_chat and model.chat == _QUIET and any(key in keys for key in OFFERS):
+    if on_chat and refuses_tools(model, asked) and any(key in keys for key in OFFERS):
         return "none"
     return "none" if not asked and any(key in keys for key in (*SAMPLING, *CAPS)) else asked
 
 
 def reasons(model: Model, effort: str | None) -> bool:
     return effort != "none" if effort else model.reasoning in ("on", "always")
+
+
+def refuses_tools(model: Model, effort: str | None) -> bool:
+    """Whether tools are a 400 on Chat Completions at this effort."""
+    return model.chat == _QUIET and reasons(model, effort)
 
 
 def refused_keys(model: Model, effort: str | None) -> tuple[str, ...]:

@@ -16,7 +16,6 @@ from ..sources.pins import Pin, Pins
 from ..sources.project import Project
 from .requests import Request
 
-AZURE_TOOLS, AZURE_PARALLEL_FLAG = "2023-12-01", "2024-09-01"
 _BEFORE_TOOLS = ["1.0.0", "1.0.1"]
 _BEFORE_PARALLEL_FLAG = [f"1.{minor}.{patch}" for minor in range(1, 32) for patch in range(10)]
 

@@ -8,6 +8,14 @@ from .._wire.reply import Json
 from ._addressing import addressed
 from ._script import CREATED, Reply, pieces
 
+_USAGE = {
+    "prompt_tokens": 10,
+    "prompt_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+    "completion_tokens": 5,
+    "completion_tokens_details": {"reasoning_tokens": 0},
+    "total_tokens": 15,
+}
+
 
 def completion(request: Json, reply: Reply, number: int) -> Json | list[Json]:
     message: Json = {"role": "assistant", "content": reply.text, "refusal": reply.refusal}
@@ -28,24 +36,24 @@ def completion(request: Json, reply: Reply, number: int) -> Json | list[Json]:
             else {"id": call.id, "type": "function", "function": function}
             for call, function in zip(calls, functions, strict=True)
         ]
-    if isinstance(request.get("tool_choice") or request.get("function_call"), dict):
+    choice = request.get("tool_choice") or request.get("function_call")
+    if isinstance(choice, dict) and choice.get("type") != "allowed_tools":
         finish = "stop"  # as a forced call does
     end = {"index": 0, "finish_reason": reply.finish_reason or finish}
     head = {"id": f"chatcmpl-{number}", "created": CREATED, "model": request.get("model")}
-    usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
     if not request.get("stream"):
         return {
             **head,
             "object": "chat.completion",
             "choices": [{**end, "message": message}],
-            "usage": usage,
+            "usage": _USAGE,
         }
 
     head["object"] = "chat.completion.chunk"
     choices = [{"index": 0, "delta": delta, "finish_reason": None} for delta in _deltas(message)]
     chunks = [{**head, "choices": [choice]} for choice in [*choices, {**end, "delta": {}}]]
     wants_usage = (request.get("stream_options") or {}).get("include_usage")
-    return [*chunks, {**head, "choices": [], "usage": usage}] if wants_usage else chunks
+    return [*chunks, {**head, "choices": [], "usage": _USAGE}] if wants_usage else chunks
 
 
 def _deltas(message: Json) -> Iterator[Json]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -34,6 +35,27 @@ def custom_problems(custom: Json, grammar: Json) -> Iterator[str]:
 def choice_problems(name: Any, functions: list[Any]) -> Iterator[str]:
     if name not in [function.get("name") for function in functions]:
         yield f"tool_choice must name one of the tools, not {name!r}"
+
+
+def answer_format(body: Json) -> Json:
+    """Return the form in which a request wants its answer, flat as on Responses."""
+    if shape := body.get("response_format"):
+        return {"type": shape.get("type"), **(shape.get("json_schema") or {})}
+    return (body.get("text") or {}).get("format") or {}
+
+
+def format_problems(body: Json) -> Iterator[str]:
+    shape = answer_format(body)
+    is_unmentioned = "messages" in body and "json" not in json.dumps(body["messages"]).lower()
+    if shape.get("type") == "json_object" and is_unmentioned:
+        yield "json_object needs the word 'json' in the messages"
+    if shape.get("type") == "json_schema":
+        # A strict schema has the rules of a strict function's parameters.
+        as_function = {"name": shape.get("name")}
+        if shape.get("strict"):
+            as_function |= {"strict": True, "parameters": shape.get("schema") or {}}
+        for problem in rules.problems(as_function):
+            yield f"the answer's json_schema: {problem}"
 
 
 def call_problems(

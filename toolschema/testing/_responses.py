@@ -14,6 +14,13 @@ _UNFINISHED: dict[str, Json] = {
     "function_call": {"arguments": ""},
     "custom_tool_call": {"input": ""},
 }
+_USAGE = {
+    "input_tokens": 10,
+    "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+    "output_tokens": 5,
+    "output_tokens_details": {"reasoning_tokens": 0},
+    "total_tokens": 15,
+}
 
 
 def response(request: Json, reply: Reply, number: int) -> Json:
@@ -22,12 +29,14 @@ def response(request: Json, reply: Reply, number: int) -> Json:
         summary = [{"type": "summary_text", "text": reply.reasoning}]
         thought = {"summary": summary, "encrypted_content": f"sealed-{number}"}
         output.append({"type": "reasoning", "id": f"rs_{number}", **thought})
-    if reply.text is not None or reply.refusal:
-        part: Json = {"type": "output_text", "text": reply.text, "annotations": []}
-        part = {"type": "refusal", "refusal": reply.refusal} if reply.refusal else part
-        output.append(
-            {"type": "message", "id": f"msg_{number}", "role": "assistant", "content": [part]}
-        )
+    if reply.commentary is not None:
+        output.append(_message(f"msg_{number}_c", "commentary", _text(reply.commentary)))
+    phase = "commentary" if reply.calls else "final_answer"
+    if reply.refusal:
+        refusal = {"type": "refusal", "refusal": reply.refusal}
+        output.append(_message(f"msg_{number}", phase, refusal))
+    elif reply.text is not None:
+        output.append(_message(f"msg_{number}", phase, _text(reply.text)))
     output = [{**item, "status": "completed"} for item in output]
     for i, call in enumerate(addressed(request, reply, number)):
         item = {
@@ -43,7 +52,10 @@ def response(request: Json, reply: Reply, number: int) -> Json:
     reason = {"length": "max_output_tokens", "content_filter": "content_filter"}.get(
         reply.finish_reason or ""
     )
-    failure = {"status": "failed", "error": {"code": "server_error", "message": FAILURE}}
+    failure: Json = {}
+    if reply.error or reply.finish_reason == "error":
+        details = {"code": reply.error or "server_error", "message": FAILURE}
+        failure = {"status": "failed", "error": details}
     return {
         "id": f"resp_{number}",
         "object": "response",
@@ -52,16 +64,33 @@ def response(request: Json, reply: Reply, number: int) -> Json:
         "status": "incomplete" if reason else "completed",
         "incomplete_details": reason and {"reason": reason},
         "output": output,
-        "usage": {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15},
-        **(failure if reply.finish_reason == "error" else {}),
+        "tools": request.get("tools") or [],
+        "tool_choice": request.get("tool_choice") or "auto",
+        "parallel_tool_calls": request.get("parallel_tool_calls", True),
+        "usage": _USAGE,
+        **failure,
     }
 
 
-def events(response: Json) -> list[Json]:
-    return [
-        {"type": f"response.{kind}", "sequence_number": position, **data}
-        for position, (kind, data) in enumerate(_events(response))
-    ]
+def _message(item_id: str, phase: str, part: Json) -> Json:
+    return {
+        "type": "message",
+        "id": item_id,
+        "role": "assistant",
+        "phase": phase,
+        "content": [part],
+    }
+
+
+def _text(text: str) -> Json:
+    return {"type": "output_text", "text": text, "annotations": []}
+
+
+def events(response: Json, reply: Reply) -> list[Json]:
+    stream = [{"type": f"response.{kind}", **data} for kind, data in _events(response)]
+    if reply.error:  # the service nests it, though the SDK's types have it flat
+        stream[-1] = {"type": "error", "error": {"type": reply.error, **response["error"]}}
+    return [{**event, "sequence_number": position} for position, event in enumerate(stream)]
 
 
 def _events(response: Json) -> Iterator[tuple[str, Json]]:

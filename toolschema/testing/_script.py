@@ -46,6 +46,9 @@ class Reply:
         reasoning: On Responses, the summary of a reasoning item that comes first. A later request
             must then hold the reply with all of its item ids, or with none. On Anthropic, a
             thinking block, which must come back unchanged.
+        commentary: On Responses, a message in the phase "commentary", before `text`.
+        error: On Responses, the code of a failure that follows the HTTP status 200, such as
+            "rate_limit_exceeded". A stream ends in an `error` event.
     """
 
     text: str | None = None
@@ -54,6 +57,8 @@ class Reply:
     finish_reason: str | None = None
     status: int = 200
     reasoning: str | None = None
+    commentary: str | None = None
+    error: str | None = None
 
 
 Step = Reply | ScriptedCall | str | Sequence[ScriptedCall]

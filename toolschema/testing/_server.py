@@ -1,4 +1,4 @@
-"""The HTTP side of the scripted server."""
+"""A server whose model follows a script."""
 
 from __future__ import annotations
 
@@ -6,16 +6,22 @@ import json
 import threading
 from collections import deque
 from collections.abc import Sequence
-from http.server import BaseHTTPRequestHandler
-from socketserver import ThreadingTCPServer
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .._wire.reply import Json
-from . import _anthropic, _chat, _chat_checks, _realtime, _responses, _responses_checks
+from . import _model_checks, _realtime
+from ._http import Answer, Listener, Request, error
 from ._script import FAILURE, Step, as_reply
+from ._service import Api, Refusal, Service, malformed
 
 if TYPE_CHECKING:
     import openai
+
+_ROUTES: dict[str, Api] = {
+    "/chat/completions": "chat",
+    "/responses": "responses",
+    "/v1/messages": "anthropic",
+}
 
 
 class ScriptedServer:
@@ -24,27 +30,29 @@ class ScriptedServer:
     It serves Chat Completions, Responses and Anthropic Messages, streamed or not. A request that
     the real API would refuse gets a 400 and uses up no reply.
 
+    Args:
+        strict: Also refuse a model that is shut down, a key that the model does not take, and a
+            `response_format` that breaks the API's rules.
+
     Attributes:
         requests: The body of every request received, refused ones included.
     """
 
-    def __init__(self, *replies: Step) -> None:
+    def __init__(self, *replies: Step, strict: bool = False) -> None:
         self.requests: list[Json] = []
         self._replies = deque(map(as_reply, replies))
-        self._past = _responses_checks.Past()
+        self._strict = strict
+        self._service = Service(check_formats=strict)
         self._lock = threading.Lock()
-        self._listener: ThreadingTCPServer | None = None
+        self._listener: Listener | None = None
 
     def __enter__(self) -> ScriptedServer:
-        handler = type("Handler", (_Handler,), {"answer": staticmethod(self._answer)})
-        self._listener = _Listener(("127.0.0.1", 0), handler)
-        threading.Thread(target=self._listener.serve_forever, args=(0.005,), daemon=True).start()
+        self._listener = Listener(self._receive)
         return self
 
     def __exit__(self, *details: object) -> None:
         if self._listener:
-            self._listener.shutdown()
-            self._listener.server_close()
+            self._listener.stop()
             self._listener = None
 
     @property
@@ -54,7 +62,7 @@ class ScriptedServer:
             raise RuntimeError(
                 "The server is not running. Use `with ScriptedServer(...) as server:`."
             )
-        return f"http://127.0.0.1:{self._listener.server_address[1]}/v1"
+        return f"http://127.0.0.1:{self._listener.port}/v1"
 
     @property
     def remaining(self) -> int:
@@ -81,70 +89,36 @@ class ScriptedServer:
             self.requests.append(session := {"tools": list(tools)})
             return _realtime.done(session, self._replies.popleft(), len(self.requests))
 
-    def _answer(self, path: str, data: bytes) -> tuple[int, Json | list[Json]]:
-        is_chat, is_anthropic = path.endswith("/chat/completions"), path.endswith("/v1/messages")
-        if not (is_chat or is_anthropic or path.endswith("/responses")):
-            return _error(404, f"{path} is not served here.")
+    def _receive(self, request: Request) -> Answer:
+        if request.method != "POST":
+            return error(501, f"{request.method} is not served here.")
+        return self._answer(request.path, request.data)
+
+    def _answer(self, path: str, data: bytes) -> Answer:
+        api = next((api for ending, api in _ROUTES.items() if path.endswith(ending)), None)
+        if api is None:
+            return error(404, f"{path} is not served here.")
         with self._lock:
             try:
                 body = json.loads(data)
-                self.requests.append(body)
-                if not is_chat and (missing := _responses_checks.missing_item(body)):
-                    return _error(404, f"{missing} was not stored. Send its encrypted_content.")
-                if is_chat:
-                    problems = list(_chat_checks.problems(body, self._past.issued))
-                elif is_anthropic:
-                    problems = list(_anthropic.problems(body))
-                else:
-                    problems = list(_responses_checks.problems(body, self._past))
-            except (AttributeError, LookupError, TypeError, ValueError) as error:
-                problems = [f"it is malformed ({error!r})"]
-            if problems:
-                return _error(400, f"Invalid request: {'; '.join(problems)}.")
+            except ValueError as problem:
+                return error(400, malformed(problem).message)
+            self.requests.append(body)
+            refusal = self._service.refusal(api, body)
+            if not refusal and self._strict:
+                refusal = _model_refusal(api, body)
+            if refusal:
+                return error(refusal.status, refusal.message)
             if not self._replies:
-                return _error(400, "The script has no reply left for this request. Add one.")
-            reply, number = self._replies.popleft(), len(self.requests)
+                return error(400, "The script has no reply left for this request. Add one.")
+            reply = self._replies.popleft()
             if reply.status != 200:
-                return _error(reply.status, reply.text or FAILURE)
-            self._past.issued.update(call.id for call in reply.calls if call.id)
-            if is_chat:
-                return 200, _chat.completion(body, reply, number)
-            if is_anthropic:
-                return 200, _anthropic.message(body, reply, number)
-            response = _responses.response(body, reply, number)
-            self._past.add(body, response)
-            return 200, _responses.events(response) if body.get("stream") else response
+                return error(reply.status, reply.text or FAILURE)
+            return 200, self._service.answer(api, body, reply, len(self.requests))
 
 
-def _error(status: int, message: str) -> tuple[int, Json]:
-    kind = "server_error" if status >= 500 else "invalid_request_error"
-    return status, {"error": {"message": message, "type": kind, "param": None, "code": None}}
-
-
-class _Listener(ThreadingTCPServer):
-    daemon_threads = True
-    request_queue_size = 1024
-
-
-class _Handler(BaseHTTPRequestHandler):
-    answer: Any
-
-    def do_POST(self) -> None:
-        data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        status, reply = self.answer(self.path.partition("?")[0], data)
-        kind, text = "application/json", json.dumps(reply)
-        if isinstance(reply, list):
-            kind, text = "text/event-stream", "".join(map(_event, reply)) + "data: [DONE]\n\n"
-        self.send_response(status)
-        self.send_header("Content-Type", kind)
-        self.send_header("Content-Length", str(len(text)))  # ASCII, so bytes are characters
-        self.end_headers()
-        self.wfile.write(text.encode())
-
-    def log_message(self, format: str, *args: Any) -> None:
-        """Stay quiet, since requests are recorded."""
-
-
-def _event(data: Json) -> str:
-    name = f"event: {data['type']}\n" if "type" in data else ""
-    return f"{name}data: {json.dumps(data)}\n\n"
+def _model_refusal(api: Api, body: Json) -> Refusal | None:
+    if _model_checks.is_shut_down(body.get("model")):
+        return Refusal(404 if api == "chat" else 400, [f"{body['model']} has been shut down"])
+    problems = list(_model_checks.key_problems(body, on_chat=api == "chat"))
+    return Refusal(400, problems) if problems else None

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ...api.models import refuses_parallel_flag
-from ...api.versions import AZURE_PARALLEL_FLAG, AZURE_TOOLS, Versions
+from ...api.models import AZURE_PARALLEL_FLAG, AZURE_TOOLS, refuses_parallel_flag
+from ...api.versions import Versions
 from ...python.facts import Facts
 from ...python.values import string_of
 from ...report import Remark

@@ -1,0 +1,58 @@
+"""What one model refuses and another takes, by the table of models."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import date
+from typing import TYPE_CHECKING
+
+from .._wire.reply import Json
+
+if TYPE_CHECKING:
+    from codemods.api import models
+else:
+    from .._codemods.api import models
+
+# A model that takes no sampling keys still takes them at these values.
+_DEFAULTS = {
+    "temperature": 1, "top_p": 1, "frequency_penalty": 0, "presence_penalty": 0, "logprobs": False,
+}  # fmt: skip
+
+
+def is_shut_down(name: object) -> bool:
+    model = models.model_named(name)
+    today = max(date.today().isoformat(), models.AS_OF)
+    return model is not None and "" < model.shutdown <= today
+
+
+def key_problems(body: Json, on_chat: bool) -> Iterator[str]:
+    """Yield the keys that the request's model refuses. A model outside the table refuses none."""
+    name = body.get("model")
+    model = models.model_named(name)
+    if model is None:
+        return
+    given = {key: value for key, value in body.items() if value is not None}
+    if isinstance(given.get("reasoning"), dict) and given["reasoning"].get("effort"):
+        given["reasoning_effort"] = given["reasoning"]["effort"]
+    effort = given.get("reasoning_effort")
+
+    if on_chat and models.needs_responses(model, given):
+        yield f"{name} takes this request only on the Responses API"
+        return
+    working_effort = models.effort_for(model, given, effort, on_chat)
+    if effort in ("none", "minimal") and working_effort not in (effort, None):
+        yield f"{name} does not take the reasoning effort {effort!r}; send {working_effort!r}"
+    elif on_chat and models.refuses_tools(model, effort) and given.keys() & set(models.OFFERS):
+        yield f'{name} takes tools on Chat Completions only with reasoning_effort="none"'
+
+    for key in models.refused_keys(model, effort):
+        if key not in given or given[key] == _DEFAULTS.get(key):
+            continue
+        if key == "max_tokens":
+            yield f"{name} does not take max_tokens; send max_completion_tokens"
+        elif key in models.SAMPLING:
+            yield f"{name} does not take {key} while it reasons"
+        else:
+            yield f"{name} does not take {key}"
+    if "parallel_tool_calls" in given and models.refuses_parallel_flag(str(name)):
+        yield f"{name} does not take parallel_tool_calls"
