@@ -8,6 +8,7 @@ from pathlib import Path
 import library
 import migration
 import scale
+import verifying
 
 os.environ.update(OPENAI_AGENTS_DISABLE_TRACING="1", LANGSMITH_TRACING="false")
 
@@ -21,6 +22,7 @@ ALL = (
     migration.migrate,
     migration.projects,
     scale.growth,
+    verifying.verify,
 )
 
 if __name__ == "__main__":

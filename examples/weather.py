@@ -1,4 +1,4 @@
-"""One untyped function with a Chinese docstring, and the plain two-request loop."""
+"""One untyped function with a Chinese docstring, and the plain loop."""
 
 from _backend import MODEL, OPTIONS, connect
 from openai import OpenAI
@@ -22,7 +22,7 @@ if __name__ == "__main__":
     with connect(call("get_weather", city="台北", days=2), "台北這兩天都是晴天。") as settings:
         client = OpenAI(**settings)
         messages = [{"role": "user", "content": "台北這兩天的天氣如何？"}]
-        for _ in range(2):
+        for _ in range(5):
             response = client.chat.completions.create(
                 model=MODEL, messages=messages, tools=schemas(), **OPTIONS
             )

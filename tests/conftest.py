@@ -21,6 +21,11 @@ def pytest_addoption(parser):
         action="store_true",
         help="Write what `migrate` makes of each before program to its after file.",
     )
+    parser.addoption(
+        "--verify-all",
+        action="store_true",
+        help="Run `verify` on every example and migrated program, in every scenario.",
+    )
 
 
 def pytest_sessionstart(session):

@@ -13,7 +13,7 @@ import click
 
 from .failures import Failure
 from .migration_report import as_json, as_text
-from .terminal import inert_code
+from .terminal import inert_code, show_progress
 
 
 def _model_name(context: click.Context, option: click.Parameter, name: str | None) -> str | None:
@@ -96,12 +96,7 @@ def migrate(
 
 
 def _progress(path: Path | None) -> None:
-    if sys.stderr.isatty():
-        click.echo(
-            "\r" + (f"reading {inert_code(path.name)}" if path else "").ljust(60)[:60] + "\r",
-            nl=False,
-            err=True,
-        )
+    show_progress(f"reading {path.name}" if path else "")
 
 
 def _patch_name(path: Path, given: tuple[Path, ...]) -> str:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from .terminal import inert_code
+from .terminal import inert_code, shown_path
 
 if TYPE_CHECKING:
     from codemods.report import Finding, Location, Report
@@ -32,7 +31,9 @@ def as_text(report: Report, written: bool) -> str:
         lines += [""] * bool(lines) + [click.style(heading, bold=True)]
         lines += _by_code(report, findings, "", "red")
     verb = "changed" if written else "would change"
-    lines += [""] * bool(lines) + [f"{verb} {inert_code(_shown(c.path))}" for c in report.changes]
+    lines += [""] * bool(lines) + [
+        f"{verb} {inert_code(shown_path(c.path))}" for c in report.changes
+    ]
     if standing:
         lines += [""] * bool(lines) + [click.style("Before this project can run:", bold=True)]
         lines += _by_code(report, standing, "note ", "yellow")
@@ -65,17 +66,12 @@ def _grouped(findings: Iterable[Finding], key: Callable[[Finding], K]) -> dict[K
 
 
 def _place(location: Location) -> str:
-    return f"{inert_code(_shown(location.path))}:{location.line}:{location.column}"
-
-
-def _shown(path: Path) -> str:
-    here = Path.cwd().resolve()
-    return (path.relative_to(here) if path.is_relative_to(here) else path).as_posix()
+    return f"{inert_code(shown_path(location.path))}:{location.line}:{location.column}"
 
 
 def as_json(report: Report, written: bool, patch: bytes | None) -> dict[str, Any]:
     def place(location: Location) -> dict[str, Any]:
-        return {**location._asdict(), "path": _shown(location.path)}
+        return {**location._asdict(), "path": shown_path(location.path)}
 
     def record(finding: Finding) -> dict[str, Any]:
         return {
@@ -89,7 +85,7 @@ def as_json(report: Report, written: bool, patch: bytes | None) -> dict[str, Any
     return {
         "written": written,
         "files": report.files,
-        "changed": [_shown(change.path) for change in report.changes],
+        "changed": [shown_path(change.path) for change in report.changes],
         "flows": dict(report.flows),
         "left": list(map(record, report.left)),
         "notes": list(map(record, report.notes)),

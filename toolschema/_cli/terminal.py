@@ -5,6 +5,10 @@ from __future__ import annotations
 import json
 import logging
 import re
+import sys
+from pathlib import Path
+
+import click
 
 # Control characters but for tabs and newlines, and those that reorder or break a line.
 _ACTIVE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -27,6 +31,18 @@ def inert_code(text: str) -> str:
 
 def _escaped(character: str) -> str:
     return json.dumps(character)[1:-1]
+
+
+def shown_path(path: Path) -> str:
+    """Name a file from the current folder, if it is under that."""
+    here = Path.cwd().resolve()
+    return (path.relative_to(here) if path.is_relative_to(here) else path).as_posix()
+
+
+def show_progress(text: str) -> None:
+    """On a terminal, write over the last line of progress. Empty text clears it."""
+    if sys.stderr.isatty():
+        click.echo(f"\r{inert_code(text):60.60}\r", nl=False, err=True)
 
 
 class InertFormatter(logging.Formatter):

@@ -19,10 +19,37 @@ _DEFAULTS = {
 }  # fmt: skip
 
 
-def is_shut_down(name: object) -> bool:
+def known_models() -> list[str]:
+    return list(models.MODELS)
+
+
+def shutdown_date(name: object) -> str | None:
+    """Return "" for a model that has no date yet, and None for one that is not in the table."""
     model = models.model_named(name)
+    return model and model.shutdown
+
+
+def is_shut_down(name: object) -> bool:
     today = max(date.today().isoformat(), models.AS_OF)
-    return model is not None and "" < model.shutdown <= today
+    return "" < (shutdown_date(name) or "") <= today
+
+
+def reasons(body: Json) -> bool:
+    model = models.model_named(body.get("model"))
+    return model is not None and models.reasons(model, _effort(body))
+
+
+def _effort(body: Json) -> str | None:
+    reasoning = body.get("reasoning")
+    return reasoning.get("effort") if isinstance(reasoning, dict) else body.get("reasoning_effort")
+
+
+def azure_problems(body: Json, version: str) -> Iterator[str]:
+    """Yield the keys that are too new for a request's `api-version`, if that is a date."""
+    firsts = {"tools": models.AZURE_TOOLS, "parallel_tool_calls": models.AZURE_PARALLEL_FLAG}
+    for key, first in firsts.items():
+        if key in body and version.startswith("20") and version < first:
+            yield f"Azure's API version {version} has no {key}; that needs {first} or later"
 
 
 def key_problems(body: Json, on_chat: bool) -> Iterator[str]:
@@ -32,9 +59,9 @@ def key_problems(body: Json, on_chat: bool) -> Iterator[str]:
     if model is None:
         return
     given = {key: value for key, value in body.items() if value is not None}
-    if isinstance(given.get("reasoning"), dict) and given["reasoning"].get("effort"):
-        given["reasoning_effort"] = given["reasoning"]["effort"]
-    effort = given.get("reasoning_effort")
+    effort = _effort(body)
+    if effort:
+        given["reasoning_effort"] = effort
 
     if on_chat and models.needs_responses(model, given):
         yield f"{name} takes this request only on the Responses API"

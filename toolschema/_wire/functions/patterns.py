@@ -23,10 +23,15 @@ def compiles(pattern: str) -> bool:
     return True
 
 
+def tokens(pattern: str) -> list[str]:
+    """Split a pattern into escapes, sets, openings of groups and single characters."""
+    return _TOKEN.findall(pattern)
+
+
 def is_portable(pattern: str) -> bool:
-    return "".join(_TOKEN.findall(pattern)) == pattern and compiles(pattern)
+    return "".join(tokens(pattern)) == pattern and compiles(pattern)
 
 
 def backtracks(pattern: str) -> bool:
     """Whether it has lookaround or a backreference, which no grammar can express."""
-    return any(map(_BACKTRACKS.fullmatch, _TOKEN.findall(pattern)))
+    return any(map(_BACKTRACKS.fullmatch, tokens(pattern)))

@@ -9,6 +9,8 @@ history = [{"role": "user", "content": "Hi"}]
 for _ in range(2):
     connection = http.client.HTTPConnection(os.environ["OPENAI_BASE_URL"].split("/")[2])
     connection.request(
-        "POST", "/v1/chat/completions", json.dumps({"messages": history, "functions": FUNCTIONS})
+        "POST",
+        "/v1/chat/completions",
+        json.dumps({"model": "m", "messages": history, "functions": FUNCTIONS}),
     )
     print(json.loads(connection.getresponse().read())["choices"][0]["message"].get("function_call"))

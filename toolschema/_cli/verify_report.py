@@ -1,0 +1,93 @@
+"""What `verify` found, as text for a person and as JSON for a program."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from .terminal import inert_code, shown_path
+
+if TYPE_CHECKING:
+    from .._verify.report import Finding
+    from .._verify.verdict import Verdict
+
+_COLOURS = {"failure": "red", "warning": "yellow", "note": "cyan"}
+
+
+def as_text(verdict: Verdict, saved: Path | None) -> str:
+    lines: list[str] = []
+    for finding in verdict.findings:
+        lines += [*_finding_lines(finding), ""]
+    if verdict.untried:
+        lines.append(click.style("Not tried:", bold=True))
+        lines += [*(f"    {inert_code(note)}" for note in verdict.untried), ""]
+
+    lines.append(f"Ran: {inert_code(', '.join(run.scenario.name for run in verdict.runs))}.")
+    if saved:
+        lines.append(f"Saved the runs in {inert_code(str(saved))}.")
+    if verdict.compared is not None:
+        lines.append(
+            f"Compared with the saved runs: {inert_code(', '.join(verdict.compared)) or 'none'}."
+        )
+    severities = [finding.severity for finding in verdict.findings]
+    counts = [_counted(severities.count(word), word) for word in ("failure", "warning")]
+    requests = _counted(sum(len(run.exchanges) for run in verdict.runs), "request")
+    word = "Passed" if verdict.passed else "Failed"
+    summary = f"{word}: {' and '.join(counts)} in {_counted(len(verdict.runs), 'run')}, {requests}."
+    return "\n".join([*lines, click.style(summary, bold=True)])
+
+
+def _finding_lines(finding: Finding) -> Iterator[str]:
+    label = click.style(f"{finding.severity} {finding.code}", fg=_COLOURS[finding.severity])
+    yield f"{label}: {inert_code(finding.message)}"
+    first, *others = finding.scenarios
+    where = f"In {first}"
+    if finding.request:
+        where += f", request {finding.request}"
+    if others:
+        where += f"; also in {', '.join(others)}"
+    body = [f"{where}."]
+    if place := finding.place:
+        body.append(f"{shown_path(Path(place.path))}:{place.line}: {place.source:.200}")
+    for line in [*body, *finding.detail, f"Fix: {finding.remedy}"]:
+        yield f"    {inert_code(line)}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def as_json(verdict: Verdict, saved: Path | None) -> dict[str, Any]:
+    def record(finding: Finding) -> dict[str, Any]:
+        place = finding.place
+        return {
+            "severity": finding.severity,
+            "code": finding.code,
+            "message": finding.message,
+            "remedy": finding.remedy,
+            "scenarios": finding.scenarios,
+            "request": finding.request,
+            "path": place and shown_path(Path(place.path)),
+            "line": place and place.line,
+            "detail": finding.detail,
+        }
+
+    return {
+        "passed": verdict.passed,
+        "findings": list(map(record, verdict.findings)),
+        "not_tried": verdict.untried,
+        "runs": [
+            {
+                "scenario": run.scenario.name,
+                "requests": len(run.exchanges),
+                "ending": run.ending,
+                "output": run.outcome.stdout,
+            }
+            for run in verdict.runs
+        ],
+        "compared": verdict.compared,
+        "saved": saved and str(saved),
+    }

@@ -1,0 +1,183 @@
+"""Compare a run with a saved one, apart from what a migration is meant to change."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from .conversation import NULL, Call, Conversation, Message, Turn, same_json
+from .lines import Change, Line, changes_between, lines_of, short_diff
+from .report import Finding
+from .runs import Run
+from .saved import Recording, recording_of
+from .variation import clock_pattern, fits
+
+_Made = set[tuple[str, str]]
+"""The name and the arguments of each call that the stand-in made."""
+
+_RERUNS = 2
+_REMEDY = (
+    "If this is not meant, undo it. If it is, or if it is a value that changes only now and then, "
+    "save the runs again."
+)
+
+
+class Comparer:
+    """`rerun` runs a scenario again with another seed, to see what varies by itself."""
+
+    def __init__(self, rerun: Callable[[Run, int], Run]) -> None:
+        self._rerun = rerun
+        self._confirmed: list[list[str]] = []
+
+    def difference(self, before: Recording, run: Run) -> Finding | None:
+        """Return the first difference in the requests, or else in the ending."""
+        after = recording_of(run)
+        calls = [call for exchange in run.exchanges for call in exchange.calls]
+        made = {(call.name, same_json(call.arguments)) for call in calls}
+        again: list[Recording] = []
+        finding = _difference(before, after, again, made)
+        while finding and finding.detail not in self._confirmed and len(again) < _RERUNS:
+            again.append(recording_of(self._rerun(run, len(again) + 1)))
+            finding = _difference(before, after, again, made)
+        if finding:
+            self._confirmed.append(finding.detail)
+        return finding
+
+
+def output_difference(before: Recording, after: Recording) -> Finding | None:
+    old, new = ([Line("", text) for text in each.output.splitlines()] for each in (before, after))
+    changes = changes_between(old, new, _likeness(before, after, {}))
+    if not changes:
+        return None
+    message = "The program's output is not what it was in the saved run."
+    remedy = "None, if this is harmless. A migration may change how a reply looks when printed."
+    return Finding("note", "output", message, remedy, detail=short_diff(changes))
+
+
+def _difference(
+    before: Recording, after: Recording, again: list[Recording], made: _Made
+) -> Finding | None:
+    """`again` has more runs of the new program."""
+    if any(_shape(other) != _shape(after) for other in again):
+        # As with a stored history, which grows with each run.
+        before, after, *again = map(_last_questions, [before, after, *again])
+    if any(_shape(other) != _shape(after) for other in again):
+        return Finding(
+            "warning",
+            "unsteady",
+            "The program's requests differ from one run to the next, so they were not compared.",
+            "Give each run the same start, with a command that first resets what is stored.",
+        )
+
+    is_alike = _likeness(before, after, _variants(after, again))
+    unmatched = list(before.requests)
+    for number, new in enumerate(after.requests[: len(unmatched)], 1):
+        if changes := _take_match(unmatched, new, made, is_alike):
+            message = "The model is not told what it was told in the saved run."
+            cause, detail = changes[0].line.label.partition(" ")[0], short_diff(changes)
+            return Finding("failure", "changed", message, _REMEDY, cause, number, detail=detail)
+
+    old_end, new_end = (f"{r.ending} after request {len(r.requests)}" for r in (before, after))
+    if old_end == new_end or before.ending == after.ending == "runaway":
+        return None
+    message = "The run does not end as the saved one did."
+    detail = [f"- {old_end}", f"+ {new_end}"]
+    return Finding("failure", "changed-ending", message, _REMEDY, detail=detail)
+
+
+def _take_match(
+    unmatched: list[Conversation],
+    new: Conversation,
+    made: _Made,
+    is_alike: Callable[[Line, Line], bool],
+) -> list[Change]:
+    """Remove the old request that says the same, or return the changes from the nearest one.
+
+    That is usually the first, but the requests of threads and tasks come in any order.
+    """
+    attempts = []
+    for old in unmatched:
+        was, now = _reconciled(old, new, made)
+        changes = changes_between(lines_of(was), lines_of(now), is_alike)
+        if not changes:
+            unmatched.remove(old)
+            return []
+        attempts.append(changes)
+    return min(attempts, key=len)
+
+
+def _likeness(
+    before: Recording, after: Recording, variants: dict[Line, list[str]]
+) -> Callable[[Line, Line], bool]:
+    """Return a test of whether two lines differ only in what varies by itself."""
+    old_clock, new_clock = (clock_pattern(each.started, each.ended) for each in (before, after))
+
+    def is_alike(was: Line, now: Line) -> bool:
+        if was.label != now.label:
+            return False
+        again = variants.get(now, [])
+        if fits(was.text, now.text, again):
+            return True
+        new, *others = (new_clock.sub("<now>", text) for text in (now.text, *again))
+        return fits(old_clock.sub("<now>", was.text), new, others)
+
+    return is_alike
+
+
+def _variants(after: Recording, again: list[Recording]) -> dict[Line, list[str]]:
+    """Return what each line that varies has been in the further runs."""
+    variants: dict[Line, list[str]] = {}
+    for other in again:
+        unmatched = list(map(lines_of, other.requests))
+        for lines in map(lines_of, after.requests):
+            of_its_size = [each for each in unmatched if len(each) == len(lines)]
+            twin = max(of_its_size, key=lambda each: len(set(each) & set(lines)))
+            unmatched.remove(twin)
+            for line, variant in zip(lines, twin, strict=True):
+                if variant != line:
+                    variants.setdefault(line, []).append(variant.text)
+    return variants
+
+
+def _shape(recording: Recording) -> object:
+    sizes = sorted(len(lines_of(request)) for request in recording.requests)
+    return sizes, recording.ending
+
+
+def _last_questions(recording: Recording) -> Recording:
+    """Keep of each history only what follows the user's last message."""
+    requests = []
+    for request in recording.requests:
+        roles = [turn.role if isinstance(turn, Message) else "" for turn in request.history]
+        start = max((place for place, role in enumerate(roles) if role == "user"), default=0)
+        requests.append(replace(request, history=request.history[start:]))
+    return replace(recording, requests=requests)
+
+
+def _reconciled(
+    old: Conversation, new: Conversation, made: _Made
+) -> tuple[Conversation, Conversation]:
+    """Undo what a move to `tools`, or to another API, has to change in a history."""
+    old_history, new_history = list(old.history), list(new.history)
+    # A call that got no result may be dropped, or be given a filler.
+    for call in [turn for turn in old_history if isinstance(turn, Call) and not turn.is_answered]:
+        old_history.remove(call)
+        twin = next((turn for turn in new_history if _is_unanswered_twin(turn, call)), None)
+        if twin:
+            new_history.remove(twin)
+
+    for place, (was, now) in enumerate(zip(old_history, new_history, strict=False)):
+        if isinstance(was, Call) and isinstance(now, Call):
+            if was.result == NULL and now.result in ("", "null", "None"):
+                old_history[place] = was = replace(was, result=now.result)
+            # A result with no call gets the model's call, or from the bridge one with no arguments.
+            added = now.name, same_json(now.arguments or "{}")
+            if was.arguments is None and (added in made or added == (was.name, "{}")):
+                old_history[place] = replace(now, result=was.result)
+        elif isinstance(was, Message) and isinstance(now, Message) and old.api != new.api:
+            old_history[place] = replace(was, name=now.name)  # Responses has no speakers' names
+    return replace(old, history=old_history), replace(new, history=new_history)
+
+
+def _is_unanswered_twin(turn: Turn, call: Call) -> bool:
+    return isinstance(turn, Call) and not turn.is_answered and turn.name == call.name

@@ -1,0 +1,160 @@
+"""Run the command once, under the guard, and leave no process behind."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import psutil
+
+_SETTINGS = "TOOLSCHEMA_VERIFY"
+_MAX_OUTPUT = 50_000_000
+_KEPT_OUTPUT = 100_000
+
+
+class Place(NamedTuple):
+    path: str
+    line: int
+    source: str
+
+
+class Crash(NamedTuple):
+    kind: str
+    message: str
+    place: Place | None
+    in_thread: bool
+
+
+@dataclass
+class Outcome:
+    """How the process ended, and what the guard saw in it."""
+
+    status: int = 0
+    stopped: Literal["", "timeout", "flood", "asked"] = ""
+    """Why it was ended from outside, if it was."""
+    stdout: str = ""
+    stderr: str = ""
+    is_guarded: bool = False
+    input_ran_out: bool = False
+    crashes: list[Crash] = field(default_factory=list)
+    stuck_at: Place | None = None
+    refused_hosts: list[str] = field(default_factory=list)
+    evaluated: dict[str, Place | None] = field(default_factory=dict)
+    """Text that looks like a JSON object and was compiled as Python."""
+
+
+def run_process(
+    command: list[str],
+    env: dict[str, str],
+    guard: dict[str, Any],
+    stdin: str,
+    timeout: float,
+    stop: threading.Event,
+    hide: Callable[[str], str],
+) -> Outcome:
+    """Run until the process ends, `stop` is set or the time is up. It sets `stop` itself too.
+
+    `guard` has the settings for guard/sitecustomize.py, and `hide` takes keys out of text.
+    """
+    with tempfile.TemporaryDirectory(prefix="toolschema-", ignore_cleanup_errors=True) as scratch:
+        source, out, err, events = (Path(scratch, name) for name in ("in", "out", "err", "events"))
+        source.write_text(stdin, encoding="utf-8")
+        events.touch()
+        settings = json.dumps({**guard, "events": str(events)})
+        outcome = Outcome()
+        # Files, since a pipe would stay open in a child that outlives the program.
+        with source.open("rb") as reader, out.open("wb") as stdout, err.open("wb") as stderr:
+            process = subprocess.Popen(
+                command,
+                stdin=reader,
+                stdout=stdout,
+                stderr=stderr,
+                env={**env, _SETTINGS: settings},
+                start_new_session=True,
+            )
+            try:
+                outcome.stopped = _wait(process, timeout, stop, [out, err])
+                if outcome.stopped == "timeout":
+                    _ask_where_it_is(process)
+            finally:
+                _end_all(process, settings)
+        outcome.status = process.returncode
+        outcome.stdout, outcome.stderr = hide(_last_part(out)), hide(_last_part(err))
+        for line in events.read_text(encoding="utf-8").splitlines():
+            with suppress(ValueError):  # a process may be killed as it writes
+                _note(outcome, json.loads(hide(line)))
+    return outcome
+
+
+def _wait(
+    process: subprocess.Popen[bytes], timeout: float, stop: threading.Event, outputs: list[Path]
+) -> Literal["", "timeout", "flood", "asked"]:
+    def stop_at_exit() -> None:
+        process.wait()
+        stop.set()
+
+    threading.Thread(target=stop_at_exit, daemon=True).start()
+    deadline = time.monotonic() + timeout
+    while not stop.wait(0.1):
+        if time.monotonic() > deadline:
+            return "timeout"
+        if sum(path.stat().st_size for path in outputs) > _MAX_OUTPUT:
+            return "flood"
+    return "asked" if process.returncode is None else ""
+
+
+def _ask_where_it_is(process: subprocess.Popen[bytes]) -> None:
+    if sys.platform != "win32":
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGURG)
+        time.sleep(0.2)
+
+
+def _end_all(process: subprocess.Popen[bytes], settings: str) -> None:
+    """A child may have left the process group and its parent, but it still has our variable."""
+    started: list[psutil.Process] = []
+    with suppress(psutil.Error):
+        if process.returncode is None:
+            started = psutil.Process(process.pid).children(recursive=True)
+    if sys.platform != "win32":
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+    process.kill()
+    for other in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if other in started or other.environ().get(_SETTINGS) == settings:
+                other.kill()
+    process.wait()
+
+
+def _last_part(path: Path) -> str:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - _KEPT_OUTPUT))
+        return file.read(_KEPT_OUTPUT).decode(errors="replace")
+
+
+def _note(outcome: Outcome, event: dict[str, Any]) -> None:
+    place = Place(**event["place"]) if event.get("place") else None
+    if event["event"] == "guarded":
+        outcome.is_guarded = True
+    elif event["event"] == "end of input":
+        outcome.input_ran_out = True
+    elif event["event"] == "crash":
+        outcome.crashes.append(Crash(event["kind"], event["message"], place, event["in_thread"]))
+    elif event["event"] == "stuck":
+        outcome.stuck_at = place
+    elif event["event"] == "eval":
+        outcome.evaluated[event["text"]] = place
+    elif event["event"] == "refused" and event["host"] not in outcome.refused_hosts:
+        outcome.refused_hosts.append(event["host"])

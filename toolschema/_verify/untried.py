@@ -1,0 +1,67 @@
+"""What the runs did not try, so that a pass is not taken for more than it is."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator
+
+from ..testing._model_checks import shutdown_date
+from .runs import Run, never_called, offered_tools
+from .scenarios import ONE_CALL, SCENARIOS, Permission, Scenario
+
+
+def untried(runs: list[Run], permission: Permission, chosen: list[Scenario]) -> list[str]:
+    if not runs[0].exchanges:
+        return []
+    notes = [*_tools(runs, permission), *_scenarios(runs, chosen), *_models(runs)]
+    for run in runs:
+        if stop := run.obstacle:
+            notes.append(f"What follows request {stop.number}, since {stop.obstacle}.")
+    return list(dict.fromkeys(notes))
+
+
+def _tools(runs: list[Run], permission: Permission) -> Iterator[str]:
+    situations = [each.situation for run in runs for each in run.exchanges if each.situation]
+    callable_names = {each.tool.name for at in situations for each in at.candidates}
+    missed, offered = never_called(runs), offered_tools(runs)
+    if unnamed := [name for name in missed if not permission.covers(name)]:
+        flags = " ".join(f"--call {shlex.quote(name)}" for name in unnamed)
+        yield f"Tools that were offered and never called. To let them really run, add: {flags}"
+    for name in missed:
+        if name in callable_names:
+            yield f"The tool {name}: no scenario that was run came to call it."
+        elif permission.covers(name):
+            flag = shlex.quote(f"{name}={{...}}")
+            yield f"The tool {name}: no arguments could be made up for it. Add --call {flag}."
+    for name in dict(permission.calls):
+        if name not in offered:
+            others = ", ".join(offered) or "none"
+            yield f"The tool {name}: no request offered it. Those on offer: {others}."
+
+
+def _scenarios(runs: list[Run], chosen: list[Scenario]) -> Iterator[str]:
+    played = {run.scenario.name for run in runs if run.played}
+    could_call = any(run.allows(ONE_CALL) for run in runs)
+    by_reason: dict[str, list[str]] = {}
+    for scenario in chosen or SCENARIOS:
+        if scenario.name in played:
+            continue
+        was_run = any(run.scenario.name == scenario.name for run in runs)
+        if runs[-1].is_dead_end and not was_run:
+            reason = f"they would only end as {runs[-1].scenario.name} did"
+        elif not could_call:
+            reason = "there was no tool that the stand-in could call"
+        else:
+            reason = scenario.obstacle
+        by_reason.setdefault(reason, []).append(scenario.name)
+    for reason, names in by_reason.items():
+        yield f"{', '.join(names)}: {reason}."
+
+
+def _models(runs: list[Run]) -> Iterator[str]:
+    for exchange in (each for run in runs for each in run.exchanges if each.conversation):
+        name = exchange.body.get("model")
+        if exchange.is_azure:
+            yield f"The rules and dates of {name}, which is a deployment on Azure."
+        elif name and shutdown_date(name) is None:
+            yield f"The rules and dates of {name}, which is not in the table of models."

@@ -1,0 +1,87 @@
+"""All of `verify` but its command line: run the scenarios, judge each run, and compare."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from .comparing import Comparer, output_difference
+from .findings import findings_of
+from .histories import ONE_OF_TWO
+from .report import Finding, merged
+from .runs import Program, Run, Runner
+from .saved import Recording, Saved, recording_of
+from .scenarios import Scenario
+from .untried import untried
+
+# Reading a call that is not there raises another of these in each dialect and SDK.
+_MISSING_VALUE = {"AttributeError", "KeyError", "TypeError"}
+
+
+@dataclass
+class Verdict:
+    runs: list[Run]
+    findings: list[Finding]
+    untried: list[str]
+    compared: list[str] | None = None
+    """The scenarios that were held against saved runs, if there were any such runs."""
+
+    @property
+    def passed(self) -> bool:
+        return not any(finding.severity == "failure" for finding in self.findings)
+
+
+def verify_program(
+    program: Program, chosen: list[Scenario], saved: Saved | None, on_start: Callable[[str], None]
+) -> Verdict:
+    runner = Runner(program, on_start)
+    runs = runner.run_all(chosen)
+    verdict = Verdict(runs, [], untried(runs, program.permission, chosen))
+    comparer = Comparer(lambda run, seed: runner.run(run.scenario, seed))
+    recordings = {each.scenario: each for each in saved.runs} if saved else {}
+    compared = []
+    for run in runs:
+        name, found = run.scenario.name, findings_of(run)
+        before = recordings.get(name)
+        if saved and (not before or (run.played and not before.played)):
+            verdict.untried.append(f"Comparing {name}: the saved runs did not play it.")
+            _fail_newly_dropped_calls(found, saved)
+        # If it failed on a faulty reply then, any way of handling that now is as good.
+        elif before and run.exchanges and (before.ending == "exit 0" or not run.scenario.fault):
+            found = _with_comparison(found, before, run, comparer)
+            compared.append(name)
+        for finding in found:
+            finding.scenarios = [name]
+        verdict.findings += found
+    verdict.findings = merged(verdict.findings)
+    verdict.compared = compared if saved else None
+    return verdict
+
+
+def _fail_newly_dropped_calls(found: list[Finding], saved: Saved) -> None:
+    """A legacy reply had one call at most, so the old program could not drop a second."""
+    if any(request.parallel and request.tools for run in saved.runs for request in run.requests):
+        return
+    for finding in found:
+        if finding.cause == ONE_OF_TWO:
+            finding.severity = "failure"
+            finding.message += " The saved program never got two calls at once."
+
+
+def _with_comparison(
+    found: list[Finding], before: Recording, run: Run, comparer: Comparer
+) -> list[Finding]:
+    after, difference = recording_of(run), comparer.difference(before, run)
+    breaks = [each for each in found if each.breaks_run]
+    is_same_error = before.error == after.error or {before.error, after.error} <= _MISSING_VALUE
+    if not difference and is_same_error:
+        for finding in breaks:
+            if finding.code == "crash":  # it is the program's own, and not the migration's
+                finding.severity = "warning"
+                finding.message += " So did the saved run."
+    elif difference and difference.code == "changed-ending" and breaks:  # one cause
+        breaks[-1].severity = "failure"
+        breaks[-1].message += " The saved run ended otherwise."
+        breaks[-1].detail += difference.detail
+        return found
+    return found + [each for each in (difference, output_difference(before, after)) if each]
