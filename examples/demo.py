@@ -1,4 +1,4 @@
-"""The three jobs, offline. Only a temporary copy of a script is changed."""
+"""The three jobs and `verify`, offline. Only a temporary copy of a script is changed."""
 
 import os
 import shutil
@@ -36,3 +36,7 @@ with tempfile.TemporaryDirectory() as copy:
     with ScriptedServer(call("high_tide", harbour="Oban"), "High tide is at 09:10.") as server:
         title = "The migrated script, on the installed SDK"
         show(title, "tides.py", cwd=copy, OPENAI_BASE_URL=server.url, OPENAI_API_KEY="offline")
+
+VERIFY = (*TOOLSCHEMA, "verify", "--call", "get_weather", "--scenario", "two-calls")
+title = "4. verify: a bug in a hand-written loop, found with no key"
+show(title, *VERIFY, "--", sys.executable, "first_call_only.py", status=1)

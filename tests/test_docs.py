@@ -1,4 +1,5 @@
 import re
+import sys
 
 import model_table
 import pytest
@@ -37,6 +38,21 @@ def test_the_readme_shows_a_real_diff():
     flags = ("--diff", "--sdk", "--model", "gpt-6-luna", "--bridge")
     done = python("-m", "toolschema", "migrate", *flags, "examples/legacy_tides", cwd=ROOT)
     assert blocks(ROOT / "README.md", "diff")[0] in done.stdout
+
+
+def test_the_pages_show_what_verify_prints():
+    flags = ("--call", "get_weather", "--scenario", "two-calls")
+    program = (sys.executable, "examples/first_call_only.py")
+    done = python("-m", "toolschema", "verify", *flags, "--", *program, cwd=ROOT)
+    for page in ("README.md", "docs/verifying.md"):
+        assert done.stdout.startswith(blocks(ROOT / page, "text")[0])
+
+
+def test_every_finding_and_scenario_of_verify_is_explained():
+    source = "".join(path.read_text("utf-8") for path in (ROOT / "toolschema/_verify").glob("*.py"))
+    names = re.findall(r'(?:Finding\(\s*"\w+",|Scenario\()\s*"([\w-]+)"', source)
+    page = (ROOT / "docs/verifying.md").read_text(encoding="utf-8")
+    assert len(names) > 20 and [name for name in names if f"`{name}`" not in page] == []
 
 
 def test_every_code_has_a_section_with_a_diff():

@@ -47,6 +47,7 @@ from toolschema.testing import ScriptedServer, call
                 "+        parallel_tool_calls=False,",
                 "+openai>=1.109.1",
                 "High tide is at 09:10.",
+                "its history has a call with no result",
             ],
         ),
     ],

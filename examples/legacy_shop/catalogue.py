@@ -6,7 +6,11 @@ FUNCTIONS = [
     {
         "name": "in_stock",
         "description": "How many of an item the shop has.",
-        "parameters": {"type": "object", "properties": {"item": {"type": "string"}}},
+        "parameters": {
+            "type": "object",
+            "properties": {"item": {"type": "string"}},
+            "required": ["item"],
+        },
     }
 ]
 

@@ -9,7 +9,11 @@ openai.api_base = os.environ["OPENAI_BASE_URL"]
 TIDES = {"Oban": "09:10", "Whitby": "14:52"}
 HIGH_TIDE = {
     "name": "high_tide",
-    "parameters": {"type": "object", "properties": {"harbour": {"type": "string"}}},
+    "parameters": {
+        "type": "object",
+        "properties": {"harbour": {"type": "string"}},
+        "required": ["harbour"],
+    },
 }
 
 messages = [{"role": "user", "content": "When is high tide at Oban?"}]
