@@ -31,6 +31,43 @@ BRANCH = """\
             output = json.dumps(f{n}(**json.loads(message.function_call.arguments)))
             messages.append({{"role": "function", "name": "f{n}", "content": output}})
 """
+OLD_REQUEST = """\
+import json
+
+import openai
+
+SPECS = [{"name": "add", "parameters": {"type": "object", "properties": {}}}]
+
+
+def ask(question):
+    messages = [{"role": "user", "content": question}]
+    while True:
+        response = openai.ChatCompletion.create(
+            model="gpt-3.5-turbo", messages=messages, functions=SPECS, max_tokens=200
+        )
+        message = response["choices"][0]["message"]
+        if not message.get("function_call"):
+            return message["content"]
+        output = total_0(**json.loads(message["function_call"]["arguments"]))
+        messages.append(message)
+        messages.append({"role": "function", "name": "add", "content": json.dumps(output)})
+"""
+ORDINARY = '''
+
+def total_{n}(rows, limit={n}):
+    """Add up the prices of the rows that are in stock, by their group."""
+    totals = {{}}
+    for row in rows:
+        if row["stock"] > limit and not row.get("hidden"):
+            totals[row["group"]] = totals.get(row["group"], 0) + row["price"] * row["stock"]
+    return sorted(totals.items())
+'''
+PARSE_WITH_POSITIONS = """
+import pathlib, sys, libcst
+for path in pathlib.Path(sys.argv[1]).rglob("*.py"):
+    wrapper = libcst.MetadataWrapper(libcst.parse_module(path.read_text()), unsafe_skip_copy=True)
+    wrapper.resolve(libcst.metadata.PositionProvider)
+"""
 PARSE_ALL = """
 import ast, contextlib, pathlib, sys
 for path in pathlib.Path(sys.argv[1]).rglob("*.py"):
@@ -41,7 +78,7 @@ CHECK = """
 import contextlib, sys
 from toolschema._cli import main
 with contextlib.suppress(SystemExit):
-    main(["migrate", "--check", sys.argv[1]])
+    main(["migrate", "--check", *sys.argv[1:]])
 if sys.platform == "linux":
     print(next(line for line in open("/proc/self/status") if "VmHWM" in line).strip())
 """
@@ -82,6 +119,20 @@ def migrate():
         copy_standard_library(folder, lines=1_000_000)
         write_flows(Path(folder, "app"), files=20, branches=3)
         compare("A million lines of the standard library, with 20 legacy files", folder, rounds=1)
+
+
+def flags():
+    text = OLD_REQUEST + "".join(ORDINARY.format(n=n) for n in range(11))
+    with tempfile.TemporaryDirectory() as folder:
+        for number in range(100):
+            Path(folder, f"module_{number}.py").write_text(text)
+        check = process(CHECK, folder, "--sdk", "--model", "gpt-6-luna", "--bridge")
+        contenders = {"libcst, with positions": process(PARSE_WITH_POSITIONS, folder)}
+        contenders["migrate --check, every flag"] = check
+        show(
+            f"100 modules of {len(text) / 1000:.1f} kB, each with a request", medians(contenders, 3)
+        )
+        print("", *check().splitlines()[-2:], sep="  ")
 
 
 def projects():

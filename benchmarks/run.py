@@ -20,6 +20,7 @@ ALL = (
     library.size,
     library.memory,
     migration.migrate,
+    migration.flags,
     migration.projects,
     scale.growth,
     verifying.verify,

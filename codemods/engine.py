@@ -8,7 +8,7 @@ from pathlib import Path
 from .migrations import Options, models, readiness, sdk, tools
 from .report import Finding, Location, Report
 from .sources.changes import unified_diff
-from .sources.discovery import find_trees
+from .sources.discovery import Tree, find_trees
 from .sources.errors import MigrationError
 from .sources.parsing import with_deep_stack
 from .sources.project import Project
@@ -26,14 +26,14 @@ def plan(
     *,
     excludes: Sequence[str] = (),
     jobs: int = 1,
-    progress: Callable[[Path], object] = lambda path: None,
+    progress: Callable[[str], object] = lambda text: None,
 ) -> Report:
     report = Report(standing={code for migration in MIGRATIONS for code in migration.standing})
     was_collecting = gc.isenabled()
-    gc.disable()  # syntax trees are millions of objects that all live to the end
+    gc.disable()  # syntax trees are millions of objects, which live as long as a migration
     try:
         for tree in find_trees(paths, excludes):
-            with_deep_stack(partial(_migrate, Project(tree, jobs, progress), options, report))
+            with_deep_stack(partial(_migrate, tree, jobs, options, report, progress))
     finally:
         if was_collecting:
             gc.enable()
@@ -41,14 +41,22 @@ def plan(
     return report
 
 
-def _migrate(project: Project, options: Options, report: Report) -> None:
+def _migrate(
+    tree: Tree, jobs: int, options: Options, report: Report, progress: Callable[[str], object]
+) -> None:
+    stage = ""
+    project = Project(tree, jobs, lambda step: progress(f"{stage}: {step}"))
     report.files += len(project.chosen.intersection(project.python))
     for migration in MIGRATIONS:
         if migration.is_chosen(options):
+            stage = migration.name
+            project.progress("searching")
             outcome = migration.plan(project, options)
             report.left += (_as_read(project, finding) for finding in outcome.left)
             report.notes += (_as_read(project, finding) for finding in outcome.notes)
             project.update(outcome.files)
+            if outcome.files:
+                gc.collect()  # their old trees
             report.flows.update(outcome.fates)
             report.remedies |= migration.remedies(options)
     report.changes += (changes := project.changes())

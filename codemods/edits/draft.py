@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 import libcst as cst
 
-from ..python.code import Code, Module
+from ..python.code import Code
+from ..python.modules import Module
 from ..python.syntax import Node
 from ..sources.documents import NEWLINE
 from .splicing import CannotEdit, Edit, quotation
@@ -35,9 +36,7 @@ class Draft:
 
     def splice(self, node: Node, start: int, end: int, text: str) -> None:
         module = self.code.module(node)
-        if module.drifting_lines & {
-            bisect_right(module.document.starts, at) for at in (start, end)
-        }:
+        if module.positions.drifts_at(start) or module.positions.drifts_at(end):
             raise CannotEdit(
                 node, "this line has spacing that the parser does not keep; reformat it"
             )
@@ -186,7 +185,7 @@ class Draft:
             last = item.asname.name if item.asname else item.name
         if isinstance(item, cst.Param):
             last = item.default or (item.annotation.annotation if item.annotation else item.name)
-        spans = self.code.module(item).spans
+        spans = self.code.spans_near(item)
         return spans[item][0], spans[[last, *getattr(last, "rpar", ())][-1]][1]
 
     def add_argument(self, call: Node, text: str) -> None:

@@ -26,6 +26,8 @@ class Outcome:
 
 
 class Migration(NamedTuple):
+    name: str
+    """What the line of progress calls it."""
     is_chosen: Callable[[Options], bool]
     plan: Callable[[Project, Options], Outcome]
     remedies: Callable[[Options], Mapping[str, str]]

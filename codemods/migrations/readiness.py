@@ -120,6 +120,7 @@ def remedies(options: Options) -> dict[str, str]:
 
 
 MIGRATION = Migration(
+    name="closing notes",
     is_chosen=lambda options: True,
     plan=plan,
     remedies=remedies,

@@ -1,125 +1,25 @@
-"""The parsed files: each node's parent, scope and place, and which assignments reach a name."""
+"""Questions about the loaded modules: a node's parent, scope and place, and what reaches a name."""
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 import libcst as cst
-from libcst.metadata import MetadataWrapper, PositionProvider
 
-from ..sources.documents import NEWLINE
-from ..sources.errors import Unreadable
-from ..sources.parsing import Parsed
-from .scopes import BINDERS, Binding, Scope, targets_of, unpacked
-from .syntax import BLOCKS, COMPREHENSIONS, Node, children, dotted
-
-_MAX_DEPTH = 3100  # libcst parses 3,000 adjacent strings, each a level below the last
-_OPEN_A_SCOPE = frozenset({cst.FunctionDef, cst.Lambda, cst.ClassDef, *COMPREHENSIONS})
-_STATEMENTS = (cst.SimpleStatementLine, cst.SimpleStatementSuite, cst.BaseCompoundStatement)
-
-
-class Module:
-    def __init__(self, parsed: Parsed) -> None:
-        self.parsed, self.document, self.tree = parsed, parsed.document, parsed.tree
-        self.path = self.document.path
-        self.top = Scope(self.tree, None)
-        self.nodes: list[Node] = []
-        """In the order of the source."""
-
-    @cached_property
-    def spans(self) -> dict[Node, tuple[int, int]]:
-        """Offsets in the document, for nodes, their labels and their parentheses."""
-        places = MetadataWrapper(self.tree, unsafe_skip_copy=True).resolve(PositionProvider)
-        starts = self.document.starts
-        return {
-            node: (
-                starts[min(at.start.line, len(starts)) - 1] + at.start.column,
-                starts[min(at.end.line, len(starts)) - 1] + at.end.column,
-            )
-            for node, at in places.items()
-            if "Whitespace" not in type(node).__name__
-        }
-
-    @cached_property
-    def drifting_lines(self) -> set[int]:
-        """The lines that libcst does not reproduce, where its columns cannot be trusted."""
-        pairs = zip(NEWLINE.split(self.tree.code), NEWLINE.split(self.parsed.code), strict=False)
-        return {number for number, (new, old) in enumerate(pairs, 1) if new != old}
-
-
-@dataclass(slots=True)
-class _Place:
-    module: Module
-    parent: Node
-    scope: Scope
-    order: int
-    end: int = 0
+from .modules import Module, Place
+from .positions import Span
+from .scopes import Scope
+from .syntax import STATEMENTS, Node
 
 
 class Code:
     def __init__(self) -> None:
         self.modules: dict[Path, Module] = {}
-        self._places: dict[Node, _Place] = {}
-        self._scopes: dict[Node, Scope] = {}
-        self._stores: set[Node] = set()
+        self._places: dict[Node, Place] = {}
 
-    def add(self, parsed: Parsed) -> Module:
-        module = Module(parsed)
-        scopes = [module.top]
-        self._index(module.tree, _Place(module, module.tree, module.top, 0), scopes, 0)
-        for node in module.nodes:
-            if type(node) in BINDERS:
-                self._bind(node)
-        for scope in scopes:
-            self._scopes[scope.node] = scope
-            for bindings in scope.bindings.values():
-                bindings.sort(key=lambda binding: binding.order)
+    def add(self, module: Module) -> None:
         self.modules[module.path] = module
-        return module
-
-    def _index(self, node: Node, place: _Place, scopes: list[Scope], depth: int) -> None:
-        if depth > _MAX_DEPTH:
-            raise Unreadable("an expression in it is too long or too deeply nested")
-        module, outer, kind = place.module, place.scope, type(node)
-        self._places[node], inner = place, outer
-        module.nodes.append(node)
-        if kind in _OPEN_A_SCOPE:
-            scopes.append(inner := Scope(node, outer))
-        elif kind in (cst.Global, cst.Nonlocal):
-            home = module.top if kind is cst.Global else outer.parent or module.top
-            outer.declared |= {item.name.value: home for item in getattr(node, "names")}  # noqa: B009
-        elif label := getattr(node, "attr", None) or getattr(node, "keyword", None):
-            self._places[label] = _Place(module, node, outer, place.order, place.order)
-        for child in children(node):
-            # Defaults, decorators and bases are evaluated outside the scope that they belong to.
-            scope = outer if type(child) in (cst.Decorator, cst.Arg) else inner
-            if kind is cst.Param and child is getattr(node, "default"):  # noqa: B009
-                scope = outer.parent or outer
-            self._index(child, _Place(module, node, scope, len(module.nodes)), scopes, depth + 1)
-        place.end = len(module.nodes)
-
-    def _bind(self, node: Node) -> None:
-        scope, order = self.scope(node), self._places[node].end
-        region: Node | None = next(n for n in self.ancestors(node) if isinstance(n, BLOCKS))
-        match node:
-            case cst.NamedExpr():
-                is_certain = self.parent(node) is self.statement(node)
-                scope, region = scope.frame, self.parent(node) if is_certain else None
-            case cst.For() | cst.ExceptHandler() | cst.ExceptStarHandler():
-                order, region = self.order(node.body), node.body
-            case cst.CompFor() | cst.Param():
-                order, region = -1, scope.node
-            case cst.AnnAssign(value=None) | cst.Del() | cst.MatchAs() | cst.MatchStar():
-                region = None
-        for target in (inner for outer in targets_of(node) for inner in unpacked(outer)):
-            self._stores.add(target)
-            if isinstance(target, cst.Name):
-                scope.bind(target.value, Binding(order, target, region))
-            elif isinstance(target, cst.ImportAlias):
-                name = dotted(target.asname.name if target.asname else target.name)[0]
-                scope.bind(name, Binding(order, target, region))
+        self._places |= module.places
 
     # The tree
 
@@ -157,7 +57,7 @@ class Code:
 
     def statement(self, node: Node) -> Node:
         """Return the line or compound statement that a node belongs to."""
-        while not isinstance(node, (*_STATEMENTS, cst.Module)):
+        while not isinstance(node, (*STATEMENTS, cst.Module)):
             node = self.parent(node)
         return node
 
@@ -177,7 +77,7 @@ class Code:
 
     def opened_by(self, node: Node) -> Scope:
         """Return the scope inside a function, a class or a module."""
-        return self._scopes[node]
+        return self.module(node).scopes[node]
 
     def frame(self, node: Node) -> Node:
         """Return the function, class or module that runs a node."""
@@ -185,7 +85,7 @@ class Code:
 
     def is_store(self, node: Node) -> bool:
         """Whether a node is assigned to or deleted."""
-        return node in self._stores
+        return node in self.module(node).stores
 
     def is_global(self, node: Node) -> bool:
         owner = self.scope(node).owner(node.value) if isinstance(node, cst.Name) else None
@@ -220,17 +120,24 @@ class Code:
 
     # The text
 
-    def span(self, node: Node) -> tuple[int, int]:
+    def span(self, node: Node) -> Span:
         """Return a node's offsets in its document, without parentheses that it does not need."""
         if isinstance(node, (cst.Tuple, cst.GeneratorExp)):
             return self.outer_span(node)
-        return self.module(node).spans[node]
+        return self.spans_near(node)[node]
 
-    def outer_span(self, node: Node) -> tuple[int, int]:
-        spans = self.module(node).spans
+    def outer_span(self, node: Node) -> Span:
+        spans = self.spans_near(node)
         if left := getattr(node, "lpar", None):
             return spans[left[0]][0], spans[getattr(node, "rpar")[-1]][1]  # noqa: B009
         return spans[node]
+
+    def spans_near(self, node: Node) -> dict[Node, Span]:
+        """Return the spans in a node's top-level statement, annotations and brackets included."""
+        module = self.module(node)
+        while (parent := self.parent(node)) is not module.tree:
+            node = parent
+        return module.positions.spans_in(node)
 
     def text(self, node: Node) -> str:
         """Return the whole text of a node's file."""

@@ -1,13 +1,14 @@
 """What each expression may evaluate to, and where an assignment puts it."""
 
 import builtins
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from typing import Any
 
 import libcst as cst
 
 from .calls import Calls
 from .members import Members
-from .syntax import Node, children, dotted, index_of, literal, without_nones
+from .syntax import COMPREHENSIONS, Node, children, dotted, index_of, literal, without_nones
 from .values import (
     ANY,
     ITEMS,
@@ -37,6 +38,23 @@ class Expressions:
         """The attributes and calls that have no value so far, each with its statement."""
         self.assumed: set[Node] = set()
         """Those that never got one, and so may be anything."""
+        self._by_type: dict[type, Callable[[Any], Values]] = {
+            cst.Name: self._name,
+            cst.Attribute: self._attribute,
+            cst.Call: self._call,
+            cst.Subscript: self._subscript,
+            cst.Dict: self._dict,
+            cst.Await: self._await,
+            cst.NamedExpr: self._walrus,
+            cst.IfExp: self._conditional,
+            cst.BooleanOperation: self._and_or,
+            cst.BinaryOperation: self._combine,
+            cst.Lambda: self._lambda,
+            cst.Yield: self._yield,
+            **dict.fromkeys((cst.List, cst.Tuple, cst.Set), self._sequence),
+            **dict.fromkeys((cst.FormattedString, cst.ConcatenatedString), self._string),
+            **dict.fromkeys(COMPREHENSIONS, self._comprehension),
+        }
 
     def assign(self, target: Node, values: Values, statement: Node) -> None:
         match target:
@@ -91,52 +109,54 @@ class Expressions:
     def _evaluate(self, node: Node) -> Values:
         if (value := literal(node)) is not ...:
             return [Const(value, node if isinstance(value, str) else None)]
-        match node:
-            case cst.Name():
-                return self._name(node)
-            case cst.Attribute():
-                owners, name = self.evaluate(node.value), node.attr.value
-                self.tables.targets.pop(node, None)
-                if isinstance(call := self.code.parent(node), cst.Call) and call.func is node:
-                    owners = [owner for owner in owners if not isinstance(owner, Part)]
-                return [v for owner in owners for v in self.members.attribute(owner, name, node)]
-            case cst.Call():
-                for operand in (node.func, *(arg.value for arg in node.args)):
-                    self.evaluate(operand)
-                return self.calls.result(node)
-            case cst.Subscript():
-                return self._subscript(node)
-            case cst.Dict():
-                return self._dict(node)
-            case cst.List() | cst.Tuple() | cst.Set():
-                return self._sequence(node)
-            case cst.ListComp() | cst.SetComp() | cst.GeneratorExp() | cst.DictComp():
-                return self._comprehension(node)
-            case cst.Await():
-                return self.evaluate(node.expression)
-            case cst.NamedExpr():
-                self.assign(node.target, values := self.evaluate(node.value), node)
-                return values
-            case cst.IfExp():
-                self.evaluate(node.test)
-                return [*self.evaluate(node.body), *self.evaluate(node.orelse)]
-            case cst.BooleanOperation():
-                left, wanted = self.evaluate(node.left), isinstance(node.operator, cst.Or)
-                kept = [v for v in left if not isinstance(v, Const) or bool(v.value) == wanted]
-                kept = [v for v in kept if wanted or not isinstance(v, Part)]
-                return [*kept, *self.evaluate(node.right)]
-            case cst.BinaryOperation():
-                return self._combine(node)
-            case cst.FormattedString() | cst.ConcatenatedString():
-                return as_text(self.evaluate_children(node), self.library)
-            case cst.Lambda():
-                self.tables.returns.add(node, self.evaluate(node.body))
-                return [Func(node)]
-            case cst.Yield():
-                self._yield(node)
-                return [ANY]
+        if evaluate := self._by_type.get(type(node)):
+            return evaluate(node)
         self.evaluate_children(node)
         return [ANY]
+
+    def _attribute(self, node: cst.Attribute) -> Values:
+        owners, name = self.evaluate(node.value), node.attr.value
+        self.tables.targets.pop(node, None)
+        parent = self.code.parent(node)
+        if type(parent) is cst.Call and parent.func is node:  # the library knows a part's methods
+            owners = [owner for owner in owners if not isinstance(owner, Part)]
+        return [v for owner in owners for v in self.members.attribute(owner, name, node)]
+
+    def _call(self, node: cst.Call) -> Values:
+        self.evaluate(node.func)
+        for arg in node.args:
+            self.evaluate(arg.value)
+        return self.calls.result(node)
+
+    def _await(self, node: cst.Await) -> Values:
+        return self.evaluate(node.expression)
+
+    def _walrus(self, node: cst.NamedExpr) -> Values:
+        values = self.evaluate(node.value)
+        self.assign(node.target, values, node)
+        return values
+
+    def _conditional(self, node: cst.IfExp) -> Values:
+        self.evaluate(node.test)
+        return [*self.evaluate(node.body), *self.evaluate(node.orelse)]
+
+    def _and_or(self, node: cst.BooleanOperation) -> Values:
+        """`or` gives its left side only if that is true, and `and` only if it is false."""
+        is_or = isinstance(node.operator, cst.Or)
+        kept = []
+        for value in self.evaluate(node.left):
+            if isinstance(value, Const) and bool(value.value) != is_or:
+                continue
+            if is_or or not isinstance(value, Part):
+                kept.append(value)
+        return [*kept, *self.evaluate(node.right)]
+
+    def _string(self, node: Node) -> Values:
+        return as_text(self.evaluate_children(node), self.library)
+
+    def _lambda(self, node: cst.Lambda) -> Values:
+        self.tables.returns.add(node, self.evaluate(node.body))
+        return [Func(node)]
 
     def evaluate_children(self, node: Node) -> Values:
         found: list[Value] = []
@@ -237,12 +257,20 @@ class Expressions:
             return [made]
         if any(map(is_text, operands)):
             return as_text(operands, self.library)
-        return [v.then("+") if isinstance(v, Unknown) else ANY for v in operands]
+        return [_computed_from(value) for value in operands]
 
-    def _yield(self, node: cst.Yield) -> None:
+    def _yield(self, node: cst.Yield) -> Values:
         produced = Container(function := self.code.frame(node), "list")
         self.tables.returns.add(function, [produced])
         if isinstance(node.value, cst.From):
             self.tables.put(produced, ITEMS, self.members.iterate(self.evaluate(node.value.item)))
         elif node.value:
             self.tables.put(produced, ITEMS, self.evaluate(node.value))
+        return [ANY]
+
+
+def _computed_from(operand: Value) -> Value:
+    """One step stands for any number of operators, so that `total += price` soon settles."""
+    if not isinstance(operand, Unknown):
+        return ANY
+    return operand if operand.path[-1] == "+" else operand.then("+")

@@ -10,9 +10,11 @@ import libcst as cst
 Node = cst.CSTNode
 Function = cst.FunctionDef | cst.Lambda
 BLOCKS = (cst.Module, cst.IndentedBlock, cst.SimpleStatementSuite)
+STATEMENTS = (cst.SimpleStatementLine, cst.SimpleStatementSuite, cst.BaseCompoundStatement)
 COMPREHENSIONS = (cst.ListComp, cst.SetComp, cst.DictComp, cst.GeneratorExp)
 DUMPS_TO_DICT = ("to_dict", "to_dict_recursive", "model_dump", "dict")
 
+_KEYWORDS = {"None": None, "True": True, "False": False}
 _LAYOUT = frozenset({
     "lpar", "rpar", "lbracket", "rbracket", "lbrace", "rbrace", "comma", "colon", "dot", "equal",
     "semicolon", "header", "footer", "leading_lines", "lines_after_decorators", "operator",
@@ -55,13 +57,14 @@ def string(node: Node | None) -> str | None:
 
 def literal(node: Node | None) -> Any:
     """Return a literal string, integer, True, False or None, and `...` for anything else."""
-    match node:
-        case cst.Name(value="None" | "True" | "False" as word):
-            return {"None": None, "True": True, "False": False}[word]
-        case cst.Integer():
-            return node.evaluated_value
-        case cst.UnaryOperation(operator=cst.Minus(), expression=cst.Integer() as number):
-            return -number.evaluated_value
+    # Nodes are abstract classes, on which `isinstance` and `match` are slow. This meets every node.
+    if type(node) is cst.Name:
+        return _KEYWORDS.get(node.value, ...)
+    if type(node) is cst.Integer:
+        return node.evaluated_value
+    is_negative = type(node) is cst.UnaryOperation and type(node.operator) is cst.Minus
+    if is_negative and type(number := getattr(node, "expression", None)) is cst.Integer:
+        return -number.evaluated_value
     return ... if (text := string(node)) is None else text
 
 

@@ -3,16 +3,17 @@
 Modules can be added at any time, and only the statements that they affect run again.
 """
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 
 import libcst as cst
 
-from .code import Code, Module
+from .code import Code
 from .expressions import Expressions
 from .facts import Facts
 from .graphs import closure
 from .imports import Imports
 from .members import Members
+from .modules import Module
 from .syntax import Function, Node, always_leaves, decorators, dotted, parameters
 from .tables import Tables
 from .values import (
@@ -45,7 +46,10 @@ _STEPS = frozenset({
 
 
 class Tracer:
-    def __init__(self, code: Code, imports: Imports, library: Library) -> None:
+    def __init__(
+        self, code: Code, imports: Imports, library: Library, progress: Callable[[str], object]
+    ) -> None:
+        self._progress = progress
         self.code, self.imports, self.tables = code, imports, Tables(library)
         self.members = Members(Facts(code, self.tables), self.tables, imports)
         self.expressions = Expressions(self.members)
@@ -131,6 +135,7 @@ class Tracer:
         for step in steps:
             agenda.pending.pop(step, None)
             agenda.current = step
+            self._progress(f"tracing {self.code.path(step).name}")
             self._step(step)
         agenda.current = None
 

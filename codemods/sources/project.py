@@ -7,6 +7,7 @@ from contextlib import suppress
 from difflib import SequenceMatcher
 from functools import cached_property
 from pathlib import Path
+from typing import Any, TypeVar
 
 from .changes import Change
 from .discovery import Tree, is_python
@@ -14,23 +15,25 @@ from .documents import Document
 from .errors import Unreadable
 from .parsing import Parsed, decode, parse, screened
 
+T = TypeVar("T")
+
 _MAX_OTHER_BYTES = 5_000_000
 _IMPORTED_NAMES = re.compile(rb"import[ \t]*(?:\([^)]{0,5000}|.{0,500})")
 _NAME = re.compile(rb"[\w\x80-\xff]+")
 
 
 class Project:
-    def __init__(self, tree: Tree, jobs: int, progress: Callable[[Path], object]) -> None:
+    def __init__(self, tree: Tree, jobs: int, progress: Callable[[str], object]) -> None:
         self.root, self.chosen = tree.root, tree.chosen
         self.unreadable = dict(tree.closed)
         self.python = [p for p in tree.files if p in tree.scripts or is_python(p)]
         self._data = {path: self._read(path) for path in self.python}
         self.others = [path for path in tree.files if path not in self._data]
-        self._jobs, self._progress = jobs, progress
+        self._jobs, self.progress = jobs, progress
         self._names: dict[Path, frozenset[bytes]] = {}
         self._originals: dict[Path, bytes] = {}
-        self._parsed: dict[Path, Parsed] = {}
-        """What an earlier migration has parsed, and left as it was."""
+        self._kept: dict[tuple[Path, Callable[..., Any]], Any] = {}
+        """What was made of each tree, by the function that made it, until its file changes."""
 
     def _read(self, path: Path) -> bytes:
         try:
@@ -63,18 +66,18 @@ class Project:
             self.unreadable[path] = problem
             return None
 
-    def parsed(self, documents: Sequence[Document]) -> Iterator[Parsed]:
-        """Yield the files that can be parsed. The others are added to `unreadable`."""
+    def parsed(self, documents: Sequence[Document], make: Callable[[Parsed], T]) -> Iterator[T]:
+        """Yield what `make` makes of each tree. Files that fail are added to `unreadable`."""
+        new = [document for document in documents if (document.path, make) not in self._kept]
         with ThreadPoolExecutor(self._jobs) as pool:
-            safe = {
-                d.path: pool.submit(screened, d) for d in documents if d.path not in self._parsed
-            }
-            for path in (document.path for document in documents):
-                self._progress(path)
+            screenings = {document.path: pool.submit(screened, document) for document in new}
+            for document in documents:
+                path = document.path
+                self.progress(f"reading {path.name}")
                 try:
-                    if path in safe:
-                        self._parsed[path] = parse(safe[path].result())
-                    yield self._parsed[path]
+                    if path in screenings:
+                        self._kept[path, make] = make(parse(screenings[path].result()))
+                    yield self._kept[path, make]
                 except Unreadable as problem:
                     self.unreadable[path] = problem
 
@@ -110,7 +113,7 @@ class Project:
         """Take one migration's output as the next one's input. Nothing is written."""
         self._originals = {path: self.data(path) for path in files} | self._originals
         self._data |= files
-        self._parsed = {path: kept for path, kept in self._parsed.items() if path not in files}
+        self._kept = {key: kept for key, kept in self._kept.items() if key[0] not in files}
         self._names.clear()
 
     def line_as_read(self, path: Path, line: int) -> int:

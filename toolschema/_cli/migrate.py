@@ -70,7 +70,7 @@ def migrate(
             engine.Options(bridge, sdk, model),
             excludes=exclude,
             jobs=jobs or os.cpu_count() or 1,
-            progress=_progress,
+            progress=show_progress,
         )
         if writes:
             engine.write_all(report.changes)
@@ -83,7 +83,7 @@ def migrate(
             f"Internal error ({error!r:.200}). No file was changed. Please report it."
         ) from error
     finally:
-        _progress(None)
+        show_progress("")
 
     shown = report.changes if diff else ()
     patch = b"".join(engine.unified_diff(each, _patch_name(each.path, paths)) for each in shown)
@@ -93,10 +93,6 @@ def migrate(
         _print_patch(patch)
         click.echo(as_text(report, writes), err=diff)
     raise SystemExit(1 if report.left or (report.changes and not writes) else 0)
-
-
-def _progress(path: Path | None) -> None:
-    show_progress(f"reading {path.name}" if path else "")
 
 
 def _patch_name(path: Path, given: tuple[Path, ...]) -> str:

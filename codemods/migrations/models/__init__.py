@@ -4,4 +4,6 @@ from .. import Migration
 from .codes import remedies
 from .planning import plan
 
-MIGRATION = Migration(is_chosen=lambda options: bool(options.model), plan=plan, remedies=remedies)
+MIGRATION = Migration(
+    name="model", is_chosen=lambda options: bool(options.model), plan=plan, remedies=remedies
+)

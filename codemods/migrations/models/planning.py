@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ...api.old_sdk import FLOOR
-from ...edits.applying import applied
+from ...edits.applying import edited_files
 from ...edits.draft import Draft
 from ...edits.splicing import CannotEdit
 from ...sources.pins import raised
@@ -43,12 +43,7 @@ def _edited(goal: Goal, judge: Judge) -> dict[Path, bytes]:
         draft,
         *(_wrapped(goal, judge, each) for each in verdicts if verdicts[each].is_bridged),
     ]
-    files = {
-        module.path: applied(
-            goal.project, goal.code, module, [d for d in drafts if module in d.edits]
-        )
-        for module in {module: None for each in drafts for module in each.edits}
-    }
+    files = edited_files(goal.project, drafts)
     pins = (pin for verdict in verdicts.values() for pin in verdict.pins if pin.path not in files)
     return files | raised(goal.project, pins, FLOOR)
 

@@ -5,6 +5,7 @@ from .codes import remedies
 from .planning import plan
 
 MIGRATION = Migration(
+    name="SDK",
     is_chosen=lambda options: options.sdk,
     plan=plan,
     remedies=remedies,

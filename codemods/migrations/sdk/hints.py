@@ -19,7 +19,7 @@ def rewrite(move: Move) -> bool:
         for node in descendants(hint.annotation) if isinstance(hint, cst.Annotation) else ():
             if node not in inner and (path := _resolved(move, owner, dotted(node))):
                 inner.update(descendants(node))
-                span = code.module(owner).spans[node]
+                span = code.spans_near(owner)[node]
                 if name := class_named(path):
                     new = ERRORS[name][0] if len(ERRORS[name]) == 1 else "APIStatusError"
                     move.draft.splice(owner, *span, f"openai.{new}")

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ...api.old_sdk import CLASSES
-from ...edits.applying import applied
+from ...edits.applying import edited_files
 from ...edits.draft import Draft
 from ...edits.splicing import CannotEdit
 from ...report import Finding
@@ -71,10 +71,8 @@ def _edit(move: Move, settings: Settings, found: list[calls.Call], is_all_seen: 
 
 def _verified(project: Project, move: Move) -> dict[Path, bytes]:
     move.blockers += out_of_reach(project, move.draft)
-    files = {}
-    for module in move.draft.edits if not move.blockers else ():
-        try:
-            files[module.path] = applied(project, move.facts.code, module, [move.draft])
-        except CannotEdit as refusal:
-            move.blockers.append(refusal.remark._replace(code="old-sdk-use"))
-    return files
+    try:
+        return {} if move.blockers else edited_files(project, [move.draft])
+    except CannotEdit as refusal:
+        move.blockers.append(refusal.remark._replace(code="old-sdk-use"))
+        return {}

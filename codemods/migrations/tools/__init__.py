@@ -4,4 +4,4 @@ from .. import Migration
 from .codes import remedies
 from .planning import plan
 
-MIGRATION = Migration(is_chosen=lambda options: True, plan=plan, remedies=remedies)
+MIGRATION = Migration(name="tools", is_chosen=lambda options: True, plan=plan, remedies=remedies)

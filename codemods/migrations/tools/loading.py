@@ -1,7 +1,7 @@
 """Decide which files to trace: those that make requests, then whatever their flows lead into."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from itertools import chain
 from pathlib import Path
@@ -16,7 +16,7 @@ from ...python.syntax import Node
 from ...python.values import SESSION, Class, Const, Func, Instance, Unknown, Value
 from ...sources.project import Project
 from .. import mocks
-from ..loading import load, new_tracer
+from ..loading import Loader
 from .accounting import Accountant
 from .flows import Flow, find_flows
 from .words import first_word
@@ -63,7 +63,7 @@ def trace(project: Project) -> Traced | None:
     if not (suspects or asking or worded & faking):
         return None
 
-    loader = _Loader(project, is_mock)
+    loader = _FlowLoader(project, is_mock)
     loader.load(suspects, MAX_SUSPECTS)
     loader.follow()
     # A request needs no legacy word of its own to send a stored history, or keys from elsewhere.
@@ -77,26 +77,23 @@ def trace(project: Project) -> Traced | None:
     return Traced(loader.facts, loader.flows, tangled, passed_over, sorted(worded & faking))
 
 
-class _Loader:
-    def __init__(self, project: Project, is_mock: Callable[[Path], bool]) -> None:
-        self.project, self._is_mock, self._room = project, is_mock, MAX_FOLLOWED
-        self.tracer = new_tracer(project, ChatCompletions())
-        self.code = self.tracer.code
-        self._take(self.tracer.add([]))
+class _FlowLoader(Loader):
+    """Loads what the flows lead into, and no more, since most of a project has no part in them."""
 
-    def _take(self, facts: Facts) -> None:
-        self.facts, self.flows = facts, find_flows(facts)
+    def __init__(self, project: Project, is_mock: Callable[[Path], bool]) -> None:
+        super().__init__(project, ChatCompletions())
+        self._is_mock = is_mock
+        self._room = MAX_FOLLOWED
+        self._flows: tuple[Facts | None, list[Flow]] = None, []
+
+    @property
+    def flows(self) -> list[Flow]:
+        if self._flows[0] is not self.facts:
+            self._flows = self.facts, find_flows(self.facts)
+        return self._flows[1]
 
     def is_new(self, path: Path) -> bool:
-        is_tried = path in self.code.modules or path in self.project.unreadable
-        return not (is_tried or self._is_mock(path))
-
-    def load(self, paths: Iterable[Path], room: int) -> int:
-        """Trace the files that there is room for, and return their size."""
-        modules, used = load(self.project, self.code, filter(self.is_new, paths), room)
-        if modules:
-            self._take(self.tracer.add(modules))
-        return used
+        return super().is_new(path) and not self._is_mock(path)
 
     def follow(self) -> bool:
         """Load what the flows lead into, and with the room that is left, what other words do."""
@@ -113,7 +110,7 @@ class _Loader:
         return len(self.code.modules) > before
 
     def finish(self) -> None:
-        self._take(self.tracer.finish())
+        super().finish()
         if self.follow():
             self.finish()
 

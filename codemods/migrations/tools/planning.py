@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...edits.applying import applied
+from ...edits.applying import edited_file
 from ...edits.splicing import CannotEdit
-from ...python.code import Module
+from ...python.modules import Module
 from ...report import Finding, Location, Remark
 from ...sources.project import Project
 from .. import Options, Outcome
@@ -34,7 +34,12 @@ def plan(project: Project, options: Options) -> Outcome:
 
 def _plan_flows(project: Project, traced: Traced, options: Options, outcome: Outcome) -> None:
     facts, code = traced.facts, traced.facts.code
-    surveys = {flow: survey(facts, flow) for flow in traced.flows if flow.is_legacy}
+
+    def surveyed(flow: Flow) -> Survey:
+        project.progress(f"checking {code.path(flow.requests[0].node).name}")
+        return survey(facts, flow)
+
+    surveys = {flow: surveyed(flow) for flow in traced.flows if flow.is_legacy}
     around, judge = Surroundings(project, traced, surveys), Judge(project, facts, options.bridge)
 
     def is_chosen(flow: Flow) -> bool:
@@ -43,6 +48,7 @@ def _plan_flows(project: Project, traced: Traced, options: Options, outcome: Out
 
     verdicts: dict[Flow, Verdict] = {}
     for flow in filter(is_chosen, traced.flows):
+        project.progress(f"rewriting {code.path(flow.requests[0].node).name}")
         if (blockers := list(around.blockers(flow))) or flow.is_legacy:
             verdicts[flow] = judge.verdict(flow, surveys.get(flow, Survey()), blockers)
     # A request that offers no functions may still send what a bridged flow has stored.
@@ -101,7 +107,6 @@ def _loose_ends(
 
 def _verified(project: Project, judge: Judge, verdicts: dict[Flow, Verdict]) -> dict[Path, bytes]:
     """Apply the edits and parse the outcome. A flow that spoils one file changes none."""
-    code = judge.facts.code
     involved: dict[Module, list[Verdict]] = {}
     for verdict in verdicts.values():
         for module in verdict.draft.edits if verdict.draft else ():
@@ -109,7 +114,7 @@ def _verified(project: Project, judge: Judge, verdicts: dict[Flow, Verdict]) -> 
 
     def attempt(module: Module, some: list[Verdict]) -> bytes | Remark:
         try:
-            return applied(project, code, module, [v.draft for v in some if v.draft])
+            return edited_file(project, module, [v.draft for v in some if v.draft])
         except CannotEdit as refusal:
             return refusal.remark
 

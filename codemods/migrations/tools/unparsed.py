@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ...python.code import Module
+from ...python.modules import Module
 from ...report import Finding, Location
 from ...sources.project import Project
 from ..findings import location_of_match

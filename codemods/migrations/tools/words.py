@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import libcst as cst
 
-from ...python.code import Code, Module
+from ...python.code import Code
+from ...python.modules import Module
 from ...python.syntax import Node, string
 
 _IN_TEXT = re.compile(
