@@ -8,6 +8,7 @@ from ..edits.draft import Draft
 from ..edits.splicing import CannotEdit
 from ..python.facts import Facts
 from ..python.syntax import Node, is_pure, parameters, string
+from ..python.usage import use_of
 from ..python.values import ITEMS, Container, Entry, Func, Value
 
 
@@ -21,7 +22,7 @@ def is_open(facts: Facts, bodies: Sequence[Value]) -> bool:
 
 def own_entries(facts: Facts, call: Node, bodies: Sequence[Value], key: str) -> list[Entry]:
     """Return where a key is written, having made sure that nothing but requests reads it."""
-    code, entries = facts.code, facts.entries(bodies, key)
+    entries = facts.entries(bodies, key)
     holders = [body for body in facts.merged(bodies) if key in facts.keys(body)]
     if any(not facts.entries([holder], key) for holder in holders):
         raise CannotEdit(call, f"`{key}` is not written as one of the request's own keys")
@@ -29,21 +30,25 @@ def own_entries(facts: Facts, call: Node, bodies: Sequence[Value], key: str) -> 
         if not (isinstance(entry.holder, cst.Arg) or string(entry.key_node) == key):
             raise CannotEdit(entry.holder, f"`{key}` is set in a way that cannot be edited")
     written = {entry.key_node for entry in entries}
-    for node in (node for holder in holders for node in facts.places(holder)):
-        parent = code.parent(node)
-        outer = code.parent(parent)
-        if isinstance(parent, cst.Arg):
-            entered = (t.callee for t in facts.targets(outer) if isinstance(t.callee, Func))
-            names = (param.name.value for f in entered for param in parameters(f.node))
-            is_read = parent.star == "**" and key in names
-        else:
-            use = parent if isinstance(parent, cst.Subscript) else outer
-            is_keyed = isinstance(parent, (cst.Subscript, cst.Attribute, cst.ComparisonTarget))
-            near = (n for n in code.inside(use) if n not in written) if is_keyed else ()
-            is_read = any(key in facts.strings(n) for n in near)
-        if is_read:
-            raise CannotEdit(node, f"`{key}` is read back from the request")
+    for holder in holders:
+        for node in facts.places(holder):
+            if _reads_key(facts, node, key, written):
+                raise CannotEdit(node, f"`{key}` is read back from the request")
     return entries
+
+
+def _reads_key(facts: Facts, body: Node, key: str, written: set[Node]) -> bool:
+    """Whether this use of a request's dict names the key, as `body["stop"]` does."""
+    use = use_of(facts.code, body)
+    if use.call and isinstance(use.by, cst.Arg):  # `f(**body)` names it if `f` has that parameter
+        callees = [target.callee for target in facts.targets(use.call)]
+        functions = [callee.node for callee in callees if isinstance(callee, Func)]
+        names = [param.name.value for function in functions for param in parameters(function)]
+        return use.by.star == "**" and key in names
+    if use.kind not in ("item", "member", "compared"):
+        return False
+    around = facts.code.inside(use.call or use.by)
+    return any(key in facts.strings(node) for node in around if node not in written)
 
 
 def remove(draft: Draft, entries: Sequence[Entry]) -> None:

@@ -2,17 +2,19 @@
 
 from collections.abc import Collection
 
-import libcst as cst
-
 from ...python.facts import Facts
-from ...python.syntax import Node, callee_name, compared_with_none, keyword
+from ...python.syntax import (
+    Node,
+    callee_name,
+    compared_with_none,
+    descendants,
+    dotted,
+    keyword,
+    string,
+)
+from ...python.usage import use_of
 from ...python.values import Const, Container, Text, Value, is_list
 from ..escapes import escape_at, text_around
-
-_CARRYING = (
-    cst.Assign, cst.AnnAssign, cst.Param, cst.Return, cst.IfExp, cst.BooleanOperation, cst.Element,
-    cst.NamedExpr, cst.Lambda, cst.If, cst.UnaryOperation, cst.Expr, cst.Attribute,
-)  # fmt: skip
 
 
 def other_use(facts: Facts, literal: Node, name: str, carriers: Collection[Node]) -> Node | None:
@@ -20,7 +22,7 @@ def other_use(facts: Facts, literal: Node, name: str, carriers: Collection[Node]
     value = Const(name, literal)
     for owner in list(facts.code.ancestors(literal))[:3]:
         hint = getattr(owner, "annotation", None)
-        if hint and name in facts.code.module(owner).tree.code_for_node(hint.annotation):
+        if hint and name in map(string, descendants(hint.annotation)):
             return owner  # a `Literal` that lists it
     for node in facts.places(value):
         if not is_carried(facts, node, carriers):
@@ -28,33 +30,35 @@ def other_use(facts: Facts, literal: Node, name: str, carriers: Collection[Node]
     holders: list[Value] = [h for h in facts.holders([value]) if isinstance(h, Container)]
     for holder in [*holders, *map(Text, holders)]:
         for node in facts.places(holder):
-            is_searched = isinstance(facts.code.parent(node), cst.ComparisonTarget)
+            is_compared = use_of(facts.code, node).kind == "compared"
+            is_searched = is_compared and not compared_with_none(facts.code.parent(node))
             if (is_searched and is_list(holder)) or _leaves(facts, node, carriers):
                 return node
     return None
 
 
 def is_carried(facts: Facts, node: Node, carriers: Collection[Node]) -> bool:
-    parent = facts.code.parent(node)
-    call = facts.code.parent(parent)
+    """Whether a use only takes a name on its way to a request, or logs it."""
     if (text := text_around(facts, node)) is not node:
-        return (escape := escape_at(facts, text)) is not None and escape.fate == "logged"
-    if isinstance(parent, cst.DictElement):
-        return node is parent.value
-    if isinstance(parent, cst.Attribute):
-        return parent.attr.value == "value"  # a member of an Enum
-    if isinstance(parent, cst.Arg) and isinstance(call, cst.Call):
-        if callee_name(call) == "add_argument":
-            return keyword(call, "choices") is None
-        if callee_name(call) in ("get", "getenv", "setdefault", "pop", "getattr"):
-            return parent is not call.args[0]  # the default, not the key
+        escape = escape_at(facts, text)
+        return escape is not None and escape.fate == "logged"
+    use = use_of(facts.code, node)
+    if use.kind == "member":
+        return dotted(use.by)[-1] == "value"  # a member of an Enum
+    if use.kind == "compared":
+        return compared_with_none(use.by) is node
+    if use.kind == "argument" and use.call:
+        if callee_name(use.call) == "add_argument":
+            return keyword(use.call, "choices") is None
+        if callee_name(use.call) in ("get", "getenv", "setdefault", "pop", "getattr"):
+            return use.by is not use.call.args[0]  # the default, not the key
         return not _leaves(facts, node, carriers)
-    return isinstance(parent, _CARRYING) or compared_with_none(parent) is node
+    return use.kind in ("ignored", "tested", "either", "passed", "entry")
 
 
 def _leaves(facts: Facts, node: Node, carriers: Collection[Node]) -> bool:
-    parent = facts.code.parent(node)
-    if isinstance(parent, cst.Arg) and facts.code.parent(parent) in carriers:
+    use = use_of(facts.code, node)
+    if use.kind == "argument" and use.call in carriers:
         return False
     escape = escape_at(facts, text_around(facts, node))
     return bool(escape and escape.callee and escape.fate != "logged")

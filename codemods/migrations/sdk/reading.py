@@ -16,6 +16,7 @@ from ...edits.draft import Draft
 from ...python import values as v
 from ...python.facts import Facts
 from ...python.syntax import Node, access, callee_name, compared_with_none, keyword
+from ...python.usage import use_of
 from ...report import Remark
 from ..escapes import Escape, escape_at, text_around
 from . import as_dicts
@@ -39,14 +40,6 @@ _TAKE_ANY_DICT = ("jsonify", "JSONResponse", "JsonResponse", "json_response")
 _TAKE_KEYS = ("format_map", "join")
 _FIELD_WITH_A_KEY = re.compile(r"%\(|\{[^{}:]*[.\[]")
 _ROUTES = {"route", "get", "post", "put", "patch", "api_route"}
-_TESTING = (
-    cst.If, cst.While, cst.Assert, cst.CompIf, cst.IfExp, cst.BooleanOperation, cst.UnaryOperation,
-)  # fmt: skip
-_CARRYING = (
-    cst.Expr, cst.Await, cst.IfExp, cst.Element, cst.DictElement, cst.NamedExpr, cst.Param,
-    cst.ListComp, cst.GeneratorExp, cst.DictComp, cst.Return, cst.Yield, cst.Lambda, cst.AnnAssign,
-    cst.Assign,
-)  # fmt: skip
 
 
 @dataclass
@@ -165,32 +158,34 @@ class Reader:
                 self._doubt(node, "this may read a reply that has been out of sight")
 
     def _part(self, node: Node, part: v.Part) -> None:
-        found, parent = self.found, self.code.parent(node)
-        outer = self.code.parent(parent)
+        found, use = self.found, use_of(self.code, node)
         is_sequence = part.kind == "list" or (part.kind == "reply" and part.origin in self.streams)
-        effects = (
-            {t.effect for t in self.facts.targets(outer)} if type(parent) is cst.Arg else set()
-        )
-        if isinstance(parent, cst.Attribute):
-            self._attribute(parent, part)
-        elif callee_name(outer) in ("getattr", "hasattr") and type(parent) is cst.Arg:
-            self._by_name(outer, node, part)
-        elif isinstance(parent, (cst.For, cst.CompFor, cst.From, cst.StarredElement)) or (
-            "iterates" in effects or callee_name(outer) in ("list", "tuple")
-        ):
+        function, effects = "", set()
+        if use.kind == "argument" and use.call:
+            function = callee_name(use.call)
+            effects = {target.effect for target in self.facts.targets(use.call)}
+        is_iterated = "iterates" in effects or function in ("list", "tuple")
+
+        if isinstance(use.by, cst.Attribute):
+            self._attribute(use.by, part)
+        elif use.call and function in ("getattr", "hasattr"):
+            self._by_name(use.call, node, part)
+        elif is_iterated or use.kind in ("iterated", "spread", "unpacked"):
             found.needs_dicts |= not is_sequence
             found.shows_order |= not is_sequence
-        elif isinstance(parent, cst.Subscript) or callee_name(outer) == "len":
+        elif use.kind == "item" or function == "len":
             found.needs_dicts |= part.kind != "list"
-        elif callee_name(outer) == "type" or isinstance(parent, cst.Match):
+        elif use.kind == "matched" or function == "type":
             self._doubt(node, "the reply's class matters here")
-        elif effects:
-            is_kept = effects <= {"enters", "shows", "keeps"} and not getattr(parent, "star", "")
-            found.needs_dicts |= not is_kept
-        elif isinstance(parent, _TESTING) and node is not getattr(parent, "body", None):
+        elif isinstance(use.by, cst.Arg):
+            is_kept = bool(effects) and effects <= {"enters", "shows", "keeps"}
+            found.needs_dicts |= not is_kept or bool(use.by.star)
+        elif use.kind in ("tested", "either"):
             found.needs_dicts |= part.kind in ("dict", "any")  # an empty dict was false
-        elif not (isinstance(parent, _CARRYING) or compared_with_none(parent)):
-            found.needs_dicts = True
+        elif use.kind in ("compared", "merged", "added", "index", "key", "called"):
+            found.needs_dicts |= compared_with_none(use.by) is None
+        elif use.kind not in ("ignored", "passed", "entry"):
+            self._doubt(node, "the reply is used in a way that is not followed")
 
     def _attribute(self, attribute: cst.Attribute, part: v.Part) -> None:
         found, name, outer = self.found, attribute.attr.value, self.code.parent(attribute)

@@ -10,6 +10,7 @@ import libcst as cst
 from ...python import values as v
 from ...python.facts import Facts
 from ...python.syntax import Node, access, callee_name, dotted, sides, string
+from ...python.usage import use_of
 from ...report import Remark
 from ..escapes import Escape, escape_at
 from .flows import Flow
@@ -23,10 +24,9 @@ _PASS_ON = ("functools", "threading", "concurrent", "asyncio", "multiprocessing"
 _OTHER_VENDORS = ("google", "vertexai", "anthropic")
 _TEMPLATE = re.compile(r"render\w*|(safe_)?substitute|format\w*|TemplateResponse")
 _GEMINI_PART = re.compile(r"\bparts?(\[\w+\])?$")
-_TAG = re.compile(r"""(type|kind|event|action|status|mode)["')\]]*$""")
+_TAGS = ("type", "kind", "event", "action", "status", "mode")
 _THE_WORD = re.compile(r"function_call(?!_output|_arguments|[a-z]|_\w*s\b)")  # not Responses' words
 _PROSE_OR_PATH = re.compile(r"[ /]|\.(?!name$)[a-z]{1,5}$")  # `.name` is a field of the call
-_KEEP_A_STRING = (cst.Assign, cst.AnnAssign, cst.Return, cst.Param, cst.IfExp, cst.Arg)
 _TURN = "this may put a legacy turn in a history that is not followed"
 
 
@@ -160,9 +160,7 @@ class Accountant:
         facts, code, word = self.facts, self.code, v.Const("function", node)
         for place in facts.places(word):
             parent = code.parent(place)
-            key = string(getattr(parent, "key", None)) or "".join(
-                dotted(getattr(parent, "keyword", None))
-            )
+            key = _key_of(parent)
             if others := self._compared_with(place):
                 is_unseen = any(isinstance(x, v.Unknown) for n in others for x in facts.values(n))
                 if is_unseen and any("role" in code.source(n).lower() for n in others):
@@ -205,18 +203,34 @@ class Accountant:
 
     def _is_label(self, place: Node) -> bool:
         """Whether a string is only kept, shown, or used as a tag of the program's own."""
-        facts, code, parent = self.facts, self.code, self.code.parent(place)
+        facts, use = self.facts, use_of(self.code, place)
         if others := self._compared_with(place):
             are_literal = all(isinstance(x, v.Const) for n in others for x in facts.values(n))
-            return are_literal or all(_TAG.search(code.source(other)) for other in others)
-        if isinstance(parent, cst.Element):  # a list that nothing reads, such as `__all__`
-            return len(facts.places(facts.values(code.parent(parent))[0])) == 1
-        is_lost = (escape := escape_at(facts, place)) and escape.fate == "lost"
-        is_key = callee_name(code.parent(parent)) in ("get", "pop", "startswith", "endswith")
-        if isinstance(parent, cst.DictElement) or getattr(parent, "keyword", None):
-            return getattr(parent, "value") is place and "finish_reason" not in code.source(parent)  # noqa: B009
-        return (
-            isinstance(parent, _KEEP_A_STRING)
-            and not is_key
-            and not (is_lost and type(parent) is cst.Arg)
-        )
+            return are_literal or all(_last_name(other).endswith(_TAGS) for other in others)
+        if isinstance(use.by, cst.Element):  # a list that nothing reads, such as `__all__`
+            return len(facts.places(facts.values(self.code.parent(use.by))[0])) == 1
+        if use.kind == "entry" or getattr(use.by, "keyword", None):
+            return _key_of(use.by) != "finish_reason"
+        if use.kind == "argument":
+            escape = escape_at(facts, place)
+            is_key = callee_name(use.call) in ("get", "pop", "startswith", "endswith")
+            return not is_key and not (escape and escape.fate == "lost")
+        return use.kind == "passed"
+
+
+def _key_of(item: Node) -> str:
+    """Return `role` for `"role": x` and for `role=x`."""
+    if isinstance(item, cst.Arg) and item.keyword:
+        return item.keyword.value
+    return string(getattr(item, "key", None)) or ""
+
+
+def _last_name(node: Node) -> str:
+    """Return `role` for `turn.role`, `turn["role"]`, `turn.get("role")` and `role.lower()`."""
+    if read := access(node):
+        return read.key
+    if isinstance(node, cst.Call) and isinstance(node.func, cst.Attribute) and not node.args:
+        return _last_name(node.func.value)
+    if isinstance(node, cst.Call) and len(node.args) == 1:  # str(role)
+        return _last_name(node.args[0].value)
+    return node.value if isinstance(node, cst.Name) else ""

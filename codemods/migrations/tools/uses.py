@@ -15,12 +15,14 @@ from ...python.syntax import (
     Node,
     callee_name,
     compared_with_none,
+    dotted,
     index_of,
     is_in,
     literal,
     sides,
     string,
 )
+from ...python.usage import Kind, Use, use_of
 from ...report import Remark
 from ..escapes import Escape, escape_at, text_around
 from .flows import LEGACY_KEYS, Flow
@@ -30,16 +32,11 @@ from .survey import Survey
 
 MAX_USES = 10_000
 # The tracer follows a value through these, or they ask only whether it is true.
-_CARRYING = (
-    cst.Expr, cst.Await, cst.IfExp, cst.BooleanOperation, cst.If, cst.While, cst.Assert, cst.CompIf,
-    cst.Element, cst.StarredDictElement, cst.WithItem, cst.FormattedStringExpression, cst.NamedExpr,
-    cst.ConcatenatedString, cst.Param, cst.ListComp, cst.GeneratorExp, cst.DictComp, cst.Del,
-    cst.Return, cst.Yield, cst.Lambda, cst.AnnAssign, cst.AugAssign, cst.Call, cst.MatchValue,
+_HARMLESS: tuple[Kind, ...] = (
+    "ignored", "tested", "either", "passed", "merged", "added", "formatted", "entered", "called",
+    "pattern",
 )  # fmt: skip
-_CARRYING_A_CALL = (
-    *_CARRYING, cst.Assign, cst.DictElement, cst.UnaryOperation, cst.BinaryOperation, cst.For,
-    cst.CompFor, cst.Subscript,
-)  # fmt: skip
+_HARMLESS_TO_A_CALL: tuple[Kind, ...] = (*_HARMLESS, "entry", "item", "iterated", "unpacked")
 _OF_ANY_CALL = (
     "name",
     "arguments",
@@ -102,29 +99,16 @@ class _Checker:
 
     def _check_call(self, node: Node, call: v.Part) -> None:
         """A call keeps its fields. But the SDK's class for it is another, and its turn may move."""
-        parent, outer = list(self.code.ancestors(node))[:2]
-        escape = escape_at(self.facts, node)
-        if self.code.is_store(parent) or (
-            type(parent) is cst.Attribute and callee_name(outer) in _CHANGE_A_DICT
-        ):
+        use, escape = use_of(self.code, node), escape_at(self.facts, node)
+        is_changed = use.kind == "member" and callee_name(use.call) in _CHANGE_A_DICT
+        if is_changed or self.code.is_store(use.by):
             self.found.peeks.append(node)
         elif call.style != "object":
             return
         elif escape and escape.fate in ("shown", "logged"):
             self._escaped(node, call, escape)
-        elif (escape and escape.callee) or not self._is_blind_to_class(node):
+        elif (escape and escape.callee) or not _is_blind_to_class(node, use):
             self.block(node, "the call's class may matter here, and it will be another")
-
-    def _is_blind_to_class(self, node: Node) -> bool:
-        """Text that is made of a call is checked where that text is used."""
-        parent, outer = self.code.parent(node), self.code.grandparent(node)
-        if isinstance(parent, cst.Attribute):
-            return parent.attr.value in _OF_ANY_CALL
-        if isinstance(parent, cst.Arg):
-            return callee_name(outer) not in ("isinstance", "type")
-        if isinstance(parent, cst.Comparison):
-            return compared_with_none(parent) is node
-        return isinstance(parent, _CARRYING_A_CALL)
 
     def _kind(self, value: v.Value) -> str:
         if self.spellings.word_of(v.source_of(value)):
@@ -141,9 +125,8 @@ class _Checker:
         return "history" if is_history else "holder"
 
     def _check(self, node: Node, value: v.Value, kind: str) -> None:
-        parent = self.code.parent(node)
-        outer = self.code.parent(parent)
-        if outer in self.carriers and isinstance(parent, cst.Arg):
+        use = use_of(self.code, node)
+        if use.kind == "argument" and use.call in self.carriers:
             return
         if escape := escape_at(self.facts, node):
             self._escaped(node, value, escape)
@@ -153,33 +136,23 @@ class _Checker:
             return
         if kind == "word" and self.spellings.check(node, value):
             return
-        match parent:
-            case cst.Attribute():
-                self._member(parent, value, kind)
-            case cst.Subscript():
-                self._subscript(parent, value, kind)
-            case cst.DictElement() if node is parent.value:
-                self._under_key(string(parent.key), parent, value)
-            case cst.DictComp() if node is parent.key:
+        match use:
+            case Use("member", cst.Attribute() as attribute, call):
+                self._member(attribute, call, value, kind)
+            case Use("item", cst.Subscript() as subscript):
+                self._subscript(subscript, value, kind)
+            case Use("entry", cst.DictElement() as entry):
+                self._under_key(string(entry.key), entry, value)
+            case Use("key"):
                 self.block(node, "it is made a key, where it is not followed")
-            case cst.Arg() if isinstance(outer, cst.Call):
-                self._argument(outer, parent, value, kind)
-            case cst.Comparison() | cst.ComparisonTarget():
-                self._compared(
-                    parent if isinstance(parent, cst.Comparison) else outer, node, value, kind
-                )
-            case cst.For() | cst.CompFor() | cst.StarredElement() | cst.From():
-                self._iterated(node, kind, is_copy=type(parent) is cst.StarredElement)
-            case cst.Assign():
-                if any(isinstance(t.target, (cst.Tuple, cst.List)) for t in parent.targets):
-                    self._iterated(node, kind)
-            case _ if not isinstance(
-                getattr(parent, "operator", None), (cst.Add, cst.BitOr, cst.Not)
-            ):
-                if not isinstance(parent, _CARRYING):
-                    self.block(
-                        node, "the reply or its history is used in a way that is not followed"
-                    )
+            case Use("argument", cst.Arg() as arg, cst.Call() as call):
+                self._argument(call, arg, value, kind)
+            case Use("compared"):
+                self._compared(use.by, node, value, kind)
+            case Use("iterated" | "unpacked" | "spread"):
+                self._iterated(node, kind, is_copy=use.kind == "spread")
+            case _ if use.kind not in _HARMLESS:
+                self.block(node, "the reply or its history is used in a way that is not followed")
 
     def _escaped(self, node: Node, value: v.Value, escape: Escape) -> None:
         source = v.source_of(value)
@@ -216,9 +189,10 @@ class _Checker:
         elif key == "role" and isinstance(value, v.Const) and made not in self.messages:
             self.block(item, "a message that is not sent has the same role", "inspected-history")
 
-    def _member(self, attribute: cst.Attribute, value: v.Value, kind: str) -> None:
+    def _member(
+        self, attribute: cst.Attribute, call: cst.Call | None, value: v.Value, kind: str
+    ) -> None:
         node, name, outer = attribute.value, attribute.attr.value, self.code.parent(attribute)
-        call = outer if isinstance(outer, cst.Call) and outer.func is attribute else None
         if kind in _KEYED:
             self.keys.member(attribute, call, value)
         elif kind == "text":
@@ -324,3 +298,14 @@ class _Checker:
         elif any(t.effect == "formats" and v.is_text(t.callee) for t in self.facts.targets(call)):
             self.block(node, "a reply or a history is searched for in a text")
         self.found.needs_dicts |= name == "dumps"
+
+
+def _is_blind_to_class(node: Node, use: Use) -> bool:
+    """Text that is made of a call is checked where that text is used."""
+    if use.kind == "member":
+        return dotted(use.by)[-1] in _OF_ANY_CALL
+    if use.kind == "argument":
+        return callee_name(use.call) not in ("isinstance", "type")
+    if use.kind == "compared":
+        return compared_with_none(use.by) is node
+    return use.kind in _HARMLESS_TO_A_CALL
