@@ -79,13 +79,21 @@ ERRORS = {
     "Timeout": ("APITimeoutError",),
     "APIConnectionError": ("APIConnectionError",),
 }
-GONE = (
-    *CLASSES, "error", "api_resources", "openai_object", "openai_response", "api_requestor", "util",
-    "embeddings_utils", "datalib", "cli", "validators", "wandb_logger", "ErrorObject", "Customer",
-    "InvalidRequestError", "api_base", "api_key_path", "proxy", "requestssession", "aiosession",
-)  # fmt: skip
-"""The module's attributes that are gone, or are ignored."""
-
+_STILL_THERE = frozenset({
+    # In both SDKs. Those that changed their meaning have rules of their own.
+    "api_key", "organization", "api_type", "api_version", "OpenAIError", "APIError", "version",
+    "VERSION", "__version__", "__name__", "__file__", "__path__",
+    # Only in the new one, for a project that has begun to move.
+    "OpenAI", "AsyncOpenAI", "AzureOpenAI", "AsyncAzureOpenAI", "Client", "AsyncClient", "Stream",
+    "AsyncStream", "BaseModel", "NOT_GIVEN", "NotGiven", "Omit", "Timeout", "DefaultHttpxClient",
+    "DefaultAsyncHttpxClient", "pydantic_function_tool", "types", "resources", "base_url",
+    "project", "timeout", "max_retries", "default_headers", "default_query", "http_client",
+    "azure_endpoint", "azure_ad_token", "azure_ad_token_provider", "chat", "completions",
+    "responses", "embeddings", "moderations", "models", "files", "images", "audio", "beta",
+    "batches", "fine_tuning", "APIConnectionError", "APIStatusError", "APITimeoutError",
+    "AuthenticationError", "BadRequestError", "ConflictError", "InternalServerError",
+    "NotFoundError", "PermissionDeniedError", "RateLimitError", "UnprocessableEntityError",
+})  # fmt: skip
 _OLD_NAMES = "|".join((*CLASSES, "error", "openai_object", "embeddings_utils")).encode()
 IN_TEXT = re.compile(
     rb"(?:ChatCompletion\.a?create|(?:openai\.|from openai import[\s(]+(?:\w+,\s*)*)(?:%b))\b"
@@ -111,6 +119,11 @@ _SCALARS = re.compile(
     r"|b64_json|revised_prompt|flagged|type|status|owned_by|refusal|system_fingerprint|\w+_tokens"
     r"|created_at|filename|purpose|bytes|fine_tuned_model|deleted"
 )
+
+
+def is_gone(name: str) -> bool:
+    """Whether the current SDK may lack or ignore an attribute of the module."""
+    return name not in _STILL_THERE
 
 
 def first_use(data: bytes) -> re.Match[bytes] | None:

@@ -6,8 +6,9 @@ import libcst as cst
 
 from ..edits.draft import Draft
 from ..edits.splicing import CannotEdit
+from ..python.effects import can_drop
 from ..python.facts import Facts
-from ..python.syntax import Node, is_pure, parameters, string
+from ..python.syntax import Node, parameters, string
 from ..python.usage import use_of
 from ..python.values import ITEMS, Container, Entry, Func, Value
 
@@ -51,13 +52,13 @@ def _reads_key(facts: Facts, body: Node, key: str, written: set[Node]) -> bool:
     return any(key in facts.strings(node) for node in around if node not in written)
 
 
-def remove(draft: Draft, entries: Sequence[Entry]) -> None:
+def remove(facts: Facts, draft: Draft, entries: Sequence[Entry]) -> None:
     items = []
     for entry in dict.fromkeys(entries):
         holder = entry.holder
         suite = draft.code.parent(draft.code.statement(holder))
-        if not is_pure(entry.value) and not _only_converts(entry.value):
-            raise CannotEdit(holder, f"`{entry.key}` must go, but its value has side effects")
+        if not can_drop(facts, entry.value):
+            raise CannotEdit(holder, f"`{entry.key}` must go, but its value may have side effects")
         if isinstance(holder, (cst.Arg, cst.DictElement)):
             items.append(holder)
         elif isinstance(holder, cst.Assign) and len(holder.targets) == 1:
@@ -67,10 +68,3 @@ def remove(draft: Draft, entries: Sequence[Entry]) -> None:
         else:
             raise CannotEdit(holder, f"`{entry.key}` is set in a way that cannot be removed")
     draft.remove_items(items)
-
-
-def _only_converts(value: Node) -> bool:
-    match value:
-        case cst.Call(func=cst.Name(value="int" | "float" | "min" | "max" | "round" | "len")):
-            return all(is_pure(arg.value) or _only_converts(arg.value) for arg in value.args)
-    return False

@@ -6,11 +6,13 @@ import libcst as cst
 
 from ..python import values as v
 from ..python.facts import Facts
-from ..python.syntax import Node, access, callee_name, keyword
+from ..python.syntax import Node, access, callee_name, dotted, keyword
 
 Fate = Literal["shown", "logged", "saved", "lost"]
 _SHOWING = ("pprint", "rich", "streamlit", "click", "typer", "IPython", "display", "termcolor")
 _LOGGING = ("logging", "loguru", "structlog", "warnings")
+_HAVE_A_LOGGER = ("flask", "quart", "sanic", "fastapi", "chainlit", "fastmcp")
+_STANDARD_STREAMS = {v.Unknown(("sys", "stdout")), v.Unknown(("sys", "stderr"))}
 _LEVELS = ("debug", "info", "warning", "warn", "error", "exception", "critical")
 _SAVING = ("dump", "safe_dump", "write", "write_text", "write_bytes")
 _SHAPE_BLIND = (
@@ -45,7 +47,7 @@ def escape_at(facts: Facts, node: Node) -> Escape | None:
             return Escape("logged", "it is an assertion's message")
         case cst.Return() | cst.Yield() | cst.From() | cst.Lambda():
             function = code.frame(node)
-            is_entered = isinstance(function, cst.FunctionDef) and "enter__" in function.name.value
+            is_entered = dotted(getattr(function, "name", None)) in (["__enter__"], ["__aenter__"])
             if facts.has_unseen_callers(function) and not is_entered:
                 return Escape("lost", "it is returned to a caller that cannot be seen")
         case cst.Assign() | cst.AnnAssign() | cst.AugAssign() if node is parent.value:
@@ -106,18 +108,16 @@ def _fate(facts: Facts, call: cst.Call, callee: v.Value) -> Fate:
     code, name = facts.code, callee_name(call)
     names = callee.names if isinstance(callee, v.Unknown) else ()
     root = names[0] if names else None
-    is_logger = name in _LEVELS and "log" in code.source(call.func).lower()
+    is_logger = root in _HAVE_A_LOGGER and names[-2:-1] == ("logger",) and name in _LEVELS
     if root and isinstance(code.parent(call), cst.Raise):
         reads = (access(code.parent(error)) for error in facts.places(v.CAUGHT))
         return "lost" if any(read and read.key == "args" for read in reads) else "logged"
     if root in _LOGGING or is_logger:
         return "logged"
     if names == ("builtins", "print"):
-        return (
-            "saved"
-            if (file := keyword(call, "file")) and "std" not in code.source(file)
-            else "shown"
-        )
+        file = keyword(call, "file")
+        is_standard = facts.values(file) and set(facts.values(file)) <= _STANDARD_STREAMS
+        return "shown" if file is None or is_standard else "saved"
     if root in _SHOWING or names[:2] in (("sys", "stdout"), ("sys", "stderr")):
         return "shown"
     return "saved" if name in _SAVING else "lost"

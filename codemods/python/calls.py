@@ -29,6 +29,7 @@ from .values import (
 )
 
 _RUNS_ARGUMENT = {"to_thread": 0, "run_in_threadpool": 0, "run_in_executor": 1}
+_THREAD_POOL = ("concurrent", "futures", "ThreadPoolExecutor")
 _GIVE_TEXT = frozenset({
     "strip", "lstrip", "rstrip", "lower", "upper", "decode", "isoformat", "strftime", "input",
 })  # fmt: skip
@@ -208,6 +209,46 @@ class Calls:
 
     # Everything else
 
+    def _with_callback(self, callee: Unknown, call: cst.Call, site: _Site) -> Values | None:
+        """Follow `map(f, items)`, `filter(f, items)` and `sorted(items, key=f)`, with their kin.
+
+        Return None for any other call, and if `f` is not one of the project's own functions.
+        """
+        name = callee.path[-1]
+        is_builtin = callee.path == ("builtins", name)
+        is_threaded = name == "map" and callee.names[:3] == _THREAD_POOL
+        if any(arg.star for arg in site.args) or not (is_builtin or is_threaded):
+            return None
+        by_keyword = {arg.keyword: arg for arg in site.args if arg.keyword}
+        match name, [arg for arg in site.args if not arg.keyword]:
+            case (("map" | "filter"), [callback, items]) if not by_keyword:
+                pass
+            case (("sorted" | "min" | "max"), [items]) if "key" in by_keyword:
+                callback = by_keyword["key"]
+                if by_keyword.keys() - {"key", "reverse"}:
+                    return None
+            case _:
+                return None
+        functions = [value for value in callback.values if isinstance(value, Func)]
+        if len(functions) < len(callback.values):
+            return None
+
+        self._record("iterates", callee, site)
+        each = self.members.iterate(items.values)
+        returned: list[Value] = []
+        for function in functions:
+            self.tables.called_back.add(function.node)
+            own = _Site(call, [Given(None, each)], None)
+            self._record("shows", function, own)
+            self._bind(function, own)
+            for wrapper in self.tables.wrappers[function.node]:
+                self._bind(Func(wrapper, function.bound), own)
+            returned += self.facts.returns(function.node)
+        if name in ("min", "max"):
+            return each
+        self.tables.put(made := Container(call, "list"), ITEMS, returned if name == "map" else each)
+        return [made]
+
     def _foreign(self, callee: Unknown, site: _Site) -> Values:
         call, args, library = site.node, site.args, self.tables.library
         callee = library.adapted(callee, site.adapters) if site.partials else callee
@@ -222,6 +263,8 @@ class Calls:
             if (start := _RUNS_ARGUMENT.get(name)) is not None and (runner := args[start:]):
                 sender = runner[0].arg.value if runner[0].arg else None
                 return self._invoke(runner[0].values, _Site(call, runner[1:], sender))
+            if (results := self._with_callback(callee, call, site)) is not None:
+                return results
             if outcome := self.standard.function(callee, call, args):
                 self._record(outcome[0], callee, site)
                 return outcome[1]

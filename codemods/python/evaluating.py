@@ -6,6 +6,7 @@ from typing import Generic, Protocol
 
 import libcst as cst
 
+from .effects import cannot_raise, is_plain_display
 from .facts import Facts
 from .states import (
     NOTHING,
@@ -20,11 +21,10 @@ from .states import (
     merged,
     merged_routes,
 )
-from .syntax import Node, callee_name, children, compared_with_none, dotted, is_negative, literal
+from .syntax import Node, callee_name, compared_with_none, dotted, is_negative, literal, operands_of
 from .values import Class, Const, Container, is_list
 
 Operands = Mapping[Node, Known]
-_NEVER_RAISE = (cst.Dict, cst.List, cst.Tuple, cst.BaseString, cst.Comparison, cst.Float)
 
 
 class Observer(Protocol[P]):
@@ -165,7 +165,7 @@ class Evaluator(Generic[P]):
         ]
 
     def _in_turn(self, node: Node, state: State[P]) -> list[tuple[State[P], Operands]]:
-        operands = _operands(node)
+        operands = operands_of(node)
         paths: list[Route[P]] = [(state, Known(True, ()))]
         for operand in operands:
             paths = merged_routes(
@@ -182,10 +182,17 @@ class Evaluator(Generic[P]):
             return paths
         if variable := self.variable(node):
             return [(state, state.get(variable))]
-        is_field = isinstance(node, cst.Attribute) and dotted(node.value) == ["self"]
-        if not (isinstance(node, _NEVER_RAISE) or is_field):
+        if not self._is_safe_step(node):
             self.may_raise(state)
         return [(state, self._known(node, list(operands.values())))]
+
+    def _is_safe_step(self, node: Node) -> bool:
+        """Whether a node cannot raise, once its operands are evaluated."""
+        if isinstance(node, cst.Attribute):
+            return dotted(node.value) == ["self"] and not self.facts.targets(node)
+        if isinstance(node, cst.Comparison):
+            return all(isinstance(each.operator, (cst.Is, cst.IsNot)) for each in node.comparisons)
+        return cannot_raise(node) or is_plain_display(node)
 
     def _known(self, node: Node, operands: list[Known]) -> Known:
         if isinstance(node, (cst.Tuple, cst.Dict)) and node.elements:
@@ -230,15 +237,3 @@ def _same(one: Known, other: Known) -> bool | None:
     if isinstance(one.value, Const) and isinstance(other.value, Const):
         return one.value == other.value
     return False if {one.truth, other.truth} == {True, False} else None
-
-
-def _operands(node: Node) -> list[Node]:
-    """Return the expressions that are evaluated directly below a node."""
-    if isinstance(node, cst.Call):
-        function = node.func.value if isinstance(node.func, cst.Attribute) else node.func
-        return [function, *(arg.value for arg in node.args)]
-    return [
-        operand
-        for child in children(node)
-        for operand in ([child] if isinstance(child, cst.BaseExpression) else _operands(child))
-    ]

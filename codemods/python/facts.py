@@ -164,7 +164,12 @@ class Facts:
 
     def has_unseen_callers(self, function: Node) -> bool:
         """Whether a framework, a library or another project may call a function."""
-        return function in self._handed_out or not self._is_called(function)
+        is_handed_out = function in self._handed_out or function in self._tables.handed_out
+        return is_handed_out or not self._is_called(function)
+
+    def runs_at_unseen_times(self, function: Node) -> bool:
+        """Whether a function may run other than where the code calls it, as under `map`."""
+        return function in self._tables.called_back or self.has_unseen_callers(function)
 
     def has_escaped(self, value: Value) -> bool:
         """Whether code that is not traced may get hold of a value."""
@@ -231,7 +236,9 @@ class Facts:
             v for (holder, _), v in items if isinstance(holder, Unknown) and holder != SESSION
         ]
         returned = [
-            v for function, v in self._tables.returns.rows() if not self._is_called(function)
+            value
+            for function, value in self._tables.returns.rows()
+            if function in self._tables.handed_out or not self._is_called(function)
         ]
         return set(self.contents([*given, *stored, *returned]))
 

@@ -6,7 +6,10 @@ from collections.abc import Iterator
 import libcst as cst
 
 from .code import Code
-from .syntax import Node, always_leaves, callee_name, compared_with_none, is_negative
+from .effects import can_repeat
+from .facts import Facts
+from .syntax import Node, access, always_leaves, callee_name, compared_with_none, is_negative
+from .values import Const, Part
 
 _LOOK_BACK = 30  # statements; a guard further away than this is treated as absent
 Condition = tuple[Node, bool]
@@ -51,17 +54,93 @@ def implied(test: Node, truth: bool) -> Iterator[Condition]:
             yield test, truth
 
 
-def same_value(code: Code, one: Node, other: Node) -> bool:
-    """Whether two expressions are spelled alike, with no assignment between them."""
-    return code.source(one) == code.source(other) and all(
-        set(code.reaching(a)) == set(code.reaching(b))
-        for a, b in zip(code.inside(one), code.inside(other), strict=True)
-        if isinstance(a, cst.Name) and isinstance(b, cst.Name)
-    )
+def same_value(facts: Facts, earlier: Node, later: Node) -> bool:
+    """Whether an expression surely has the value that it had at an earlier place.
+
+    After `if self.last.error:`, a call of `self.retry()` may replace `self.last`. So
+    only a local name, and what is read from a reply through one, outlasts a call or a write.
+    """
+    code = facts.code
+    if code.source(earlier) != code.source(later) or not can_repeat(facts, later):
+        return False
+    names = [node for node in code.inside(later) if isinstance(node, cst.Name)]
+    twins = [node for node in code.inside(earlier) if isinstance(node, cst.Name)]
+    for name, twin in zip(names, twins, strict=True):
+        if set(code.reaching(name)) != set(code.reaching(twin)):
+            return False
+
+    # The steps into the program's own objects, and the variables that other code can assign.
+    steps: list[Node] = [
+        node
+        for node in code.inside(later)
+        if isinstance(node, (cst.Attribute, cst.Subscript))
+        and not _is_of_a_reply(facts, node.value)
+    ]
+    is_exposed = bool(steps) or any(_is_assigned_elsewhere(code, name) for name in names)
+    for node in _run_between(code, earlier, later):
+        if code.is_store(node) and _may_overwrite(node, names, steps):
+            return False
+        runs_other_code = isinstance(node, (cst.Call, cst.Await, cst.Yield)) or facts.targets(node)
+        if is_exposed and runs_other_code and not can_repeat(facts, node):
+            return False
+    return True
 
 
-def is_known_present(code: Code, node: Node) -> bool:
-    return any(truth and same_value(code, test, node) for test, truth in conditions(code, node))
+def _is_of_a_reply(facts: Facts, node: Node) -> bool:
+    values = facts.values(node)
+    return bool(values) and all(isinstance(value, (Part, Const)) for value in values)
+
+
+def _is_assigned_elsewhere(code: Code, name: cst.Name) -> bool:
+    owner = code.scope(name).owner(name.value)
+    return owner is not None and name.value in owner.shared
+
+
+def _may_overwrite(target: Node, names: list[cst.Name], steps: list[Node]) -> bool:
+    if isinstance(target, cst.Name):
+        return any(name.value == target.value for name in names)
+    # Any two objects may be one, so only the key tells them apart. `d.get` may read any key.
+    written = access(target)
+    for step in steps:
+        read = access(step)
+        if written is None or read is None or read.key in (written.key, "get"):
+            return True
+    return False
+
+
+def _run_between(code: Code, earlier: Node, later: Node) -> Iterator[Node]:
+    """Yield the nodes that may run after one place and before another."""
+    nodes = code.module(later).nodes
+    position, end = code.order(code.inside(earlier)[-1]) + 1, code.order(later)
+    for loop in code.ancestors(later):  # a loop brings its later statements round
+        if isinstance(loop, (cst.For, cst.While)) and not code.holds(loop, earlier):
+            yield from code.inside(loop)
+    own_statement = code.small_statement(later)
+    while position < end:
+        node = nodes[position]
+        is_assigned_last = isinstance(node, cst.AssignTarget) and code.parent(node) is own_statement
+        if is_assigned_last or _is_another_branch(code, node, later):
+            position += len(code.inside(node))
+            continue
+        if not code.holds(node, later):  # what holds it runs after it
+            yield node
+        position += 1
+
+
+def _is_another_branch(code: Code, node: Node, later: Node) -> bool:
+    """Whether a node is the body of an `if` that cannot run on the way to a later place."""
+    branching = code.parent(node)
+    if not isinstance(branching, cst.If) or node is not branching.body or code.holds(node, later):
+        return False
+    return code.holds(branching, later) or always_leaves(node)
+
+
+def is_known_present(facts: Facts, node: Node) -> bool:
+    """Whether a test on the way has shown that an expression is not None."""
+    for test, truth in conditions(facts.code, node):
+        if truth and same_value(facts, test, node):
+            return True
+    return False
 
 
 def is_only_tested(code: Code, node: Node) -> bool:

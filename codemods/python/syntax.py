@@ -189,16 +189,28 @@ def without_nones(node: Node) -> Node | None:
     return None
 
 
-def is_pure(node: Node) -> bool:
-    """Whether an expression may be evaluated twice, or not at all."""
+def operands_of(node: Node) -> list[Node]:
+    """Return the expressions that are evaluated directly below a node.
+
+    For a method's call, that is its receiver and its arguments.
+    """
     if isinstance(node, cst.Call):
-        is_method = isinstance(node.func, cst.Attribute)
-        harmless = ("get", "json", "join", *DUMPS_TO_DICT) if is_method else ("getattr", "dict")
-        if callee_name(node) not in ("cast", *harmless):
-            return False
-    elif isinstance(node, (cst.Await, cst.NamedExpr, cst.Yield)):
-        return False
-    return all(map(is_pure, children(node)))
+        function = node.func.value if isinstance(node.func, cst.Attribute) else node.func
+        return [function, *(arg.value for arg in node.args)]
+    found: list[Node] = []
+    for child in children(node):
+        found += [child] if isinstance(child, cst.BaseExpression) else operands_of(child)
+    return found
+
+
+def is_whole_slice(node: Node) -> bool:
+    """Whether this is `x[:]`."""
+    match node:
+        case cst.Subscript(
+            slice=[cst.SubscriptElement(slice=cst.Slice(lower=None, upper=None, step=None))]
+        ):
+            return True
+    return False
 
 
 def always_leaves(block: Node | None) -> bool:

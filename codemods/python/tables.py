@@ -100,6 +100,10 @@ class Tables:
         self.loaded: Table[Path, bool] = Table(agenda)
         self.expressions: dict[Node, Values] = {}
         self.targets: dict[Node, list[Target]] = {}
+        self.called_back: set[Node] = set()
+        """The functions that `map` and its kin call, with known values but at unknown times."""
+        self.handed_out: set[Node] = set()
+        """The functions that files which are not loaded may call."""
         self.overflowed: set[Value] = set()
         """What became unknown somewhere, because too many others met there."""
 

@@ -3,7 +3,8 @@
 Modules can be added at any time, and only the statements that they affect run again.
 """
 
-from collections.abc import Callable, Hashable, Iterable
+import re
+from collections.abc import Callable, Iterable
 
 import libcst as cst
 
@@ -14,7 +15,16 @@ from .graphs import closure
 from .imports import Imports
 from .members import Members
 from .modules import Module
-from .syntax import Function, Node, always_leaves, decorators, dotted, parameters
+from .syntax import (
+    Function,
+    Node,
+    always_leaves,
+    decorators,
+    descendants,
+    dotted,
+    parameters,
+    string,
+)
 from .tables import Tables
 from .values import (
     ANY,
@@ -115,14 +125,15 @@ class Tracer:
                     self.tables.variables.add(param.name, self._outside_argument(param))
 
     def _outside_argument(self, param: cst.Param) -> Values:
-        module = self.code.module(param)
-        hint = module.tree.code_for_node(param.annotation.annotation) if param.annotation else ""
-        bindings = module.top.bindings.get(hint.strip("\"'"), ())
+        """Return what a caller that cannot be seen may pass, going by the annotation."""
+        hint = param.annotation.annotation if param.annotation else None
+        name = hint.value if isinstance(hint, cst.Name) else string(hint)
+        bindings = self.code.module(param).top.bindings.get(name or "", ())
         named = [v for binding in bindings for v in self.tables.variables[binding.node]]
         if instances := [Instance(value.node) for value in named if isinstance(value, Class)]:
             return instances
-        root: Hashable = param
-        return [Unknown((root,)), *([NONE] if "Optional" in hint or "None" in hint else [])]
+        unknown = Unknown((param,))
+        return [unknown, NONE] if hint and _allows_none(hint) else [unknown]
 
     def _settled(self) -> Facts:
         agenda = self.tables.agenda
@@ -232,6 +243,13 @@ class Tracer:
         elif len(values) < len(old):
             values.append(ANY)
         self.expressions.assign(node.target, values, node)
+
+
+def _allows_none(hint: Node) -> bool:
+    names = []
+    for node in descendants(hint):
+        names += dotted(node)[-1:] + re.findall(r"\w+", string(node) or "")  # it may be in quotes
+    return "None" in names or "Optional" in names
 
 
 def _name(function: Function) -> str:

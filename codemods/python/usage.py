@@ -1,6 +1,6 @@
 """What the code around an expression does with its value. Every migration asks this here.
 
-    reply.choices            "member"      reply["choices"]       "item"
+    reply.usage              "member"      reply["usage"]         "item"
     log(reply)               "argument"    reply is None          "compared"
     for chunk in reply:      "iterated"    last = reply           "passed"
 

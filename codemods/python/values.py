@@ -175,7 +175,7 @@ class Target(NamedTuple):
     """One thing that a call may run, and what becomes of its arguments.
 
     enters: they fill the parameters of a project's function.
-    shows: a decorator's wrapper sees them on their way there.
+    shows: a decorator's wrapper sees them on their way there, or a callback gets their items.
     keeps, copies, iterates, formats: a known function stores or returns them as they are, makes a
     container like them, goes through their items, or makes text of them.
     unknown: anything may happen.

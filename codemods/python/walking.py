@@ -95,7 +95,7 @@ class Walker(Generic[P]):
             frame
             for frame in self.frames
             if not isinstance(frame, (cst.FunctionDef, cst.Lambda))
-            or self.facts.has_unseen_callers(frame)
+            or self.facts.runs_at_unseen_times(frame)
         ]
 
     def walk(self, root: Node, phase: P) -> list[State[P]]:

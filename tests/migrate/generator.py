@@ -11,6 +11,8 @@ from migrate.shapes import AXES, COMMON, SECTIONS
 WEIGHTS = {
     ("addition", "append"): 4,
     ("helper", "none"): 3,
+    ("route", "direct"): 20,
+    ("route", "gather"): 8,
     ("upkeep", "none"): 16,
     ("unknown name", "answered"): 2,
     ("output", "text"): 3,
@@ -58,9 +60,13 @@ def reconciled(shapes):
     """Swap each shape that cannot go with another for its nearest neighbour."""
     if shapes["client"] == "attribute" and shapes["classes"].startswith("none"):
         shapes["classes"] = "one"
+    if shapes["route"] == "gather" and shapes["client"] != "async":
+        shapes["route"] = "direct"
+    if shapes["output"] == "formatted" and shapes["try"].startswith("round"):
+        shapes["try"] = "in the caller"
     if shapes["addition"] == "fresh list" and shapes["classes"] == "none, a parameter":
         shapes["classes"] = "none, a global"
-    if shapes["reader"] == "walrus" and shapes["loop"] == "finish reason":
+    if shapes["reader"] == "walrus" and shapes["loop"] in ("finish reason", "match"):
         shapes["reader"] = "alias"
     if shapes["reader"].startswith("stream") and shapes["client"] == "urllib":
         shapes["reader"] = "membership"

@@ -47,7 +47,7 @@ def on_the_old_sdk(shapes, dice):
         return snippets | {"connect": f"{ADDRESS}\ncreate = {create}"}
     if shapes["client"] in ("optional functions", "kwargs"):
         return snippets
-    request = f'${{await}}{create}({dice.choice(OLD_KEYS)}model="m", messages=$sent$it$stream)'
+    request = f'{create}({dice.choice(OLD_KEYS)}model="m", messages=$sent$it$stream)'
     return snippets | {"request": request}
 
 

@@ -47,11 +47,11 @@ COMMON = {
     **dict.fromkeys(["helper", "upkeep", "bind", "early", "late", "decorate", "otherwise"], ""),
     "connect": "client = openai.OpenAI()",
     "create": "client.chat.completions.create",
-    "request": '$await$create(model="m", messages=$sent$it$stream)',
+    "request": '$create(model="m", messages=$sent$it$stream)',
     "offer": ", functions=FUNCTIONS$choice",
     "sent": "$history",
     "ask": "$fetch\n$early",
-    "fetch": "response = $request\n$unpack\n$bind",
+    "fetch": "response = $await$request\n$route\n$unpack\n$bind",
     "test": "$maybe_call",
     "no_call": "not $test",
     "call": "$the_call",
@@ -130,7 +130,7 @@ CLIENTS = {
         "request": 'post({"model": "m", "messages": $sent$it})',
         "offer": ', "functions": FUNCTIONS$choice_key',
     },
-    "to_dict": {"fetch": "response = $request.to_dict()\n$unpack\n$bind"},
+    "to_dict": {"fetch": "response = $request.to_dict()\n$route\n$unpack\n$bind"},
 }
 
 CHOICES = {
@@ -190,7 +190,7 @@ REPLIES = {
 
 STREAM = {
     "stream": ", stream=True",
-    "fetch": '$empty_call\ntext = ""\n${async}for chunk in $request:\n    $read_chunk',
+    "fetch": '$empty_call\ntext = ""\n${async}for chunk in $await$request:\n    $read_chunk',
     "test": "$name",
     "text": "text",
 }
@@ -252,6 +252,18 @@ LOOPS = {
             $finish
         """
     },
+    "match": {
+        "loop": """
+            while True:
+                $ask: $offer
+                match $reason:
+                    case "function_call":
+                        $handle
+                    case other:
+                        print(other)
+                        $finish
+        """
+    },
     "flag": {
         "loop": """
             done = False
@@ -263,6 +275,17 @@ LOOPS = {
                     done = True
             $finish
         """
+    },
+}
+
+# What a whole reply passes through on its way to its readers.
+ROUTES = {
+    "direct": {"route": ""},
+    "sorted": {"route": "[response] = sorted([response], key=lambda each: 0)"},
+    "map": {"route": "[response] = map(lambda each: each, [response])"},
+    "gather": {
+        "route": "",
+        "fetch": "[response] = await asyncio.gather($request)\n$unpack\n$bind",
     },
 }
 
@@ -314,6 +337,15 @@ HELPERS = {
         "answer": '${my}note($mine"function", $it, $name)',
         "say": '${my}note($mine"user", question)',
     },
+    "takes keywords": {
+        "helper": """
+            def note(${me}role, content, **more):
+                $declare
+                $store: {"role": role, "content": content, **more}
+        """,
+        "answer": '${my}note($mine"function", $it, name=$name)',
+        "say": '${my}note($mine"user", question)',
+    },
     "takes any message": {
         "helper": "def remember(${me}entry):\n    $declare\n    $store: entry",
         "add": "${my}remember($mine$it)",
@@ -359,7 +391,12 @@ UNKNOWN_NAMES = {
     "returned from": {"otherwise": 'else:\n    return "I cannot do that."'},
 }
 
-OUTPUTS = {"text": {"give": "return str($it)"}, "null": {"give": "print($it)"}}
+OUTPUTS = {
+    "text": {"give": "return str($it)"},
+    "null": {"give": "print($it)"},
+    # The tool succeeds on any argument, and formatting its output may raise.
+    "formatted": {"give": "return a", "use": 'output = $it(**values)\n$answer: f"{output:d}"'},
+}
 
 TRIES = {
     "none": {},
@@ -431,6 +468,7 @@ AXES = {
     "client": CLIENTS,
     "choice": CHOICES,
     "reply": REPLIES,
+    "route": ROUTES,
     "reader": READERS,
     "loop": LOOPS,
     "turn": TURNS,

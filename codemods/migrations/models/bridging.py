@@ -3,12 +3,12 @@
 import libcst as cst
 
 from ...edits.draft import Draft
-from ...edits.imports import imported_as
 from ...edits.splicing import CannotEdit
 from ...python.facts import Facts
 from ...python.syntax import Node, dotted
 from ...python.values import Unknown
 from ..escapes import escape_at
+from ..wrapping import wrap_sender
 from .survey import Asking
 
 _TO_RESPONSES = {
@@ -20,20 +20,22 @@ _TO_RESPONSES = {
 def wrap(facts: Facts, draft: Draft, asking: Asking, model: str | None, to_responses: bool) -> None:
     if (sender := asking.sender) is None:
         raise CannotEdit(asking.request.node, "the bridge cannot wrap this request")
-    options = [draft.styled(sender, 'api="responses"')] * to_responses
-    if asking.bridged_model and model:
+    options = []
+    if to_responses:
+        options.append(draft.styled(sender, 'api="responses"'))
+        places = route(facts, asking)
+        if not places:
+            raise CannotEdit(sender, "this must be written as `client.chat.completions.create`")
+        for node, (client, ending) in places.items():
+            draft.replace(node, f"{draft.text(client)}.{ending}")
+    if model and asking.bridged_model:
         draft.rename(asking.bridged_model, model, is_string=True)
     elif model:
         options.append(draft.styled(sender, f'model="{model}"'))
-    if to_responses and not route(facts, asking):
-        raise CannotEdit(sender, "this must be written as `client.chat.completions.create`")
-    for node, (client, ending) in route(facts, asking).items() if to_responses else ():
-        draft.replace(node, f"{draft.text(client)}.{ending}")
     if asking.bridge:
         draft.add_items(asking.bridge.args[-1], *options)
     else:
-        bridge = imported_as(draft, sender, "toolschema", "bridge")
-        draft.wrap(sender, f"{bridge}(", "".join(f", {option}" for option in options) + ")")
+        wrap_sender(draft, sender, "bridge", options)
 
 
 def route(facts: Facts, asking: Asking) -> dict[Node, tuple[Node, str]]:

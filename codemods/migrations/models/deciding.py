@@ -51,7 +51,7 @@ class Judge:
                 changes = keys.changes_for(
                     self._facts, asking.request, goal.model, is_sdk_old, did_reason
                 )
-            changes.apply(trial)
+            changes.apply(self._facts, trial)
             for literal in goal.retired(asking):
                 trial.rename(literal, goal.name)
         except CannotEdit as refusal:

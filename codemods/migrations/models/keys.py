@@ -83,7 +83,7 @@ class Changes:
         self.removed += other.removed
         self.added += other.added
 
-    def apply(self, draft: Draft) -> None:
+    def apply(self, facts: Facts, draft: Draft) -> None:
         for entry, key in self.renamed.items():
             draft.rename(entry.key_node, key)
         for entry, value in self.values.items():
@@ -94,7 +94,7 @@ class Changes:
             beside.setdefault(neighbour, []).append(item)
         for neighbour, items in beside.items():
             draft.add_items(neighbour, *items)
-        entries.remove(draft, self.removed)
+        entries.remove(facts, draft, self.removed)
 
 
 def changes_for(

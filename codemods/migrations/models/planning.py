@@ -34,7 +34,7 @@ def _edited(goal: Goal, judge: Judge) -> dict[Path, bytes]:
     draft, changes, verdicts = Draft(goal.code), keys.Changes(), judge.verdicts
     for verdict in verdicts.values():
         changes.merge(verdict.changes or keys.Changes())
-    changes.apply(draft)
+    changes.apply(goal.facts, draft)
     for literal, name in {n: x for each in verdicts for n, x in goal.retired(each).items()}.items():
         if not judge.why_kept(literal, name):
             needs_prefix = name.startswith("openai/") and not goal.name.startswith("openai/")

@@ -7,7 +7,8 @@ import libcst as cst
 
 from ...api.old_sdk import ENDPOINTS, Endpoint, endpoint_of, is_async
 from ...edits.splicing import CannotEdit
-from ...python.syntax import Node, callee_name, dotted, is_pure
+from ...python.effects import can_drop
+from ...python.syntax import Node, callee_name, dotted
 from ...python.values import NONE, Container, Entry, Target, Unknown, Value
 from .. import entries
 from .move import Move
@@ -174,7 +175,7 @@ class _Keywords:
 
     def _into_extra_body(self, extra: list[Entry]) -> None:
         draft, first = self._move.draft, extra[0].holder
-        if not all(is_pure(entry.value) for entry in extra[1:]):
+        if not all(can_drop(self._facts, entry.value) for entry in extra[1:]):
             raise CannotEdit(first, "these keywords must move to `extra_body`")
         pairs = (draft.styled(e.holder, f'"{e.key}": ') + draft.text(e.value) for e in extra)
         draft.splice(first, *draft.item_span(first), f"extra_body={{{', '.join(pairs)}}}")
@@ -186,4 +187,4 @@ class _Keywords:
             draft.rename(entry.key_node, name)
         moved = [entry for entry in dict.fromkeys(self._removed) if entry.key in NAMES]
         draft.remove_items([entry.holder for entry in moved])
-        entries.remove(draft, [entry for entry in self._removed if entry not in moved])
+        entries.remove(self._facts, draft, [entry for entry in self._removed if entry not in moved])

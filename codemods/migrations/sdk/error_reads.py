@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import libcst as cst
 
+from ...api.old_sdk import paths_in_sdk
 from ...edits.splicing import CannotEdit
 from ...python.guards import conditions
 from ...python.syntax import Access, Node, access, callee_name, dotted, is_in
@@ -75,7 +76,7 @@ def _field(move: Move, read: Access) -> None:
     draft, values = move.draft, move.facts.values(read.receiver)
     if CAUGHT not in values:
         is_unseen = any(isinstance(value, Unknown) for value in values)
-        if is_unseen and read.key in _ONLY_THE_SDKS and "openai" in move.facts.code.text(read.node):
+        if is_unseen and read.key in _ONLY_THE_SDKS and _imports_the_sdk(move, read.node):
             raise CannotEdit(read.node, f"this may be an error, which has no `{read.key}` now")
         return
     classes, error = _classes_of(move, read.receiver), draft.atom(read.receiver)
@@ -104,6 +105,12 @@ def _field(move: Move, read: Access) -> None:
             draft.replace(inner, draft.text(read.node) + key)
         elif read.key == "error" and isinstance(inner, (cst.Assign, cst.Return)):
             raise CannotEdit(read.node, "this is a plain dict now; read its keys right here")
+
+
+def _imports_the_sdk(move: Move, near: Node) -> bool:
+    nodes = move.facts.code.module(near).nodes
+    aliases = [node for node in nodes if isinstance(node, cst.ImportAlias)]
+    return any(paths_in_sdk(move.facts.variable(alias)) for alias in aliases)
 
 
 def _is_safe_to_read(move: Move, read: Access, classes: set[str]) -> bool:

@@ -2,7 +2,7 @@
 
 import libcst as cst
 
-from ...api.old_sdk import ERRORS, GONE, paths_in_sdk
+from ...api.old_sdk import ERRORS, is_gone, paths_in_sdk
 from ...python.syntax import Node, descendants, dotted
 from .errors import class_named
 from .move import Move
@@ -37,5 +37,5 @@ def _resolved(move: Move, near: Node, names: list[str]) -> tuple[str, ...]:
     for binding in scope.bindings[names[0]] if scope else ():
         for start in paths_in_sdk(move.facts.variable(binding.node)):
             path = (*start, *names[1:])
-            return path if path and path[0] in GONE else ()
+            return path if path and is_gone(path[0]) else ()
     return ()

@@ -2,7 +2,7 @@
 
 import libcst as cst
 
-from ...api.old_sdk import GONE, paths_in_sdk
+from ...api.old_sdk import is_gone, paths_in_sdk
 from ...edits.imports import imported_module
 from ...edits.splicing import CannotEdit
 from ...python.syntax import Node, dotted
@@ -48,8 +48,10 @@ def _rewrite(move: Move, statement: cst.Import | cst.ImportFrom, given: list[Nod
     source = dotted(statement.module) if isinstance(statement, cst.ImportFrom) else []
     if source[:1] != ["openai"] and isinstance(statement, cst.ImportFrom):
         for alias in statement.names:
-            is_gone = any(path and path[0] in GONE for path in paths_in_sdk(facts.variable(alias)))
-            if is_gone and _is_imported_there(move, alias):
+            was_removed = any(
+                path and is_gone(path[0]) for path in paths_in_sdk(facts.variable(alias))
+            )
+            if was_removed and _is_imported_there(move, alias):
                 raise CannotEdit(alias, "this comes from the old SDK by way of another module")
         return False
     paths = {alias: (*source, *dotted(alias.name)) for alias in statement.names}
@@ -57,7 +59,7 @@ def _rewrite(move: Move, statement: cst.Import | cst.ImportFrom, given: list[Nod
         alias: path[1:]
         for alias, path in paths.items()
         if path[0] == "openai" and path[1:] and not getattr(statement, "relative", ())
-        if path[1] in GONE or path[1] in NAMES or class_named(path[1:])
+        if is_gone(path[1]) or path[1] in NAMES or class_named(path[1:])
     }
     if not gone:
         return False

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import libcst as cst
 
-from ...api.old_sdk import ENDPOINTS, GONE, IN_TEXT, first_use
+from ...api.old_sdk import ENDPOINTS, IN_TEXT, first_use, is_gone
 from ...python.facts import Facts
 from ...python.syntax import callee_name, string
 from ...report import Finding
@@ -43,7 +43,7 @@ def check_uses(move: Move) -> None:
                 move.block(use, f"the SDK may be used elsewhere: {escape.how}")
         elif path in (("log",), ("debug",)):
             move.note(use, f"`openai.{path[0]}` has no effect now; set OPENAI_LOG instead")
-        elif path[0] in GONE and path[0] not in NAMES and not is_dealt_with:
+        elif is_gone(path[0]) and path[0] not in NAMES and not is_dealt_with:
             remedy = _REMEDIES.get(path[0], "there is no rewrite for it")
             move.block(use, f"`openai.{'.'.join(path)}` is gone; {remedy}")
 

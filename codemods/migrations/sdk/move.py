@@ -11,7 +11,7 @@ from ...api.old_sdk import paths_in_sdk
 from ...edits.draft import Draft
 from ...edits.splicing import CannotEdit
 from ...python.facts import Facts
-from ...python.syntax import Node
+from ...python.syntax import Node, access
 from ...python.values import Unknown
 from ...report import Remark
 from .. import Options
@@ -57,6 +57,12 @@ class Move:
                     node, path = above, (*path, above.attr.value)
                 found.setdefault(node, path[1:])
         return found
+
+    @cached_property
+    def reads_deltas(self) -> bool:
+        """Whether any code reads a `delta`, and so expects a stream."""
+        reads = filter(None, map(access, self.facts.code.nodes()))
+        return any(read.key == "delta" for read in reads)
 
     def _start(self, node: Node) -> tuple[str, ...]:
         paths = paths_in_sdk(self.facts.values(node))

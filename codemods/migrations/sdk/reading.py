@@ -37,6 +37,8 @@ _TELLTALE = ("choices", "function_call", "tool_calls", "content", "role")
 _NOT_KEYS = ("response_ms", "organization", "api_key", "openai_id", "engine", "typed_api_type")
 _OLD_METHODS = ("refresh", "refresh_from", "construct_from", "request", "instance_url")
 _TAKE_ANY_DICT = ("jsonify", "JSONResponse", "JsonResponse", "json_response")
+_PRINTERS = (("print",), ("pprint",), ("cprint",), ("print_json",))
+_TEXT_FORMATS = ("json", "orjson", "ujson", "simplejson", "yaml")
 _TAKE_KEYS = ("format_map", "join")
 _FIELD_WITH_A_KEY = re.compile(r"%\(|\{[^{}:]*[.\[]")
 _ROUTES = {"route", "get", "post", "put", "patch", "api_route"}
@@ -108,7 +110,7 @@ class Reader:
         is_old = isinstance(value, v.Part) and value.style == "old" and kind != "list"
         parts = (each for each in self.facts.contents([value]) if isinstance(each, v.Part))
         is_plain = all(part.style == "plain" for part in parts)
-        is_text = not (escape and escape.callee) or is_logged or "print" in escape.how
+        is_text = not (escape and escape.callee) or is_logged or _is_printed(escape)
         found.needs_dicts = True
         found.shows_order |= (is_plain or kind != "list") and not is_logged
         if is_old and is_text and all(map(self._is_one_dict, values)):
@@ -144,8 +146,8 @@ class Reader:
             self.found.shows_order |= not (
                 isinstance(call, cst.Call) and keyword(call, "sort_keys")
             )
-            if "pickle" in code.source(call):
-                self._doubt(node, "replies are pickled, and will be read back elsewhere")
+            if escape and not _saves_as_text(escape):
+                self._doubt(node, "replies are stored as objects, and will be read back elsewhere")
         elif not (is_answer or callee_name(call) in _TAKE_ANY_DICT):
             self._doubt(node, f"the reply may be read elsewhere: {escape.how}")
 
@@ -258,3 +260,15 @@ class Reader:
             return True
         self.found.edits[node] = partial(as_dicts.refuse, node)
         return False
+
+
+def _is_printed(escape: Escape) -> bool:
+    return isinstance(escape.callee, v.Unknown) and escape.callee.names[-1:] in _PRINTERS
+
+
+def _saves_as_text(escape: Escape) -> bool:
+    """Whether what is saved keeps no trace of a reply's class, as a pickle would."""
+    if not isinstance(escape.callee, v.Unknown):
+        return False
+    is_written = escape.callee.names[-1:] in (("write",), ("write_text",), ("print",))
+    return is_written or escape.callee.root in _TEXT_FORMATS

@@ -6,15 +6,17 @@ import libcst as cst
 
 from ...api.models import model_named, needs_responses
 from ...edits.draft import Draft
-from ...edits.imports import imported_as, imported_module
+from ...edits.imports import imported_module
 from ...edits.splicing import CannotEdit
 from ...python.graphs import groups
 from ...python.syntax import Node, callee_name
 from ...python.values import Const, Part
 from ...report import Remark
 from ..entries import is_open
+from ..wrapping import wrap_sender
 from .as_dicts import as_json
 from .calls import Call
+from .gathering import awaited_gather
 from .move import Move
 from .reading import Reader, Reading
 
@@ -48,8 +50,13 @@ def _settle(move: Move, calls: list[Call], reading: Reading) -> list[Node]:
     if not reading.doubts and reading.needs_dicts:
         draft, raw = move.draft.copy(), set(move.raw)
         try:
+            gathers = _gathers(move, calls) if not reading.shows_order else {}
+            for gather in dict.fromkeys(gathers.values()):
+                name = draft.new_name(gather, "reply", "each")
+                draft.replace(gather, f"[{name}.to_dict() for {name} in {draft.text(gather)}]")
             for call in calls:
-                _to_dicts(move, draft, call, reading.shows_order)
+                if call.node not in gathers:
+                    _to_dicts(move, draft, call, reading.shows_order)
             for edit in reading.edits.values():
                 edit(draft)
             for node in reading.shown:
@@ -68,11 +75,25 @@ def _settle(move: Move, calls: list[Call], reading: Reading) -> list[Node]:
     return list(filter(None, senders)) if reading.doubts and can_adapt else []
 
 
+def _gathers(move: Move, calls: list[Call]) -> dict[Node, cst.Await]:
+    """Return, by request, each awaited `gather` that gives nothing but whole replies to these."""
+    facts, found = move.facts, {}
+    for call in calls:
+        gather = awaited_gather(facts, call.node)
+        if gather and call.is_async and _streaming(move, call) == {False}:
+            found[call.node] = gather
+
+    def gives_only_replies(gather: cst.Await) -> bool:
+        items = [item for made in facts.values(gather) for item in facts.lookup(made)]
+        return all(isinstance(item, Part) and found.get(item.origin) is gather for item in items)
+
+    return {node: gather for node, gather in found.items() if gives_only_replies(gather)}
+
+
 def adapt(move: Move, senders: list[Node]) -> None:
     for sender in dict.fromkeys(senders):
         with move.attempt():
-            name = imported_as(move.draft, sender, "toolschema", "old_replies")
-            move.draft.wrap(sender, f"{name}(", ")")
+            wrap_sender(move.draft, sender, "old_replies")
 
 
 def _sender(call: Call) -> Node | None:
@@ -90,9 +111,7 @@ def _streaming(move: Move, call: Call) -> set[bool]:
     """Return whether a call streams: one answer, or both."""
     facts, entries = move.facts, move.facts.entries([call.body], "stream")
     values = facts.stored(call.body, "stream")
-    may_be_set = is_open(facts, [call.body]) and any(
-        "delta" in module.document.text for module in facts.code.modules.values()
-    )
+    may_be_set = is_open(facts, [call.body]) and move.reads_deltas
     if (may_be_set and not values) or not all(isinstance(value, Const) for value in values):
         return {True, False}
     is_always_given = any(facts.code.parent(entry.holder) is call.node for entry in entries)

@@ -112,7 +112,7 @@ class Settings:
             draft.rename(setting.target.attr, name)
         if name == "base_url":
             value, facts = setting.value, self._move.facts
-            may_be_none = NONE in facts.values(value) and not is_known_present(self._code, value)
+            may_be_none = NONE in facts.values(value) and not is_known_present(facts, value)
             if may_be_none and "api_base" in self._reads.values():
                 raise CannotEdit(value, "this may be None, and is read back; settle it first")
             self._end_in_a_slash(value)

@@ -23,7 +23,6 @@ _SENDERS = ("requests", "httpx", "aiohttp", "urllib", "urllib3", "http")
 _PASS_ON = ("functools", "threading", "concurrent", "asyncio", "multiprocessing", *_SENDERS)
 _OTHER_VENDORS = ("google", "vertexai", "anthropic")
 _TEMPLATE = re.compile(r"render\w*|(safe_)?substitute|format\w*|TemplateResponse")
-_GEMINI_PART = re.compile(r"\bparts?(\[\w+\])?$")
 _TAGS = ("type", "kind", "event", "action", "status", "mode")
 _THE_WORD = re.compile(r"function_call(?!_output|_arguments|[a-z]|_\w*s\b)")  # not Responses' words
 _PROSE_OR_PATH = re.compile(r"[ /]|\.(?!name$)[a-z]{1,5}$")  # `.name` is a field of the call
@@ -79,7 +78,7 @@ class Accountant:
         is_method = getattr(self.code.parent(read.node), "func", None) is read.node
         if word.word == "functions" or is_method or self._holds_no_call(read.receiver):
             return None
-        if self.code.source(read.receiver).endswith("additional_kwargs"):
+        if _last_name(read.receiver) == "additional_kwargs":
             return Stray("read", node, "a framework's message is read for its call", True)
         return Stray("read", node, "it cannot be seen where this message comes from")
 
@@ -144,7 +143,8 @@ class Accountant:
             if isinstance(value, v.Part):  # a flow with a legacy request would have claimed it
                 return value.origin in self._carriers
             if isinstance(value, v.Unknown):
-                return value.root in _OTHER_VENDORS
+                is_geminis = value.names[-2:] == ("parts", "[]")  # OpenAI's replies have no parts
+                return is_geminis or value.root in _OTHER_VENDORS
             unnamed = self.facts.stored(value, v.ITEMS)
             return not any(isinstance(item, (v.Unknown, v.Part)) for item in unnamed)
 
@@ -153,7 +153,6 @@ class Accountant:
         return bool(
             (values and all(map(is_plain, values)))
             or (is_undefined and not self.code.scope(root).owner(dotted(root)[0]))
-            or _GEMINI_PART.search(self.code.source(receiver))
         )
 
     def _role(self, node: Node) -> Stray | None:
@@ -163,13 +162,20 @@ class Accountant:
             key = _key_of(parent)
             if others := self._compared_with(place):
                 is_unseen = any(isinstance(x, v.Unknown) for n in others for x in facts.values(n))
-                if is_unseen and any("role" in code.source(n).lower() for n in others):
+                if is_unseen and any("role" in _last_name(n).lower() for n in others):
                     return Stray("read", node, "it cannot be seen whose role this tests")
             elif key == "role" or (not key and isinstance(parent, (cst.Arg, cst.Element))):
                 is_lookup = callee_name(code.parent(parent)) in ("get", "pop", "setdefault")
-                if facts.has_escaped(word) and not is_lookup and "role" in code.text(node):
+                if facts.has_escaped(word) and not is_lookup and self._has_roles(node):
                     return Stray("turn", node, _TURN)
         return None
+
+    def _has_roles(self, near: Node) -> bool:
+        """Whether a node's file has `role` as a key, a keyword, an attribute or a variable."""
+        for node in self.code.module(near).nodes:
+            if "role" in (string(node), _key_of(node), *dotted(node)[-1:]):
+                return True
+        return False
 
     def _compared_with(self, place: Node) -> list[Node]:
         """Return the other sides of the test that a string, or its list, stands in."""
@@ -187,11 +193,11 @@ class Accountant:
     def _string(self, word: Word) -> Stray | None:
         node, code = word.node, self.code
         text = "".join(self.facts.strings(node)) or getattr(node, "value", "")
-        whole = code.source(code.small_statement(node))
         if word.word == "functions":
-            is_body = (
-                text != "functions" and '"messages' in whole and "completions" in code.text(node)
-            )
+            beside, in_file = code.inside(code.small_statement(node)), code.module(node).nodes
+            has_messages = any('"messages' in each for each in _texts(beside))
+            has_address = any("completions" in each for each in _texts(in_file))
+            is_body = text != "functions" and has_messages and has_address
             return Stray("offer", node, "a request is written as text", True) if is_body else None
         if isinstance(text, str) and (
             _PROSE_OR_PATH.search(text.strip()) or not _THE_WORD.search(text)
@@ -216,6 +222,13 @@ class Accountant:
             is_key = callee_name(use.call) in ("get", "pop", "startswith", "endswith")
             return not is_key and not (escape and escape.fate == "lost")
         return use.kind == "passed"
+
+
+def _texts(nodes: Iterable[Node]) -> Iterator[str]:
+    """Yield the text of each string, and of each piece of a formatted one."""
+    for node in nodes:
+        if isinstance(node, (cst.SimpleString, cst.FormattedStringText)):
+            yield node.value
 
 
 def _key_of(item: Node) -> str:

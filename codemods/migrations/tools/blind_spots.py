@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import libcst as cst
 
 from ...python.facts import Facts
-from ...python.syntax import Node, callee_name, keyword
+from ...python.syntax import Node, callee_name, is_whole_slice, keyword
 from ...python.values import ITEMS, Const, Container, Part, Text, Value, is_dict, is_list
 from ...report import Remark
 from .flows import Flow
@@ -78,20 +78,30 @@ def _keeps_all(facts: Facts, made: Node) -> bool:
     """Whether the expression that makes a list takes over every turn that it is given, in order."""
     if isinstance(made, cst.Call) and not keyword(made, "maxlen"):
         return all(t.effect in ("copies", "keeps", "shows") for t in facts.targets(made))
-    is_copy = isinstance(made, cst.Subscript) and facts.code.source(made).endswith("[:]")
-    return is_copy or isinstance(made, (cst.List, cst.Tuple, cst.BinaryOperation))
+    return is_whole_slice(made) or isinstance(made, (cst.List, cst.Tuple, cst.BinaryOperation))
 
 
 def _messages(facts: Facts, flow: Flow) -> Iterator[Remark]:
     for message in dict.fromkeys((*flow.results, *flow.own_turns)):
         made = [facts.code.parent(role.holder) for role in facts.entries([message], "role")]
         roles = {*facts.stored(message, "role")} - {Const("assistant")}
-        if made != [message.node] or facts.merged([message])[1:] or ITEMS in facts.keys(message):
+        pieces = facts.merged([message])[1:]
+        has_other_pieces = not all(_only_adds_labels(facts, piece) for piece in pieces)
+        if made != [message.node] or has_other_pieces or ITEMS in facts.keys(message):
             yield Remark("dynamic-use", message.node, "this message is made of several pieces")
         elif callee_name(message.node).endswith("FunctionMessageParam"):
             yield Remark("dynamic-use", message.node, "the message's class is the legacy one")
         elif message in flow.results and not all(isinstance(v, Const) and v.origin for v in roles):
             yield Remark("dynamic-use", message.node, "the role is chosen at run time")
+
+
+def _only_adds_labels(facts: Facts, piece: Value) -> bool:
+    """Whether the `**more` in `{"role": role, "content": content, **more}` can only add a name."""
+    return (
+        isinstance(piece, Container)
+        and piece.kind == "keywords"
+        and {*facts.keys(piece)} <= {"name"}
+    )
 
 
 def _readers(facts: Facts, flow: Flow) -> Iterator[Remark]:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import libcst as cst
 
+from ...python.effects import can_repeat
 from ...python.facts import Facts
-from ...python.syntax import Node, callee_name, is_pure
+from ...python.syntax import Node, callee_name
 from ...python.values import Container, Instance, Unknown, Value, is_list
 from .flows import Flow
 
@@ -62,7 +63,11 @@ def _statement(facts: Facts, added: Node) -> Node | None:
             return None
     line = facts.code.parent(statement)
     is_a_line = isinstance(line, cst.SimpleStatementLine) and len(line.body) == 1
-    return statement if is_sole and is_a_line and value is added and is_pure(history) else None
+    return (
+        statement
+        if is_sole and is_a_line and value is added and can_repeat(facts, history)
+        else None
+    )
 
 
 def _extended(facts: Facts, items: Node) -> Node | None:

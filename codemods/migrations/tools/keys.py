@@ -85,7 +85,7 @@ class Keys:
             found.block(
                 use, "the reply is read as `function_call` and as `tool_calls`", "mixed-apis"
             )
-        elif not writes:
+        elif not self.facts.code.is_store(use):  # `pop` and `setdefault` read as well as write
             found.read_back |= {(source, name): use for source in self.facts.merged([value])}
 
     def _of_request(self, use: Node, name: str, key: Node, writes: bool) -> None:

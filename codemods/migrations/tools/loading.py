@@ -110,8 +110,9 @@ class _FlowLoader(Loader):
         return len(self.code.modules) > before
 
     def finish(self) -> None:
+        count = len(self.tracer.tables.handed_out)
         super().finish()
-        if self.follow():
+        if self.follow() or len(self.tracer.tables.handed_out) > count:
             self.finish()
 
     def wanted_by(self, flows: list[Flow]) -> list[Path]:
@@ -158,8 +159,22 @@ class _FlowLoader(Loader):
         shared = {v for v in held if type(v) is not Unknown}.union(
             objects, facts.holders(functions)
         )
-        users = self._users(shared.union(Class(o.node) for o in objects))
+        shared |= {Class(o.node) for o in objects}
+        users = list(dict.fromkeys(self._users(shared)))
+        if sum(len(self.project.data(path)) for path in users) > self._room:
+            users = self._without_mere_callers(shared)
         return list(filter(self.is_new, [*sorted(files), *users, *pages]))
+
+    def _without_mere_callers(self, shared: set[Value]) -> list[Path]:
+        """Return only the files that import more of a flow than its functions.
+
+        The others can do no more than a caller outside the project could, so the functions are
+        taken to have such callers. A helper that takes a question and returns text is then whole.
+        """
+        functions = {value for value in shared if isinstance(value, Func)}
+        handed_out = {function.node for function in functions if any(self._users({function}))}
+        self.tracer.tables.handed_out |= handed_out
+        return list(self._users(shared - functions))
 
     def _users(self, values: set[Value]) -> Iterator[Path]:
         """Yield the files that may import a name which holds one of the values."""

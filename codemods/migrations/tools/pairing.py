@@ -107,7 +107,7 @@ class _Observer:
                 self.walker.may_raise(state)
             return [(state, known) for known in readings]
         is_known = all(t.effect not in ("enters", "unknown") for t in self.facts.targets(node))
-        never_raises = is_known and callee_name(node) in ("append", "extend", "str")
+        never_raises = is_known and callee_name(node) in ("append", "extend")
         return [(state, UNKNOWN)] if never_raises else None
 
     def evaluated(self, node: Node, known: Known, state: At) -> Route[Phase]:
@@ -205,7 +205,7 @@ class _Observer:
             self.log.maybe_absent.add(turn)
             return state.at(state.phase._replace(built=None))
         may_be_none = NONE in self.facts.values(value) or access(value) in self.flow.reads
-        if may_be_none and not (known.truth or is_known_present(self.code, value)):
+        if may_be_none and not (known.truth or is_known_present(self.facts, value)):
             self._block_if_changing(turn.node, "it cannot be told whether this turn holds a call")
         self._note_handles(value, state)
         return state.set((self.code.frame(value), NEW_ID), _ID).at(state.phase._replace(built=turn))

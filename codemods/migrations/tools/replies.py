@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 import libcst as cst
 
 from ...api.requests import Request
+from ...python.effects import can_repeat
 from ...python.evaluating import Operands
 from ...python.facts import Facts
 from ...python.states import NOTHING, UNKNOWN, Known, State, constant, is_constant
@@ -17,7 +18,6 @@ from ...python.syntax import (
     index_of,
     is_in,
     is_negative,
-    is_pure,
     keyword,
     literal,
 )
@@ -83,9 +83,13 @@ def is_whole_arguments(facts: Facts, node: Node) -> bool:
         "literal_eval",
     )
     sources = map(source_of, facts.values(node))
-    is_parsed = is_parsed and "function_call" not in facts.code.source(node)  # that is to change
+    reads = filter(None, map(access, facts.code.inside(node) if is_parsed else ()))
+    if any(read.key == "function_call" for read in reads):  # that spelling is to change
+        return False
     return (
-        is_parsed and is_pure(node) and any(getattr(v, "kind", "") == "arguments" for v in sources)
+        is_parsed
+        and can_repeat(facts, node)
+        and any(getattr(v, "kind", "") == "arguments" for v in sources)
     )
 
 

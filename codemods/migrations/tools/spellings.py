@@ -87,15 +87,23 @@ class Spellings:
         elif test and not compared_with_none(test):
             self.compared(word, node, [side for side in sides(test) if side is not node])
         elif not test:
-            patterns = (
-                n for case in getattr(parent, "cases", ()) for n in code.inside(case.pattern)
-            )
-            for pattern in patterns:
+            assert isinstance(parent, cst.Match)
+            self._matched(word, node, parent)
+        return True
+
+    def _matched(self, word: str, node: Node, statement: cst.Match) -> None:
+        """After `case "function_call":`, a capture such as `case other:` cannot get that word."""
+        is_taken = False
+        for case in statement.cases:
+            values = []
+            for pattern in self.code.inside(case.pattern):
                 if isinstance(pattern, cst.MatchValue):
                     self.compared(word, node, [pattern.value])
-                elif isinstance(pattern, cst.MatchAs) and pattern.name:
+                    values.append(self.facts.strings(pattern.value))
+                elif isinstance(pattern, cst.MatchAs) and pattern.name and not is_taken:
                     self._block(word, pattern, "is captured by a pattern")
-        return True
+            is_simple = isinstance(case.pattern, (cst.MatchValue, cst.MatchOr)) and not case.guard
+            is_taken |= is_simple and [word] in values
 
     def compared(self, word: str, node: Node, others: Sequence[Node]) -> None:
         """Rename whatever it is compared with. All of that must be in sight."""

@@ -18,6 +18,7 @@ from ...python.syntax import (
     dotted,
     index_of,
     is_in,
+    is_whole_slice,
     literal,
     sides,
     string,
@@ -198,7 +199,7 @@ class _Checker:
         elif kind == "text":
             self._searched(outer, node, value, is_test=not name.endswith(("code", "strip")))
         elif kind == "http" and (
-            name not in _HTTP_MEMBERS or (call and "hook" in self.code.source(call))
+            name not in _HTTP_MEMBERS or (name == "json" and _has_decoding_options(call))
         ):
             code = "stream-shape" if "iter_" in name or "read" in name else "dynamic-use"
             self.block(
@@ -223,9 +224,7 @@ class _Checker:
         index, writes = index_of(subscript), self.code.is_store(subscript)
         if kind == "history" and writes:
             self.block(subscript, "turns are deleted or replaced", "trimmed-history")
-        elif (
-            kind == "history" and literal(index) != 0 and self.code.source(subscript)[-3:] != "[:]"
-        ):
+        elif kind == "history" and literal(index) != 0 and not is_whole_slice(subscript):
             (self.found.last_reads if literal(index) == -1 else self.found.peeks).append(subscript)
         elif kind in _KEYED and index:
             self.keys.key(subscript, index, value, writes)
@@ -298,6 +297,12 @@ class _Checker:
         elif any(t.effect == "formats" and v.is_text(t.callee) for t in self.facts.targets(call)):
             self.block(node, "a reply or a history is searched for in a text")
         self.found.needs_dicts |= name == "dumps"
+
+
+def _has_decoding_options(call: cst.Call | None) -> bool:
+    """Whether `response.json(...)` may give something else than plain dicts."""
+    keywords = [arg.keyword and arg.keyword.value for arg in call.args] if call else []
+    return any(keyword not in ("content_type", "encoding", "strict") for keyword in keywords)
 
 
 def _is_blind_to_class(node: Node, use: Use) -> bool:

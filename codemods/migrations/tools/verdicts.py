@@ -12,13 +12,13 @@ from ...python.walking import TooTangled
 from ...report import Remark
 from ...sources.project import Project
 from ..findings import is_ignored, out_of_reach
+from ..wrapping import wrap_sender
 from . import rules
 from .blind_spots import blind_spots
 from .flows import Flow
 from .log import Log
 from .notes import notes_on
 from .pairing import log_of
-from .rules import bridging
 from .rules.plan import Plan
 from .support import Support, support_for
 from .survey import Survey
@@ -91,7 +91,7 @@ class Judge:
                 senders.append(request.sender)
         try:
             for sender in dict.fromkeys(senders):
-                bridging.wrap(draft, sender, support)
+                wrap_sender(draft, sender, "bridge", [] if support.flag else ["limit_calls=False"])
         except CannotEdit as refusal:
             yield refusal.remark
         yield from out_of_reach(self.project, draft)

@@ -1,6 +1,7 @@
 """One small program for each reason to leave a flow. None is run; those that are, are in left/."""
 
 import sys
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -474,6 +475,28 @@ def test_a_flow_over_budget_is_left_and_can_be_bridged(
     assert_left(project, "too-tangled", fragment)
     assert project.migrate("--bridge", ".").status == 0
     assert f"bridge({CREATE})".encode() in project.read()["app.py"]
+
+
+@pytest.mark.parametrize(
+    ("returned", "imported", "left"),
+    [
+        ("m.content", "ask", None),
+        ("m", "ask", "outside-reader"),
+        ("m.content", "log", "too-tangled"),
+    ],
+)
+def test_modules_that_only_call_a_helper_need_not_be_read(
+    project, monkeypatch, returned, imported, left
+):
+    monkeypatch.setattr(engine(project, "migrations.tools.loading"), "MAX_FOLLOWED", 1000)
+    body = textwrap.indent(
+        f"{ASK}log.append(m)\nprint(m.function_call)\nreturn {returned}\n", "    "
+    )
+    files = {f"page_{n}.py": f"from app import {imported}\nprint({imported})\n" for n in range(120)}
+    project.write({"app.py": f"{HEAD}log = []\ndef ask():\n{body}ask()", **files})
+    if imported != "log":
+        project.write({"app.py": project.read()["app.py"].replace(b"log.append(m)", b"pass")})
+    assert project.migrate().left == ({left} if left else set())
 
 
 def test_a_variable_with_too_many_values(project):

@@ -3,13 +3,12 @@
 import libcst as cst
 
 from ....edits.splicing import CannotEdit
-from ....python.syntax import callee_name, is_pure
+from ....python.effects import can_drop, can_repeat, cannot_raise, is_plain_display
+from ....python.syntax import Node
 from ....python.values import Container, is_dict
 from ..histories import Addition
 from .messages import nullable_contents, serves_all_roles
 from .plan import Plan
-
-_NEVER_RAISE = (cst.Name, cst.BaseString, cst.BaseFormattedStringContent, cst.Arg)
 
 
 def adds(plan: Plan, addition: Addition, message: str) -> str:
@@ -38,7 +37,7 @@ def add_result(plan: Plan, addition: Addition, call_id: str, turn: str | None) -
         )
     if turn and addition.append is None:
         draft.replace(item, f"{turn},{draft.line_break(item) or ' '}{draft.text(item)}")
-    elif turn and addition.statement and not _may_raise(plan, results[0]):
+    elif turn and addition.statement and not _may_raise(plan, item):
         draft.insert_before(item, [adds(plan, addition, turn)])
     elif turn and addition.append and isinstance(addition.append.func, cst.Attribute):
         draft.rename(addition.append.func.attr, "extend")
@@ -49,11 +48,13 @@ def _put_id(plan: Plan, result: Container, call_id: str) -> None:
     facts, code, draft = plan.facts, plan.facts.code, plan.draft
     # A tool message has no name, so the id takes its place unless something still needs it.
     for name in facts.entries([result], "name"):
+        if code.parent(name.holder) is not result.node:  # it comes through `**keywords`
+            continue
         frame, variable = code.frame(name.value), getattr(name.value, "value", None)
         uses = sum(type(n) is cst.Name and n.value == variable for n in code.inside(frame))
         is_last_use = 0 < uses <= 2 and not isinstance(frame, cst.Module)
         if (
-            is_pure(name.value)
+            can_drop(facts, name.value)
             and (result, "name") not in plan.survey.read_back
             and not is_last_use
         ):
@@ -66,10 +67,17 @@ def _put_id(plan: Plan, result: Container, call_id: str) -> None:
     draft.add_items(role.holder, draft.item(role.holder, "tool_call_id", call_id))
 
 
-def _may_raise(plan: Plan, result: Container) -> bool:
-    entries = (e for e in plan.facts.entries([result]) if e.key != "name" or not is_pure(e.value))
-    nodes = (node for entry in entries for node in plan.facts.code.inside(entry.value))
-    return not all(isinstance(node, _NEVER_RAISE) or callee_name(node) == "str" for node in nodes)
+def _may_raise(plan: Plan, item: Node) -> bool:
+    """Whether anything could go wrong while a result is built, after its turn has been added."""
+    if not isinstance(item, cst.Dict) or not is_plain_display(item):
+        return True
+    for element in item.elements:
+        # Its name is read from the call, which is known to be there.
+        kinds = {part.kind for part in plan.facts.parts(element.value)}
+        is_the_name = kinds == {"name"} and can_repeat(plan.facts, element.value)
+        if not (cannot_raise(element.value) or is_the_name):
+            return True
+    return False
 
 
 def _in_statements(

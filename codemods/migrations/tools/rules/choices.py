@@ -2,7 +2,8 @@
 
 import libcst as cst
 
-from ....python.syntax import Node, is_pure, string
+from ....python.effects import can_repeat
+from ....python.syntax import Node, string
 from ....python.values import NONE, Unknown, is_dict, is_text
 from .plan import Plan
 
@@ -67,7 +68,7 @@ def _at_run_time(plan: Plan, node: Node, fallback: str | None, only_dicts: bool)
             )
             return
     test = choice = draft.atom(node)
-    if not is_pure(node):
+    if not can_repeat(plan.facts, node):
         choice = draft.new_name(node, "choice")
         test = f"({choice} := {draft.text(node)})"
     function = (
@@ -76,7 +77,7 @@ def _at_run_time(plan: Plan, node: Node, fallback: str | None, only_dicts: bool)
         else choice
     )
     wrapped = draft.styled(node, OPENING) + function + "}"
-    if only_dicts and is_pure(node):
+    if only_dicts and can_repeat(plan.facts, node):
         draft.replace(node, f"{wrapped} if {test} else {fallback}" if fallback else wrapped)
     else:
         otherwise = f"{choice} or {fallback}" if fallback else choice

@@ -3,8 +3,9 @@
 import libcst as cst
 
 from ....edits.splicing import CannotEdit
+from ....python.effects import can_drop, can_repeat
 from ....python.guards import is_known_present
-from ....python.syntax import Node, callee_name, is_pure, literal, string
+from ....python.syntax import Node, callee_name, literal, string
 from ....python.values import Entry
 from . import choices
 from .choices import OPENING
@@ -75,7 +76,7 @@ def _offer(plan: Plan, offer: Entry, choice: Entry | None) -> None:
 
     # The API refuses the other keys without tools, so they all go under one condition.
     definitions = _when_present(plan, offer.value)
-    if is_pure(definitions) or definitions is not _uncast(offer.value):
+    if can_repeat(plan.facts, definitions) or definitions is not _uncast(offer.value):
         _wrap(plan, definitions)
         items = [("tools", draft.text(definitions))]
     else:
@@ -84,6 +85,8 @@ def _offer(plan: Plan, offer: Entry, choice: Entry | None) -> None:
         items = [("tools", f"[{draft.styled(definitions, OPENING)}f}} for f in {name}]")]
     if choice:
         value = _uncast(choice.value)
+        if not can_drop(plan.facts, value):
+            raise CannotEdit(value, "this would not be evaluated if there are no functions")
         if isinstance(value, cst.IfExp) and _atom(plan, value.test) == condition:
             value = value.body
         choices.convert(plan, value, may_be_absent=True)
@@ -107,8 +110,8 @@ def _when_present(plan: Plan, node: Node) -> Node:
     match node := _uncast(node):
         case cst.IfExp() if is_absent(node.orelse) and not _may_be_absent(plan, node.body):
             return node.body
-        case cst.BooleanOperation(operator=cst.Or()) if is_absent(node.right) and is_pure(
-            node.left
+        case cst.BooleanOperation(operator=cst.Or()) if is_absent(node.right) and can_repeat(
+            plan.facts, node.left
         ):
             return node.left
     return node
@@ -117,7 +120,7 @@ def _when_present(plan: Plan, node: Node) -> Node:
 def _may_be_absent(plan: Plan, node: Node) -> bool:
     node = _uncast(node)
     return any(map(choices.is_absence, plan.facts.values(node))) and not is_known_present(
-        plan.facts.code, node
+        plan.facts, node
     )
 
 
@@ -126,7 +129,9 @@ def _condition(plan: Plan, entry: Entry) -> str | None:
     if not _may_be_absent(plan, entry.value):
         return None
     value, present = _uncast(entry.value), _when_present(plan, entry.value)
-    if literal(value) is None or (entry.key == "function_call" and not is_pure(value)):
+    if literal(value) is None or (
+        entry.key == "function_call" and not can_repeat(plan.facts, value)
+    ):
         raise CannotEdit(
             entry.holder, f"this `{entry.key}` is or may be None; leave it out instead"
         )
@@ -186,7 +191,7 @@ def _add(plan: Plan, neighbour: Node, items: Items) -> None:
 def _assignment(plan: Plan, like: cst.Assign, key: str, value: str) -> str:
     target = like.targets[0].target
     assert isinstance(target, cst.Subscript)
-    if not is_pure(target.value) or not plan.draft.line_break(like):
+    if not can_repeat(plan.facts, target.value) or not plan.draft.line_break(like):
         raise CannotEdit(target, "a statement is needed here; put this one on a line of its own")
     return plan.draft.text(target.value) + plan.draft.styled(target, f'["{key}"] = ') + value
 

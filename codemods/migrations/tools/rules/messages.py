@@ -3,8 +3,9 @@
 import libcst as cst
 
 from ....edits.splicing import CannotEdit
+from ....python.effects import can_repeat
 from ....python.guards import is_known_present
-from ....python.syntax import Node, is_pure, literal, string
+from ....python.syntax import Node, literal, string
 from ....python.values import Container, Entry, Part, is_text, string_of
 from .ids import new_id, servers_id
 from .plan import Plan
@@ -37,7 +38,7 @@ def nullable_contents(plan: Plan, result: Container) -> list[Entry]:
         texts = (
             is_text(v) or (isinstance(v, Part) and v.kind in ("name", "arguments")) for v in values
         )
-        return (bool(values) and all(texts)) or is_known_present(plan.facts.code, node)
+        return (bool(values) and all(texts)) or is_known_present(plan.facts, node)
 
     return [e for e in plan.facts.entries([result], "content") if not is_always_text(e.value)]
 
@@ -61,7 +62,7 @@ def _turn(plan: Plan, turn: Container, number: int) -> None:
     if turn in plan.log.maybe_absent:
         if isinstance(value, cst.IfExp) and literal(value.orelse) is None:
             value = value.body
-        elif is_pure(value):
+        elif can_repeat(plan.facts, value):
             test = f" if {draft.atom(value, only_loose=True)} else None"
         else:
             raise CannotEdit(value, "this turn is built whether or not there is a call")

@@ -63,7 +63,7 @@ def is_tested(plan: Plan, read: Access, at: Node) -> bool:
         if other and other.key == "function_call" and truth != is_negative(test):
             # A key can be present and null, so that test proves less.
             is_enough = other.form != "has" or not may_be_null(plan, read)
-            if is_enough and same_value(plan.facts.code, other.receiver, read.receiver):
+            if is_enough and same_value(plan.facts, other.receiver, read.receiver):
                 return True
     return False
 

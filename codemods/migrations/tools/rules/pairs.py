@@ -8,8 +8,9 @@ from dataclasses import replace
 from itertools import pairwise
 
 from ....edits.splicing import CannotEdit
+from ....python.effects import can_repeat
 from ....python.graphs import groups
-from ....python.syntax import Node, is_pure
+from ....python.syntax import Node
 from ....report import Remark
 from ..log import Handle
 from .adding import add_result
@@ -68,7 +69,7 @@ def _keep(plan: Plan, turns: list[Node], results: list[Node]) -> None:
             is_apart = all(
                 t is result or code.statement(t) is not code.statement(result) for t in turns
             )
-            if not (addition.receiver and is_pure(addition.receiver) and is_apart):
+            if not (addition.receiver and can_repeat(plan.facts, addition.receiver) and is_apart):
                 raise CannotEdit(result, "no call id is within reach", "unpaired-result")
             last = Handle(f"{code.source(addition.receiver)}[-1]", "message", style_of(plan, turns))
             call_id = id_of(plan, last, result)

@@ -3,9 +3,10 @@
 import libcst as cst
 
 from ....edits.splicing import CannotEdit
+from ....python.effects import can_drop, can_repeat
 from ....python.guards import conditions, is_only_tested
-from ....python.syntax import Access, Node, access, is_in, is_pure, literal, string
-from ....python.values import Const, Container, Part
+from ....python.syntax import Access, Node, access, is_in, literal, string
+from ....python.values import Const, Container, Part, Unknown
 from .ids import step
 from .naming import first_call, is_tested, may_be_null
 from .plan import Plan
@@ -81,12 +82,10 @@ def _is_present(plan: Plan, read: Access) -> bool:
         return True
     if isinstance(parent, cst.Attribute):  # `None.name` and `None[0]` raise different errors
         tests = (n for test, _ in conditions(code, read.node) for n in code.inside(test))
-        errors = (
-            ("AttributeError",)
-            if any(map(plan.facts.parts, tests))
-            else ("AttributeError", "TypeError")
-        )
-        return not any(error in m.document.text for m in code.modules.values() for error in errors)
+        errors = ["AttributeError"]
+        if not any(map(plan.facts.parts, tests)):
+            errors.append("TypeError")
+        return not any(plan.facts.places(Unknown(("builtins", error))) for error in errors)
     is_searched = isinstance(parent, cst.ComparisonTarget) and is_in(code.parent(parent))
     return is_searched or isinstance(parent, cst.Subscript)
 
@@ -96,7 +95,7 @@ def _with_default(plan: Plan, read: Access, default: Node, function: str) -> Non
     if read.form == "get" and is_empty and function.startswith("["):
         draft.wrap(default, "[", "]")
         draft.wrap(read.node, "", draft.styled(read.node, '[0].get("function", {})'))
-    elif is_pure(default):
+    elif can_drop(plan.facts, default):
         otherwise = draft.original(default)
         draft.replace(default, "None")
         _or_else(plan, read, function, otherwise)
@@ -107,7 +106,7 @@ def _with_default(plan: Plan, read: Access, default: Node, function: str) -> Non
 def _or_else(plan: Plan, read: Access, function: str, default: str) -> None:
     draft = plan.draft
     calls = test = draft.text(read.node)
-    if not is_pure(read.receiver):  # it may be evaluated only once
+    if not can_repeat(plan.facts, read.receiver):  # it may be evaluated only once
         calls = draft.new_name(read.node, "calls", "tool_calls")
         test = f"({calls} := {test})"
     elif read.form in ("get", "getattr"):  # the test has made sure that it is there

@@ -3,7 +3,8 @@
 import libcst as cst
 
 from ....edits.splicing import CannotEdit
-from ....python.syntax import Node, is_pure, parameters
+from ....python.effects import can_repeat
+from ....python.syntax import Node, parameters
 from ....python.values import Container, Func
 from ..log import NEW_TURN, Handle
 from .ids import message_in, nearest, new_id, plain_style, step
@@ -50,7 +51,8 @@ class TurnFinder:
         """Repeat the expression that the turn was added by, if it means the same here."""
         code, texts = self.code, {self.code.source(turn) for turn in self.turns}
         if len(texts) != 1 or not all(
-            is_pure(t) and code.frame(t) is code.frame(place) for t in self.turns
+            can_repeat(self.plan.facts, t) and code.frame(t) is code.frame(place)
+            for t in self.turns
         ):
             return None
         names = {
@@ -83,7 +85,7 @@ class TurnFinder:
         names = [
             e.value
             for e in plan.facts.entries([Container(place, "dict")], "name")
-            if is_pure(e.value)
+            if can_repeat(self.plan.facts, e.value)
         ]
         if self.turns or not isinstance(self.code.statement(place), cst.SimpleStatementLine):
             return None
@@ -114,7 +116,7 @@ class TurnFinder:
             for t in facts.targets(call)
         )
         named = []
-        if isinstance(function, cst.FunctionDef) and not facts.has_unseen_callers(function):
+        if isinstance(function, cst.FunctionDef) and not facts.runs_at_unseen_times(function):
             named = [p for p in parameters(function) if p is not function.params.star_kwarg]
             if named == [*function.params.posonly_params]:  # nothing can go after the `/`
                 named = []

@@ -3,8 +3,9 @@
 import libcst as cst
 
 from ....edits.splicing import CannotEdit
+from ....python.effects import can_repeat
 from ....python.guards import implied, same_value
-from ....python.syntax import DUMPS_TO_DICT, Node, access, callee_name, is_negative, is_pure
+from ....python.syntax import DUMPS_TO_DICT, Node, access, callee_name, is_negative
 from ..histories import Addition
 from .adding import adds
 from .plan import Plan
@@ -21,7 +22,9 @@ def withhold(plan: Plan, addition: Addition, variable: str) -> None:
     is_dump = callee_name(item) in DUMPS_TO_DICT
     subject = getattr(getattr(item, "func", None), "value", None) if is_dump else None
     subject = subject if isinstance(subject, cst.CSTNode) else item
-    if isinstance(item, cst.Name) or (is_pure(subject) and not plan.log.turns[item].own):
+    if isinstance(item, cst.Name) or (
+        can_repeat(plan.facts, subject) and not plan.log.turns[item].own
+    ):
         lines, name, adding = [], draft.atom(subject), draft.text(addition.statement)
     else:
         name, subject = (
@@ -61,7 +64,7 @@ def _branch_for_text(plan: Plan, line: Node, message: Node) -> Node | None:
         more
         or not read
         or read not in plan.flow.reads
-        or not same_value(code, read.receiver, message)
+        or not same_value(plan.facts, message, read.receiver)
     ):
         return None
     clause = branch.orelse if truth != is_negative(test) else branch

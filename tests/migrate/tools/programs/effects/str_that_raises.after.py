@@ -1,0 +1,26 @@
+import json
+
+import openai
+
+FUNCTIONS = [{"name": "add"}]
+
+create = openai.OpenAI().chat.completions.create
+history = [{"role": "user", "content": "Hi"}]
+
+
+class Strict:
+    def __init__(self, value):
+        self.value = value
+
+    def __str__(self):
+        return str(self.value + 1)
+
+
+for _ in range(3):
+    message = create(model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False).choices[0].message
+    if message.tool_calls:
+        output = json.loads(message.tool_calls[0].function.arguments)["a"]
+        try:
+            history.extend([message, {"role": "tool", "tool_call_id": message.tool_calls[0].id, "content": str(Strict(output))}])
+        except TypeError:
+            print("It failed.")

@@ -1,0 +1,19 @@
+import openai
+
+FUNCTIONS = [{"name": "add"}]
+
+create = openai.OpenAI().chat.completions.create
+history = [{"role": "user", "content": "Hi"}]
+
+
+def push(role, content, **more):
+    history.append({"role": role, "content": content, **more})
+
+
+push("user", "And now?")
+while True:
+    message = create(model="m", messages=history, functions=FUNCTIONS).choices[0].message
+    if not message.function_call:
+        break
+    push("function", "2", name=message.function_call.name)
+print(message.content)

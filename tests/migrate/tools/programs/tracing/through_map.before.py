@@ -1,0 +1,14 @@
+import openai
+
+FUNCTIONS = [{"name": "add"}]
+
+create = openai.OpenAI().chat.completions.create
+
+
+def ask(question):
+    messages = [{"role": "user", "content": question}]
+    return create(model="m", messages=messages, functions=FUNCTIONS).choices[0].message
+
+
+for message in map(ask, ["Hi", "Bye"]):
+    print(message.function_call.name if message.function_call else message.content)
