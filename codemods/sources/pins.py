@@ -1,15 +1,24 @@
-"""Which versions of a package the nearest project allows, and how to allow newer ones."""
+"""Which versions of a package a project allows, and how to allow newer ones.
+
+    requirements.txt   openai==0.28.1
+    pyproject.toml     openai = "^0.28"
+    environment.yml    - openai=0.28.1
+    app.ipynb          %pip install openai==0.28.1
+
+Each of these is one `Pin`. A *manifest* is a file that lists the dependencies of a folder.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
 
 from .project import Project
+from .settings import read_text
 from .writing import protection
 
 _MANIFEST = re.compile(
@@ -17,7 +26,7 @@ _MANIFEST = re.compile(
     r"|environment\.ya?ml|manifest\.json|.*\.lock|pylock.*\.toml|Dockerfile"
 )
 # The others are generated, or hold commands in which `>` would mean something else.
-_BY_HAND = re.compile(r".*\.(txt|in|ya?ml)|pyproject\.toml|setup\.(py|cfg)|Pipfile|manifest\.json")
+_EDITABLE = re.compile(r".*\.(txt|in|ya?ml)|pyproject\.toml|setup\.(py|cfg)|Pipfile|manifest\.json")
 _CLAUSE = re.compile(r"(===?|[~!<>]=|[<>^~=]|)[ \t]*v?(\d[\w.*]*)")
 # What may stand between a package's name and its clauses.
 _PIN = r"""(?mix) (?:^|["'\s=:]|dependencies\.) %s (?:\[[^\]]*\])? \\?["'\]]? [ \t]*
@@ -26,7 +35,7 @@ _PIN = r"""(?mix) (?:^|["'\s=:]|dependencies\.) %s (?:\[[^\]]*\])? \\?["'\]]? [ 
       | \s+ version\s*=\s*"                                     # lock files
       | (?=[=<>~!]) )
     ( (?:[ \t,]* [=<>~!^]{0,3} [ \t]* v?\d[\w.*]* (?![\w.*]))+ )"""
-_IN_CODE = re.compile(r"(?ms)^# /// script$.*?^# ///|pip3? install[^\n]*")
+_IN_SCRIPT = re.compile(r"(?ms)^# /// script$.*?^# ///|pip3? install[^\n]*")
 
 
 class Pin(NamedTuple):
@@ -35,78 +44,150 @@ class Pin(NamedTuple):
     line: int
     package: str
     written: str
+    """The text that follows the name, and that a floor would replace."""
+
+    @property
+    def is_exact(self) -> bool:
+        return all(clause.operator in ("==", "===") for clause in self.allowed)
 
     def allows_from(self, version: str) -> bool:
         """Whether this version, or any later one, is allowed."""
-        bounds = (Version(clause.version.removesuffix(".*")) for clause in self.allowed)
-        near = [each for v in bounds for each in (v, Version(f"{v.major}.{v.minor}.{v.micro + 1}"))]
-        return any(v >= Version(version) and v in self.allowed for v in (*near, Version(version)))
+        floor = Version(version)
+        # If any is, then so is the floor, a bound, or the release just after a bound.
+        candidates = [floor]
+        for clause in self.allowed:
+            bound = Version(clause.version.removesuffix(".*"))
+            candidates += [bound, Version(f"{bound.major}.{bound.minor}.{bound.micro + 1}")]
+        return any(each >= floor and each in self.allowed for each in candidates)
+
+
+class Manifests:
+    """A project's manifests, each read once. `manifests_of` keeps them."""
+
+    def __init__(self, project: Project) -> None:
+        self.by_folder: dict[Path, list[Path]] = {}
+        self.texts: dict[Path, str] = {}
+        """Without comments."""
+        for path in (*project.others, *project.python):
+            if folder := folder_of(path):
+                self.by_folder.setdefault(folder, []).append(path)
+                self.read(project, path)
+
+    def read(self, project: Project, path: Path) -> None:
+        self.texts[path] = re.sub(r"#.*", "", read_text(project, path))
+
+
+_MANIFESTS: WeakKeyDictionary[Project, Manifests] = WeakKeyDictionary()
+
+
+def manifests_of(project: Project) -> Manifests:
+    """Return a project's manifests, as the migrations so far have left them."""
+    if project not in _MANIFESTS:
+        _MANIFESTS[project] = Manifests(project)
+    manifests = _MANIFESTS[project]
+    for change in project.changes():
+        if change.path in manifests.texts:
+            manifests.read(project, change.path)
+    return manifests
 
 
 def folder_of(manifest: Path) -> Path | None:
     """Return the folder whose dependencies a file lists, if it lists any."""
     if manifest.parent.name == "requirements" and manifest.suffix in (".txt", ".in"):
         return manifest.parent.parent
-    return manifest.parent if _MANIFEST.fullmatch(manifest.name) else None
-
-
-def raised(project: Project, pins: Iterable[Pin], floor: str) -> dict[Path, bytes]:
-    """Return the files in which a pin can be replaced by a floor."""
-    files: dict[Path, bytes] = {}
-    for pin in dict.fromkeys(pins):
-        data = files.get(pin.path) or project.data(pin.path)
-        lines = data.splitlines(keepends=True)
-        is_plain = _BY_HAND.fullmatch(pin.path.name) and b"--hash" not in data
-        is_plain = is_plain and b"\0" not in data  # UTF-16
-        if is_plain and pin.path in project.chosen and not protection(pin.path):
-            old = re.compile(
-                f"(?i)({re.escape(pin.package)}\\b.*?){re.escape(pin.written)}".encode()
-            )
-            lines[pin.line - 1], count = old.subn(rb"\1>=" + floor.encode(), lines[pin.line - 1], 1)
-            files |= {pin.path: b"".join(lines)} if count else {}
-    return files
+    if _MANIFEST.fullmatch(manifest.name):
+        return manifest.parent
+    return None
 
 
 class Pins:
+    """The pins of one package."""
+
     def __init__(self, project: Project, package: str) -> None:
-        self._project, self._package = project, package
+        self._project = project
+        self._package = package
         self._pattern = re.compile(_PIN % "[-_]".join(map(re.escape, package.split("-"))))
+        self._manifests = manifests_of(project)
         self._by_folder: dict[Path, list[Pin]] = {}
-        for path in (*project.others, *project.python):
-            if folder := folder_of(path):
-                text = re.sub(r"#.*", "", self._text(path))
-                self._by_folder.setdefault(folder, []).extend(self._pins(path, text, 0, len(text)))
 
     def around(self, file: Path) -> list[Pin]:
         """Return a script's own pins, and those of the nearest folder that has any."""
-        text = self._text(file)
-        own = [pin for m in _IN_CODE.finditer(text) for pin in self._pins(file, text, *m.span())]
-        return own + next(filter(None, map(self._by_folder.get, file.parents)), [])
+        own = self._in_script(file)
+        for folder in file.parents:
+            if pins := self._in_folder(folder):
+                return own + pins
+        return own
 
     def nearest(self, file: Path) -> list[Pin]:
         """Return those of them that decide what is installed."""
         pins = self.around(file)
         pins = [pin for pin in pins if pin.path == file] or pins
-        exact = [p for p in pins if all(c.operator in ("==", "===") for c in p.allowed)]
-        return exact or pins
+        return [pin for pin in pins if pin.is_exact] or pins
 
-    def _text(self, path: Path) -> str:
-        return self._project.searchable(path).decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    def _in_script(self, file: Path) -> list[Pin]:
+        data = self._project.data(file)
+        if b" install" not in data and b"# /// script" not in data:
+            return []
+        text = read_text(self._project, file)
+        pins: list[Pin] = []
+        for stretch in _IN_SCRIPT.finditer(text):
+            pins += self._in_text(file, text, *stretch.span())
+        return pins
 
-    def _pins(self, path: Path, text: str, start: int, end: int) -> Iterator[Pin]:
+    def _in_folder(self, folder: Path) -> list[Pin]:
+        if folder not in self._by_folder:
+            pins: list[Pin] = []
+            for path in self._manifests.by_folder.get(folder, ()):
+                text = self._manifests.texts[path]
+                pins += self._in_text(path, text, 0, len(text))
+            self._by_folder[folder] = pins
+        return self._by_folder[folder]
+
+    def _in_text(self, path: Path, text: str, start: int, end: int) -> Iterator[Pin]:
         for found in self._pattern.finditer(text, start, end):
-            clauses = ",".join(_standard(*clause) for clause in _CLAUSE.findall(found[1]))
-            with suppress(InvalidSpecifier):
-                line = text.count("\n", 0, found.start(1)) + 1
-                yield Pin(SpecifierSet(clauses), path, line, self._package, found[1].strip())
+            written = found[1].strip()
+            clauses = [_standard_clause(*clause) for clause in _CLAUSE.findall(written)]
+            try:
+                allowed = SpecifierSet(",".join(clauses))
+            except InvalidSpecifier:
+                continue
+            line = text.count("\n", 0, found.start(1)) + 1
+            yield Pin(allowed, path, line, self._package, written)
 
 
-def _standard(operator: str, version: str) -> str:
+def _standard_clause(operator: str, version: str) -> str:
     """Translate the forms that only Poetry and conda know."""
     parts = version.split(".")
+    if operator == "^" and parts[0] != "0":
+        return f">={version},=={parts[0]}.*"
     if operator in ("^", "~"):
-        fixed = parts[: 1 if operator == "^" and parts[0] != "0" else 2]
-        return f">={version},=={'.'.join(fixed)}.*"
+        return f">={version},=={'.'.join(parts[:2])}.*"
+    if operator == "=" and "*" not in version:
+        return f"=={version}.*"
     if operator in ("", "="):
-        return f"=={version}" + ".*" * (operator == "=" and "*" not in version)
+        return f"=={version}"
     return operator + version
+
+
+def raised(project: Project, pins: Iterable[Pin], floor: str) -> dict[Path, bytes]:
+    """Return the files in which a pin can be replaced by a floor, with that done."""
+    files: dict[Path, bytes] = {}
+    for pin in dict.fromkeys(pins):
+        if not _can_edit(project, pin.path):
+            continue
+        lines = (files.get(pin.path) or project.data(pin.path)).splitlines(keepends=True)
+        pattern = f"(?i)({re.escape(pin.package)}\\b.*?){re.escape(pin.written)}"
+        old = lines[pin.line - 1]
+        new = re.sub(pattern.encode(), rb"\1>=" + floor.encode(), old, count=1)
+        if new != old:
+            lines[pin.line - 1] = new
+            files[pin.path] = b"".join(lines)
+    return files
+
+
+def _can_edit(project: Project, path: Path) -> bool:
+    if path not in project.chosen or protection(path):
+        return False
+    data = project.data(path)
+    is_utf16 = b"\0" in data
+    return bool(_EDITABLE.fullmatch(path.name)) and not is_utf16 and b"--hash" not in data

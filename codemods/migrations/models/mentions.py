@@ -3,27 +3,28 @@
 import re
 import sys
 from collections.abc import Collection, Iterable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import libcst as cst
 
 from ...api.models import fate
-from ...api.versions import settings_files
 from ...python.facts import Facts
 from ...python.syntax import Node, callee_name, string
 from ...python.values import Const, Container, Unknown
 from ...report import Location
 from ...sources.project import Project
+from ...sources.settings import find_settings, read_text
 from ..escapes import escape_at
 from ..findings import has_ignore_comment, is_ignored, location, location_of_match
 
 _FAMILIES = rb"(?:chat)?gpt-|o[134]\b|codex-|computer-|(?:text-[a-z]+|(?:code-)?davinci|babbage)-00"
 _NAME = rb"((?:%b)[\w.-]*)" % _FAMILIES
 IN_CODE = re.compile(rb"""["'](?:openai[/:])?%b\\?["']""" % _NAME)
-_IN_SETTINGS = re.compile(
-    rb"""(?im)^[^#\n]*?(?:model|llm|engine)\w*["']?\s*[:=]\s*["']?(?:openai[/:])?%b""" % _NAME
-)
+_MODEL_KEY = re.compile(r"(?i).*(model|llm|engine)\w*")
+_MODEL_VALUE = re.compile(rb"(?i)(?:openai[/:])?%b" % _NAME)
+_MAX_SETTINGS_CHARACTERS = 100_000
 _KEYWORDS = (None, "model", "model_name", "model_id", "engine", "llm")
 _NOT_SENT = re.compile(r"(?i)encoding|token|azure|cost|price|^(get|getenv|Mock|MagicMock|Field)$")
 
@@ -87,20 +88,39 @@ def _only_selects(facts: Facts, literal: Node) -> bool:
 
 
 def in_settings(project: Project) -> Iterator[Mention]:
-    for path in settings_files(project):
-        data = project.searchable(path)
-        if len(data) < 100_000 and b'"choices"' not in data:  # not a log of replies
-            yield from _retired(path, _IN_SETTINGS.finditer(data))
+    """Yield the retired names that settings files give, as in `MODEL=gpt-4`."""
+
+    @cache
+    def lines_of(path: Path) -> list[str]:
+        text = read_text(project, path)
+        is_log_of_replies = len(text) >= _MAX_SETTINGS_CHARACTERS or '"choices"' in text
+        if is_log_of_replies:
+            return []
+        return text.split("\n")
+
+    for setting in find_settings(project, ["model", "llm", "engine"]):
+        found = _MODEL_VALUE.match(setting.value.encode())
+        if not found or not _MODEL_KEY.fullmatch(setting.key):
+            continue
+        name, lines = found[1].decode(), lines_of(setting.path)
+        if fate(name) and lines and not has_ignore_comment(lines[setting.line - 1]):
+            yield Mention(Location(setting.path, setting.line, 1), name)
 
 
 def first_in_each(project: Project, paths: Iterable[Path]) -> list[Mention]:
-    firsts = (next(_retired(path, IN_CODE.finditer(project.data(path))), None) for path in paths)
-    return sorted(filter(None, firsts))
+    """Return the first retired name in each of some files that are not traced."""
+    mentions = []
+    for path in paths:
+        data = project.data(path)
+        for found in IN_CODE.finditer(data):
+            name, line = found[1].decode(), _line_at(data, found.start())
+            is_comment = line.lstrip(' \t"').startswith("#")  # in a notebook, after a quote
+            if fate(name) and not is_comment and not has_ignore_comment(line):
+                mentions.append(Mention(location_of_match(path, found), name))
+                break
+    return sorted(mentions)
 
 
-def _retired(path: Path, matches: Iterable[re.Match[bytes]]) -> Iterator[Mention]:
-    for found in matches:
-        data, name = found.string, found[1].decode()
-        line = data[data.rfind(b"\n", 0, found.start()) + 1 :].partition(b"\n")[0].decode("latin-1")
-        if fate(name) and not (line.lstrip(' \t"').startswith("#") or has_ignore_comment(line)):
-            yield Mention(location_of_match(path, found), name)
+def _line_at(data: bytes, offset: int) -> str:
+    start = data.rfind(b"\n", 0, offset) + 1
+    return data[start:].partition(b"\n")[0].decode("latin-1")

@@ -6,17 +6,15 @@ from functools import cache
 from pathlib import Path
 
 from ...api.old_sdk import FLOOR, NEED_OLD_SDK, NEW_SDK_NEEDS, ONLY_OLD_SDK
-from ...api.versions import settings_files
 from ...report import Finding, Location
 from ...sources.pins import Pin, Pins, raised
 from ...sources.project import Project
+from ...sources.settings import Setting, find_settings, read_settings
 from .. import Outcome
 from ..findings import location_of_match
 
-_OLD_ADDRESS = re.compile(rb"(?m)^[^#\n]*?\b(OPENAI_API_BASE)\b(?:[\"']\]?)?\s*[=:,]")
-_AZURE_TYPE = re.compile(rb"(?m)^[^#\n]*?OPENAI_API_TYPE\W{1,6}azure")
-_OLD_KEYWORD = re.compile(rb"""\b(request_timeout|deployment_id|engine)["']?\s*[:=]\s*["'\d]""")
-_NEW_ADDRESS = re.compile(rb"OPENAI_BASE_URL|AZURE_OPENAI_ENDPOINT")
+_OLD_KEYWORDS = ("request_timeout", "deployment_id", "engine")
+_NEW_ADDRESSES = ("OPENAI_BASE_URL", "AZURE_OPENAI_ENDPOINT")
 
 
 class Dependencies:
@@ -41,28 +39,37 @@ class Dependencies:
                     reason = f"{module} works only with the 0.x SDK"
                     yield Finding(location_of_match(path, found), "old-dependency", reason)
 
-    def _settings_of(self, files: Sequence[Path]) -> list[Path]:
+    def _settings_of(self, files: Sequence[Path], words: Sequence[str]) -> list[Setting]:
         folders = {folder for file in files for folder in file.parents}
-        return [path for path in settings_files(self._project) if path.parent in folders]
+        return [each for each in find_settings(self._project, words) if each.path.parent in folders]
 
     def lost_settings(self, files: Sequence[Path], assigned: Collection[str]) -> Iterator[Finding]:
         """Report the variables that decide the host, where the code does not."""
-        for path in (*files, *self._settings_of(files)):
-            data = self._project.searchable(path)
-            address = _OLD_ADDRESS.search(data) if "api_base" not in assigned else None
-            if address and not _NEW_ADDRESS.search(data):
+        settings = self._settings_of(files, ["openai_"])
+        for path in files:
+            settings += read_settings(self._project, path, ["openai_"])
+        has_new_address = {each.path for each in settings if each.key in _NEW_ADDRESSES}
+        for setting in settings:
+            place = Location(setting.path, setting.line, 1)
+            is_lost = "api_base" not in assigned and setting.path not in has_new_address
+            if setting.key == "OPENAI_API_BASE" and is_lost:
                 reason = "the new SDK ignores OPENAI_API_BASE, and would call OpenAI instead"
-                yield Finding(location_of_match(path, address), "old-environment", reason)
-            azure = _AZURE_TYPE.search(data) if "api_type" not in assigned else None
-            if azure and "api_base" in assigned:
+                yield Finding(place, "old-environment", reason)
+            is_azure = setting.key == "OPENAI_API_TYPE" and setting.value.startswith("azure")
+            if is_azure and "api_base" in assigned and "api_type" not in assigned:
                 reason = "this makes `api_base` Azure's; set `openai.api_type` beside that"
-                yield Finding(location_of_match(path, azure), "old-sdk-use", reason)
+                yield Finding(place, "old-sdk-use", reason)
 
     def old_keywords(self, files: Sequence[Path]) -> Iterator[Finding]:
-        for path in self._settings_of(files):
-            if found := _OLD_KEYWORD.search(self._project.searchable(path)):
+        """Report the first key in each settings file that only the old SDK takes."""
+        reported = set()
+        for setting in self._settings_of(files, _OLD_KEYWORDS):
+            has_value = setting.value not in ("", "null", "{", "[")
+            if setting.key in _OLD_KEYWORDS and has_value and setting.path not in reported:
+                reported.add(setting.path)
+                place = Location(setting.path, setting.line, setting.column)
                 reason = "this key may reach a request whose keywords cannot all be seen"
-                yield Finding(location_of_match(path, found), "old-sdk-use", reason)
+                yield Finding(place, "old-sdk-use", reason)
 
     def raise_pins(self, files: Sequence[Path], outcome: Outcome) -> None:
         pins: list[Pin] = [pin for file in files for pin in self._pins_of("openai").around(file)]

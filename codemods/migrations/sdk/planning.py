@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ...api.clients import Clients
 from ...api.old_sdk import CLASSES
 from ...edits.applying import applied
 from ...edits.draft import Draft
@@ -27,7 +28,8 @@ def plan(project: Project, options: Options) -> Outcome:
     outcome, dependencies = Outcome(), Dependencies(project)
     for files, facts, is_all_seen in environments(project):
         move = Move(facts, options, Draft(facts.code))
-        found, settings = calls.find_calls(move), Settings(move)
+        clients = Clients(project, facts)
+        found, settings = calls.find_calls(move), Settings(move, clients)
         missed = list(leftovers.in_unread_code(project, facts, files))
         is_old = found or any(
             path and path[0] in (*CLASSES, "error", "embeddings_utils")

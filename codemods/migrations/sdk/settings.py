@@ -1,20 +1,36 @@
-"""The module's settings, and the clients that stand in for it where it will not do."""
+"""The module's settings, and the clients that stand in for it where it will not do.
+
+    openai.api_base = "https://gateway.example/v1"
+    await openai.ChatCompletion.acreate(...)
+
+becomes
+
+    openai.base_url = "https://gateway.example/v1/"
+    await openai.AsyncOpenAI(base_url=openai.base_url).chat.completions.create(...)
+"""
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import libcst as cst
 
+from ...api.clients import (
+    ApiType,
+    Assignment,
+    Clients,
+    ClientSetup,
+    api_type_of,
+    block_of,
+    has_run,
+)
 from ...edits.imports import imported_module
 from ...edits.splicing import CannotEdit
 from ...python.code import Code
 from ...python.guards import is_known_present
 from ...python.syntax import Node, string
-from ...python.values import NONE, string_of
+from ...python.values import NONE
 from .move import Move
 
 NAMES = ("api_key", "organization", "api_base", "api_type", "api_version")
-_TOKEN_TYPES = ("azure_ad", "azuread")
 _DEFAULTS = {
     "api_key": '.environ.get("OPENAI_API_KEY")',
     "organization": '.environ.get("OPENAI_ORGANIZATION")',
@@ -23,214 +39,250 @@ _DEFAULTS = {
 }
 
 
-class Setting(NamedTuple):
-    name: str
-    target: cst.Attribute
-    value: cst.BaseExpression
-
-
 class Settings:
-    def __init__(self, move: Move) -> None:
-        self._move, self._code = move, move.facts.code
-        self.assigned: list[Setting] = []
+    def __init__(self, move: Move, clients: Clients) -> None:
+        self._move = move
+        self._facts = move.facts
+        self._code = move.facts.code
+        self._clients = clients
+        self.assigned = [each for each in clients.assignments_to("openai") if each.name in NAMES]
         self._reads: dict[Node, str] = {}
         for use, path in move.uses.items():
             if path and path[0] in NAMES:
                 self._classify(use, path)
 
     def _classify(self, use: Node, path: tuple[str, ...]) -> None:
-        for _ in path[1:]:
-            use = getattr(use, "value")  # noqa: B009
+        """Record a read of a setting, and refuse any write but a plain assignment."""
+        name = path[0]
+        for _ in path[1:]:  # from `openai.api_key.strip` back to `openai.api_key`
+            if isinstance(use, cst.Attribute):
+                use = use.value
         statement = self._code.small_statement(use)
         if not self._code.is_store(use):
-            self._reads[use] = path[0]
+            self._reads[use] = name
         elif isinstance(use, cst.Attribute) and isinstance(statement, cst.Assign):
             is_shared = len(statement.targets) > 1 or statement.targets[0].target is not use
-            if is_shared and path[0] in ("api_base", "api_type"):
-                self._move.block(use, f"`{path[0]}` is assigned together with something else")
-            self.assigned.append(Setting(path[0], use, statement.value))
+            if is_shared and name in ("api_base", "api_type"):
+                self._move.block(use, f"`{name}` is assigned together with something else")
         else:
-            self._move.block(use, f"`{path[0]}` is changed in a way that is not followed")
+            self._move.block(use, f"`{name}` is changed in a way that is not followed")
 
     def rewrite(self) -> None:
-        for setting in self.assigned:
+        for assignment in self.assigned:
             with self._move.attempt():
-                self._assign(setting)
+                self._rewrite_assignment(assignment)
         for use, name in self._reads.items():
             with self._move.attempt():
-                self._read(use, name)
+                self._rewrite_read(use, name)
 
-    # Which service is meant
+    # Which type of API is meant
 
-    def _named(self, name: str, near: Node) -> list[Setting]:
-        """Return a file's own assignments, or else the project's: scripts each have their own."""
-        found = [setting for setting in self.assigned if setting.name == name]
-        here = self._code.path(near)
-        return [s for s in found if self._code.path(s.target) == here] or found
+    def _setup(self, near: Node) -> ClientSetup:
+        # A framework may run a file of settings that nothing is seen to import.
+        return self._clients.of_module("openai", near, from_any_file=True)
 
-    def _type(self, given: Node) -> str:
-        values = self._move.facts.values(given)
-        types = {(string_of(value) or "?").lower() for value in values}
-        if len(types) != 1 or "?" in types:
+    def _api_type(self, given: Node) -> ApiType:
+        api_type = api_type_of(self._facts.values(given))
+        if api_type is None:
             raise CannotEdit(given, "the type of API is chosen at run time; spell it out")
-        return "azure_ad" if types <= {*_TOKEN_TYPES} else "azure" if "azure" in types else "openai"
+        return api_type
 
-    def service(self, near: Node) -> str:
-        """Return `openai`, `azure`, `azure_ad`, or `either` if it is settled at run time."""
-        settings = self._named("api_type", near)
-        beside = [s for s in settings if _block(self._code, s.target) is _block(self._code, near)]
-        types = {self._type(s.value) for s in beside or settings} or {"openai"}
-        is_certain = beside or all(_is_certain(self._code, s.target, near) for s in settings)
-        return types.pop() if types == {"openai"} or (len(types) == 1 and is_certain) else "either"
+    def _settled_type(self, near: Node) -> ApiType | None:
+        """Return the type of API at a place, or None if it depends on the branch taken."""
+        setup = self._setup(near)
+        if None in setup.api_types:
+            for assignment in setup.assigned("api_type"):
+                self._api_type(assignment.value)  # refuses the one that is not spelled out
+        if len(setup.api_types) > 1:
+            return None
+        return next(iter(setup.api_types))
 
-    def _new_name(self, setting: Setting) -> str:
-        service = self.service(setting.target)
-        if service == "either":
-            # A block that turns to Azure and has its own address leaves this one to OpenAI.
-            own = {_block(self._code, s.target) for s in self.assigned if s.name == setting.name}
-            types = [
-                s
-                for s in self._named("api_type", setting.target)
-                if self._type(s.value) != "openai"
-            ]
-            are_apart = all(_block(self._code, s.target) in own for s in types)
-            is_same = setting.name == "api_key" and all(
-                self._type(s.value) == "azure" for s in types
-            )
-            if not (are_apart or is_same):
-                raise CannotEdit(setting.target, "this may be for Azure or for OpenAI")
-        if setting.name == "api_base":
-            return "azure_endpoint" if service.startswith("azure") else "base_url"
-        return "azure_ad_token" if service == "azure_ad" else "api_key"
+    def _turns_to_azure(self, near: Node) -> list[Assignment]:
+        assignments = self._setup(near).assigned("api_type")
+        return [each for each in assignments if self._api_type(each.value) != "openai"]
 
-    # Edits
+    def _new_name(self, assignment: Assignment) -> str:
+        if assignment.name not in ("api_base", "api_key"):
+            return assignment.name
+        api_type = self._settled_type(assignment.target)
+        if api_type is None and not self._suits_openai_alone(assignment):
+            raise CannotEdit(assignment.target, "this may be for Azure or for OpenAI")
+        return _option_name(assignment.name, api_type or "openai")
 
-    def _assign(self, setting: Setting) -> None:
-        draft = self._move.draft
-        name = self._new_name(setting) if setting.name in ("api_base", "api_key") else setting.name
-        if name != setting.name:
-            draft.rename(setting.target.attr, name)
+    def _suits_openai_alone(self, assignment: Assignment) -> bool:
+        """Whether the name that OpenAI's client takes is right, though Azure may be chosen."""
+        turns = self._turns_to_azure(assignment.target)
+        takes_a_key = all(self._api_type(turn.value) == "azure" for turn in turns)
+        if assignment.name == "api_key" and takes_a_key:
+            return True
+        # A block that turns to Azure and has its own value leaves this one to OpenAI.
+        namesakes = [each for each in self.assigned if each.name == assignment.name]
+        blocks = {block_of(self._code, each.target) for each in namesakes}
+        return all(block_of(self._code, turn.target) in blocks for turn in turns)
+
+    # Assignments
+
+    def _rewrite_assignment(self, assignment: Assignment) -> None:
+        name = self._new_name(assignment)
+        if name != assignment.name:
+            self._move.draft.rename(assignment.target.attr, name)
         if name == "base_url":
-            value, facts = setting.value, self._move.facts
-            may_be_none = NONE in facts.values(value) and not is_known_present(self._code, value)
-            if may_be_none and "api_base" in self._reads.values():
-                raise CannotEdit(value, "this may be None, and is read back; settle it first")
-            self._end_in_a_slash(value)
-        elif name == "api_type" and self._type(setting.value) != "openai":
-            draft.replace(setting.value, draft.styled(setting.value, '"azure"'))
-            if not self._named("api_key", setting.target):  # Azure's now has a variable of its own
-                default = imported_module(draft, setting.target, "os") + _DEFAULTS["api_key"]
-                key = "api_key" if self._type(setting.value) == "azure" else "azure_ad_token"
-                line = f"{self._move.module(setting.target)}.{key} = {default}"
-                draft.insert_after(setting.target, [draft.styled(setting.target, line)])
+            self._rewrite_address(assignment.value)
+        elif name == "api_type" and self._api_type(assignment.value) != "openai":
+            self._rewrite_turn_to_azure(assignment)
         if name in ("azure_endpoint", "azure_ad_token", "api_type", "api_version"):
-            self._check_steady(setting, name)
+            self._check_steady(assignment, name)
 
-    def _check_steady(self, setting: Setting, name: str) -> None:
-        """The module's client takes these once, at the first request, and then ignores them."""
-        code, facts = self._code, self._move.facts
-        if all(self._type(s.value) == "openai" for s in self._named("api_type", setting.target)):
-            return
-        is_repeated = code.frame(setting.target) is not code.module(setting.target).tree and (
-            name == "azure_ad_token"
-            or any(
-                code.is_parameter(n) and len(facts.values(n)) > 1
-                for n in code.inside(setting.value)
-            )
-        )
-        rivals = (
-            other
-            for other in self._named(setting.name, setting.target)
-            if code.source(other.value) != code.source(setting.value)
-            if name != "azure_endpoint" or self._new_name(other) == name
-        )
-        if is_repeated or not all(_exclude(code, setting.target, s.target) for s in rivals):
-            raise CannotEdit(
-                setting.target, f"`{name}` changes, which needs a client for each value"
-            )
-
-    def _end_in_a_slash(self, value: Node) -> None:
-        """The module's client joins its address to a path as it is."""
-        draft, last = self._move.draft, value
+    def _rewrite_address(self, value: cst.BaseExpression) -> None:
+        """End an address in a slash, since the module's client joins it to a path as it is."""
+        draft = self._move.draft
+        may_be_none = NONE in self._facts.values(value) and not is_known_present(self._code, value)
+        if may_be_none and "api_base" in self._reads.values():
+            raise CannotEdit(value, "this may be None, and is read back; settle it first")
+        last: Node = value
         while isinstance(last, cst.BinaryOperation) and isinstance(last.operator, cst.Add):
             last = last.right
         if isinstance(last, cst.FormattedString) and last.parts:
             last = last.parts[-1]
         if isinstance(last, (cst.SimpleString, cst.FormattedStringText)) and string(last) != "":
-            end = self._code.span(last)[1] - len(getattr(last, "quote", ""))
+            end = self._code.span(last)[1]
+            if isinstance(last, cst.SimpleString):
+                end -= len(last.quote)
             if self._code.text(last)[end - 1] != "/":
                 draft.splice(last, end, end, "/")
         else:
             draft.replace(value, draft.atom(value) + draft.styled(value, '.rstrip("/") + "/"'))
 
-    def _read(self, use: Node, name: str) -> None:
-        """A setting used to start from the environment. Now most start as None."""
-        draft, settings = self._move.draft, self._named(name, use)
-        if name not in _DEFAULTS or not self._move.facts.values(use):
+    def _rewrite_turn_to_azure(self, assignment: Assignment) -> None:
+        draft, target = self._move.draft, assignment.target
+        draft.replace(assignment.value, draft.styled(assignment.value, '"azure"'))
+        if not self._setup(target).assigned("api_key"):
+            # Azure's client would look for its key in another variable.
+            default = imported_module(draft, target, "os") + _DEFAULTS["api_key"]
+            option = _option_name("api_key", self._api_type(assignment.value))
+            line = f"{self._move.module(target)}.{option} = {default}"
+            draft.insert_after(target, [draft.styled(target, line)])
+
+    def _check_steady(self, assignment: Assignment, name: str) -> None:
+        """Azure's module client takes these once, at the first request, and then ignores them."""
+        if not self._turns_to_azure(assignment.target):
             return
-        is_renamed = name in ("api_base", "api_key")
-        names = {self._new_name(s) if is_renamed else name for s in settings}
-        if len(names) > 1 or (names and not isinstance(use, cst.Attribute)):
+        if self._may_vary_by_call(assignment, name) or self._has_a_rival(assignment, name):
+            reason = f"`{name}` changes, which needs a client for each value"
+            raise CannotEdit(assignment.target, reason)
+
+    def _may_vary_by_call(self, assignment: Assignment, name: str) -> bool:
+        code = self._code
+        if code.frame(assignment.target) is code.module(assignment.target).tree:
+            return False
+        if name == "azure_ad_token":  # tokens expire, so a function that sets one renews it
+            return True
+        parameters = [node for node in code.inside(assignment.value) if code.is_parameter(node)]
+        return any(len(self._facts.values(node)) > 1 for node in parameters)
+
+    def _has_a_rival(self, assignment: Assignment, name: str) -> bool:
+        """Whether the same run may give the setting another value."""
+        code = self._code
+        for other in self._setup(assignment.target).assigned(assignment.name):
+            if code.source(other.value) == code.source(assignment.value):
+                continue
+            if name == "azure_endpoint" and self._new_name(other) != name:
+                continue
+            if not _are_in_different_arms(code, assignment.target, other.target):
+                return True
+        return False
+
+    # Reads
+
+    def _rewrite_read(self, use: Node, name: str) -> None:
+        """A setting used to start from the environment. Now most start as None."""
+        if name not in _DEFAULTS or not self._facts.values(use):
+            return
+        draft = self._move.draft
+        assignments = self._setup(use).assigned(name)
+        if not assignments:
+            draft.replace(use, self._old_default(use, name))
+            return
+        new_names = {self._new_name(each) for each in assignments}
+        if len(new_names) > 1 or not isinstance(use, cst.Attribute):
             raise CannotEdit(use, f"it is not clear which `{name}` this reads")
-        now = f"{self._move.module(use)}.{names.pop()}" if names else ""
-        trim = draft.styled(use, '.rstrip("/")') * now.endswith("base_url")
-        if any(_is_certain(self._code, s.target, use) for s in settings):
-            draft.replace(use, now + trim)
-        else:
-            default = imported_module(draft, use, "os") + draft.styled(use, _DEFAULTS[name])
-            draft.replace(use, f"({now} or {default}){trim}" if now else default)
+        [new_name] = new_names
+        text = f"{self._move.module(use)}.{new_name}"
+        if not any(has_run(self._code, each.target, use) for each in assignments):
+            text = f"({text} or {self._old_default(use, name)})"
+        if new_name == "base_url":
+            text += draft.styled(use, '.rstrip("/")')
+        draft.replace(use, text)
+
+    def _old_default(self, use: Node, name: str) -> str:
+        draft = self._move.draft
+        return imported_module(draft, use, "os") + draft.styled(use, _DEFAULTS[name])
+
+    # Clients
 
     def client(self, use: Node, is_async: bool, given: Mapping[str, Node]) -> str:
         """Return a client with the module's settings, and with those that one call gives.
 
         Like the old SDK's session, it lasts for one request, so it can be used on any event loop.
         """
-        module, draft, service = self._move.module(use), self._move.draft, self.service(use)
-        if not (is_async or given):
+        module = self._move.module(use)
+        api_type = self._settled_type(use)
+        if not is_async and not given:
             return module
         if "api_type" in given:
-            service = self._type(given["api_type"])
+            api_type = self._api_type(given["api_type"])
+        if api_type is not None:
+            return self._constructor(use, api_type, is_async, given)
 
-        def made(service: str) -> str:
-            is_azure = service != "openai"
-            names = {
-                "api_key": "azure_ad_token" if service == "azure_ad" else "api_key",
-                "organization": "organization",
-                "api_base": "azure_endpoint" if is_azure else "base_url",
-                **({"api_version": "api_version"} if is_azure else {}),
-            }
-            args = []
-            for old, new in names.items():
-                values = [draft.atom(given[old], only_loose=True)] if old in given else []
-                is_set = self._named(old, use) or (is_azure and old == "api_key")
-                is_spelled = old in given and string(given[old]) is not None
-                values += [f"{module}.{new}"] * bool(is_set and not is_spelled)
-                args += [f"{new}={' or '.join(values)}"] * bool(values)
-            return f"{module}.{'Async' * is_async}{'Azure' * is_azure}OpenAI({', '.join(args)})"
-
-        if service != "either":
-            return made(service)
-        azure = {self._type(s.value) for s in self._named("api_type", use)} - {"openai"}
-        if len(azure) > 1:
+        azure_types = {self._api_type(turn.value) for turn in self._turns_to_azure(use)}
+        if len(azure_types) > 1:
             raise CannotEdit(use, "this may use an Azure key or an Azure token")
-        test = draft.styled(use, f'{module}.api_type == "azure"')
-        return f"({made(azure.pop())} if {test} else {made('openai')})"
+        for_azure = self._constructor(use, azure_types.pop(), is_async, given)
+        for_openai = self._constructor(use, "openai", is_async, given)
+        test = self._move.draft.styled(use, f'{module}.api_type == "azure"')
+        return f"({for_azure} if {test} else {for_openai})"
+
+    def _constructor(
+        self, use: Node, api_type: ApiType, is_async: bool, given: Mapping[str, Node]
+    ) -> str:
+        module, setup = self._move.module(use), self._setup(use)
+        is_azure = api_type != "openai"
+        class_name = "OpenAI"
+        names = ["api_key", "organization", "api_base"]
+        if is_azure:
+            class_name = "AzureOpenAI"
+            names.append("api_version")
+        if is_async:
+            class_name = "Async" + class_name
+
+        arguments = []
+        for name in names:
+            option = _option_name(name, api_type)
+            choices = []
+            if name in given:
+                choices.append(self._move.draft.atom(given[name], only_loose=True))
+            is_on_module = bool(setup.assigned(name)) or (is_azure and name == "api_key")
+            if is_on_module and string(given.get(name)) is None:
+                choices.append(f"{module}.{option}")
+            if choices:
+                arguments.append(f"{option}={' or '.join(choices)}")
+        return f"{module}.{class_name}({', '.join(arguments)})"
 
 
-def _block(code: Code, node: Node) -> Node:
-    return code.parent(code.statement(node))
+def _option_name(name: str, api_type: ApiType) -> str:
+    """Return what the current SDK calls a setting of 0.x."""
+    if name == "api_base" and api_type == "openai":
+        return "base_url"
+    if name == "api_base":
+        return "azure_endpoint"
+    if name == "api_key" and api_type == "azure_ad":
+        return "azure_ad_token"
+    return name
 
 
-def _is_certain(code: Code, assignment: Node, use: Node) -> bool:
-    """Whether an assignment has run by the time that a use does."""
-    block = _block(code, assignment)
-    if code.frame(assignment) is code.frame(use):
-        is_earlier = code.order(code.statement(assignment)) < code.order(code.statement(use))
-        return is_earlier and code.holds(block, use)
-    return isinstance(block, cst.Module)
-
-
-def _exclude(code: Code, one: Node, other: Node) -> bool:
-    """Whether two nodes are in different arms of one `if`."""
-    common = next((above for above in code.ancestors(one) if code.holds(above, other)), None)
-    return isinstance(common, cst.If)
+def _are_in_different_arms(code: Code, one: Node, other: Node) -> bool:
+    """Whether an `if` runs at most one of two nodes."""
+    for ancestor in code.ancestors(one):
+        if code.holds(ancestor, other):
+            return isinstance(ancestor, cst.If)
+    return False
