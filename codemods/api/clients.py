@@ -20,8 +20,10 @@ from ..python.code import Code
 from ..python.facts import Facts
 from ..python.syntax import Node, callee_name, keyword
 from ..python.values import NONE, Unknown, Value, Values, source_of, string_of
+from ..sources.folders import Folders
 from ..sources.project import Project
-from .variables import ADDRESS_VARIABLES, Variable, Variables
+from ..sources.settings import is_template
+from .variables import API_TYPE, NEW_ADDRESS, OLD_ADDRESS, Variable, Variables
 
 Host = Literal["openai", "azure", "other"]
 ApiType = Literal["openai", "azure", "azure_ad"]
@@ -52,7 +54,7 @@ class ClientSetup:
     hosts: set[Host]
     """Where its requests may go. An address that is not spelled out counts as OpenAI's."""
     api_types: set[ApiType | None]
-    """What `api_type` may be. None is a value that is known only at run time."""
+    """What the code may make `api_type`. None is a value that is known only at run time."""
     api_versions: Sequence[Values]
     """What each place that sets up Azure's `api_version` gives it. A place may give nothing."""
     assignments: Sequence[Assignment]
@@ -112,6 +114,8 @@ class Clients:
         hosts: set[Host]
         if api_types == {"openai"}:
             hosts = hosts_at(self._addresses(assignments)) or self._hosts_by_environment(near)
+            if module == "openai" and not any(each.name == "api_type" for each in assignments):
+                hosts = self._with_azure_by_environment(hosts, near)
         elif api_types <= {"azure", "azure_ad"}:
             hosts = {"azure"}
         else:
@@ -126,8 +130,14 @@ class Clients:
         code = self._code
         block = block_of(code, near)
         beside = [each for each in assignments if block_of(code, each.target) is block]
-        types = {api_type_of(self._facts.values(each.value)) for each in beside or assignments}
-        if not beside and not any(has_run(code, each.target, near) for each in assignments):
+        if beside and code.is_store(near):  # the settings of one block belong together
+            return {api_type_of(self._facts.values(each.value)) for each in beside}
+        # One in the same block overrides the rest, but for those in branches of that block.
+        inside = [each for each in assignments if code.holds(block, each.target)]
+        if any(has_run(code, each.target, near) for each in beside):
+            assignments = inside
+        types = {api_type_of(self._facts.values(each.value)) for each in assignments}
+        if not any(has_run(code, each.target, near) for each in assignments):
             types.add("openai")
         return types
 
@@ -154,14 +164,40 @@ class Clients:
         return values
 
     def _hosts_by_environment(self, near: Node) -> set[Host]:
-        in_code = {each: each.path for each in self.variables.in_code(ADDRESS_VARIABLES)}
-        if hosts := _hosts_in(self._in_force(in_code, near)):
+        variables = self._variables_in_force((NEW_ADDRESS, OLD_ADDRESS), near)
+        hosts = hosts_at([value for variable in variables for value in variable.values])
+        if not hosts or not any(map(self._is_in_every_run, variables)):
+            hosts.add("openai")
+        return hosts
+
+    def _with_azure_by_environment(self, hosts: set[Host], near: Node) -> set[Host]:
+        """Of all clients, only the module's own reads OPENAI_API_TYPE."""
+        variables = self._variables_in_force((API_TYPE,), near)
+        for_azure = [v for v in variables if api_type_of(v.values) in ("azure", "azure_ad")]
+        if not for_azure:
             return hosts
+        if for_azure == variables and any(map(self._is_in_every_run, variables)):
+            return {"azure"}
+        return hosts | {"azure"}
+
+    def _variables_in_force(self, names: Sequence[str], near: Node) -> list[Variable]:
+        """Return those that the code sets, or else the nearest folder's settings files."""
+        in_code = {v: v.path for v in self.variables.in_code if v.name in names and v.values}
+        spelled = {v: path for v, path in in_code.items() if v.text or hosts_at(v.values)}
+        if found := self._in_force(spelled, near):
+            return found
+        by_folder: dict[Path, list[Variable]] = {}
+        for variable in self.variables.in_settings:
+            if variable.name in names and variable.values and not is_template(variable.path):
+                by_folder.setdefault(self._folders.served_by(variable.path), []).append(variable)
         for folder in self._code.path(near).parents:
-            in_files = self.variables.in_files(ADDRESS_VARIABLES)
-            if hosts := _hosts_in(each for each in in_files if each.path == folder / ".env"):
-                return hosts
-        return {"openai"}
+            if folder in by_folder:
+                return by_folder[folder]
+        return []
+
+    def _is_in_every_run(self, variable: Variable) -> bool:
+        """Another settings file, such as `.env.staging`, is for only some runs."""
+        return variable.path.name == ".env" or variable.path in self._code.modules
 
     def _in_force(
         self, paths: Mapping[Item, Path], near: Node, from_any_file: bool = False
@@ -183,6 +219,10 @@ class Clients:
             if importer in self._code.modules and (importer == other or imports(importer, other)):
                 return True
         return False
+
+    @cached_property
+    def _folders(self) -> Folders:
+        return Folders(self._project)
 
     @cached_property
     def _constructors(self) -> dict[cst.Call, Path]:
@@ -239,10 +279,6 @@ def hosts_at(addresses: Values) -> set[Host]:
     if hosts and NONE in addresses:
         hosts.add("openai")
     return hosts
-
-
-def _hosts_in(variables: Iterable[Variable]) -> set[Host]:
-    return hosts_at([value for variable in variables for value in variable.values])
 
 
 def block_of(code: Code, node: Node) -> Node:

@@ -1,10 +1,11 @@
-"""The SDK's environment variables, wherever a project sets them.
+"""The SDK's environment variables, wherever a project sets or mentions them.
 
-os.environ["OPENAI_API_BASE"] = GATEWAY       # in code
-OPENAI_API_BASE=https://gateway.example/v1    # in a settings file
+OPENAI_API_BASE=https://gateway.example/v1    # set, in a settings file
+os.environ["OPENAI_API_BASE"] = GATEWAY       # set, in code
+os.getenv("OPENAI_API_BASE")                  # mentioned, so probably set out of sight
+OPENAI_API_BASE=                              # mentioned, in a template
 """
 
-from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -12,49 +13,120 @@ from typing import NamedTuple
 import libcst as cst
 
 from ..python.facts import Facts
-from ..python.syntax import access
-from ..python.values import Const, Value
+from ..python.syntax import Node, callee_name, string
+from ..python.values import Const, Value, string_of
 from ..sources.project import Project
-from ..sources.settings import find_settings
+from ..sources.settings import Setting, find_settings, read_settings, read_text
 
-ADDRESS_VARIABLES = ("OPENAI_BASE_URL", "OPENAI_API_BASE")
+API_TYPE = "OPENAI_API_TYPE"
+OLD_ADDRESS = "OPENAI_API_BASE"
+NEW_ADDRESS = "OPENAI_BASE_URL"
+AZURE_ADDRESS = "AZURE_OPENAI_ENDPOINT"
+AZURE_KEY = "AZURE_OPENAI_API_KEY"
+_NAMES = (API_TYPE, OLD_ADDRESS, NEW_ADDRESS, AZURE_ADDRESS, AZURE_KEY)
+_SETTERS = ("setdefault", "putenv", "setenv")
+_MAGICS = ("%env ", "%set_env ")
 
 
 class Variable(NamedTuple):
     name: str
-    values: tuple[Value, ...]
     path: Path
     line: int
+    values: tuple[Value, ...] = ()
+    """What it is set to here. A mention has none."""
+
+    @property
+    def text(self) -> str | None:
+        """Its value, if that is one string which is spelled out in full."""
+        texts = {string_of(value) for value in self.values}
+        if len(texts) != 1:
+            return None
+        [text] = texts
+        if text is None or "$" in text or "{" in text:  # filled in by a shell or a template
+            return None
+        return text
+
+
+def may_choose_a_host(data: bytes) -> bool:
+    """Whether a file names a variable by which the 0.x SDK chose its host."""
+    return API_TYPE.encode() in data or OLD_ADDRESS.encode() in data
 
 
 class Variables:
     def __init__(self, project: Project, facts: Facts) -> None:
         self._project = project
         self._facts = facts
-
-    def in_code(self, names: Collection[str]) -> list[Variable]:
-        return [variable for variable in self._in_code if variable.name in names]
-
-    def in_files(self, names: Collection[str]) -> list[Variable]:
-        return [variable for variable in self._in_files if variable.name in names]
+        self._code = facts.code
 
     @cached_property
-    def _in_files(self) -> list[Variable]:
-        found = []
-        for setting in find_settings(self._project, ["openai_"]):
-            found.append(Variable(setting.key, (Const(setting.value),), setting.path, setting.line))
-        return found
+    def in_settings(self) -> list[Variable]:
+        settings = find_settings(self._project, ["openai_"])
+        return [_from_setting(setting) for setting in settings if setting.key in _NAMES]
 
     @cached_property
-    def _in_code(self) -> list[Variable]:
-        code = self._facts.code
-        found = []
-        for node in code.nodes():
-            if not isinstance(node, cst.Assign):
+    def in_code(self) -> list[Variable]:
+        """Those in the files that are traced."""
+        found: list[Variable] = []
+        for path, module in self._code.modules.items():
+            if b"OPENAI_" not in self._project.data(path):
                 continue
-            target = access(node.targets[0].target)
-            if target and target.key in ADDRESS_VARIABLES:
-                line = code.module(node).document.locate(code.span(node)[0])[0]
-                values = tuple(self._facts.values(node.value))
-                found.append(Variable(target.key, values, code.path(node), line))
+            for node in self._code.inside(module.tree):
+                found += self._at(node)
+            found += self._in_magics(path)
         return found
+
+    def in_untraced(self, path: Path) -> list[Variable]:
+        """Return what a search by lines finds, in a Python file that could not be traced."""
+        if path in self._code.modules or not may_choose_a_host(self._project.data(path)):
+            return []
+        settings = read_settings(self._project, path, ["openai_"])
+        return [_from_setting(setting) for setting in settings if setting.key in _NAMES]
+
+    def _in_magics(self, path: Path) -> list[Variable]:
+        """Return those that a notebook sets with `%env NAME=value`."""
+        if path.suffix != ".ipynb":
+            return []
+        lines = read_text(self._project, path).split("\n")
+        found = []
+        for setting in read_settings(self._project, path, ["openai_"]):
+            before = lines[setting.line - 1][: setting.column - 1]
+            if setting.key in _NAMES and before.endswith(_MAGICS):
+                found.append(_from_setting(setting))
+        return found
+
+    def _at(self, node: Node) -> list[Variable]:
+        """Return the variables that a node sets or mentions."""
+        names: list[str | None]
+        value: Node | None = None
+        match node:
+            case cst.Subscript(slice=[cst.SubscriptElement(slice=cst.Index(value=key))]):
+                names = [*self._facts.strings(key), string(key)]
+                statement = self._code.small_statement(node)
+                if self._code.is_store(node) and isinstance(statement, cst.Assign):
+                    value = statement.value
+            case cst.Call(args=[cst.Arg(keyword=None, value=key), *rest]):
+                names = [*self._facts.strings(key)]
+                if rest and callee_name(node) in _SETTERS:
+                    value = rest[0].value
+            case cst.DictElement():  # os.environ.update({"NAME": value})
+                names, value = [*self._facts.strings(node.key)], node.value
+            case cst.Arg(keyword=cst.Name(value=name)):  # os.environ.update(NAME=value)
+                names, value = [name], node.value
+            case cst.Name() if self._code.is_store(node):  # a field that the environment fills
+                names = [node.value]
+            case _:
+                return []
+
+        found = []
+        for name in _NAMES:
+            if name in names:
+                module = self._code.module(node)
+                line = module.document.locate(self._code.span(node)[0])[0]
+                found.append(Variable(name, module.path, line, tuple(self._facts.values(value))))
+        return found
+
+
+def _from_setting(setting: Setting) -> Variable:
+    if not setting.value:
+        return Variable(setting.key, setting.path, setting.line)
+    return Variable(setting.key, setting.path, setting.line, (Const(setting.value),))

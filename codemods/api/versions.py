@@ -13,6 +13,7 @@ from typing import NamedTuple
 from ..python.facts import Facts
 from ..python.syntax import keyword
 from ..python.values import Const, Unknown, Value, Values, source_of
+from ..sources.folders import Folders
 from ..sources.pins import Pin, Pins
 from ..sources.project import Project
 from ..sources.settings import Setting, find_settings, section_of
@@ -117,15 +118,13 @@ class Versions:
 
     @cached_property
     def _by_folder(self) -> dict[Path, list[AzureVersion]]:
+        folders = Folders(self._project)
         found: dict[Path, list[AzureVersion]] = {}
         for setting in find_settings(self._project, ["version"]):
             date = _DATE.match(setting.value)
             if date and self._is_openais(setting):
-                folder = setting.path.parent
-                if folder.name in ("config", "configs", "conf", ".streamlit"):
-                    folder = folder.parent
                 version = AzureVersion(date[1], setting.path, setting.line)
-                found.setdefault(folder, []).append(version)
+                found.setdefault(folders.served_by(setting.path), []).append(version)
         return found
 
     def _is_openais(self, setting: Setting) -> bool:

@@ -7,7 +7,7 @@ from functools import cache
 from ..api import models
 from ..api.old_sdk import FLOOR, first_use
 from ..report import Finding, Location, Remark
-from ..sources.pins import Pins, folder_of
+from ..sources.pins import Pins, manifests_of
 from ..sources.project import Project
 from . import Migration, Options, Outcome
 from .findings import located, location_of_match
@@ -88,7 +88,7 @@ def _our_dependency(project: Project) -> Iterator[Finding]:
     path, use = next(((path, use) for path, use in uses if use), (None, None))
     if path is None or use is None:
         return
-    manifests = [p for p in (*project.others, *project.python) if folder_of(p) in path.parents]
+    manifests = manifests_of(project).above(path)
     if not any(b"toolschema" in project.searchable(manifest) for manifest in manifests):
         reason = f"this needs toolschema-openai, and so Python {PYTHON_FLOOR} or later"
         yield Finding(location_of_match(path, use), "bridge-dependency", reason)

@@ -2,12 +2,14 @@
 
     requirements.txt   openai==0.28.1
     pyproject.toml     openai = "^0.28"
-    environment.yml    - openai=0.28.1
+    environment.yml    - openai=0.28.1=pyhd8ed1ab_0
     app.ipynb          %pip install openai==0.28.1
 
-Each of these is one `Pin`. A *manifest* is a file that lists the dependencies of a folder.
+Each of these is one `Pin`. A *manifest* is a file that lists the dependencies of a folder, or
+one that such a file includes, as with `-r base.txt`.
 """
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -17,16 +19,23 @@ from weakref import WeakKeyDictionary
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
 
+from .folders import Folders
 from .project import Project
 from .settings import read_text
 from .writing import protection
 
 _MANIFEST = re.compile(
     r".*(requirements|constraints).*\.(txt|in)|pyproject\.toml|setup\.(py|cfg)|Pipfile"
-    r"|environment\.ya?ml|manifest\.json|.*\.lock|pylock.*\.toml|Dockerfile"
+    r"|(environment|conda)([-_.].*)?\.ya?ml|manifest\.json|.*\.lock|pylock.*\.toml|tox\.ini"
+    r"|(.*\.)?(Docker|Container)file([-.].*)?"
 )
 # The others are generated, or hold commands in which `>` would mean something else.
 _EDITABLE = re.compile(r".*\.(txt|in|ya?ml)|pyproject\.toml|setup\.(py|cfg)|Pipfile|manifest\.json")
+_INCLUDE = re.compile(
+    r"""(?x) (?<!\S) (?: -[rc] | --requirement | --constraint ) [ \t=]* (?:file:)?   # pip
+        (?P<path> "[^"\n]+" | [^\s"']+ )
+      | \bfile \s* [=:] \s* \[? \s* ["']? (?P<listed> [^\s"',]+ \.(?:txt|in) )      # setuptools"""
+)
 _CLAUSE = re.compile(r"(===?|[~!<>]=|[<>^~=]|)[ \t]*v?(\d[\w.*]*)")
 # What may stand between a package's name and its clauses.
 _PIN = r"""(?mix) (?:^|["'\s=:]|dependencies\.) %s (?:\[[^\]]*\])? \\?["'\]]? [ \t]*
@@ -35,6 +44,9 @@ _PIN = r"""(?mix) (?:^|["'\s=:]|dependencies\.) %s (?:\[[^\]]*\])? \\?["'\]]? [ 
       | \s+ version\s*=\s*"                                     # lock files
       | (?=[=<>~!]) )
     ( (?:[ \t,]* [=<>~!^]{0,3} [ \t]* v?\d[\w.*]* (?![\w.*]))+ )"""
+# conda names a build after the version, `name=1.0=build`, and also takes `- name 1.0 build`.
+_WITH_BUILD = re.compile(r"[ \t]*(?P<version>==?\d[\w.*]*)=[\w.*+]+")
+_SPACED_PIN = r"(?mi)^[ \t]*-[ \t]+(?:\S+::)?%s[ \t]+((?P<version>\d[\w.*]*)(?:[ \t]+[\w.*+]+)?)"
 _IN_SCRIPT = re.compile(r"(?ms)^# /// script$.*?^# ///|pip3? install[^\n]*")
 
 
@@ -66,12 +78,35 @@ class Manifests:
 
     def __init__(self, project: Project) -> None:
         self.by_folder: dict[Path, list[Path]] = {}
+        """The manifests for each folder's code, wherever they are kept."""
         self.texts: dict[Path, str] = {}
         """Without comments."""
+        folders = Folders(project)
         for path in (*project.others, *project.python):
-            if folder := folder_of(path):
-                self.by_folder.setdefault(folder, []).append(path)
-                self.read(project, path)
+            if _is_manifest(path):
+                self._add(project, path, folders.served_by(path))
+
+    def above(self, file: Path) -> list[Path]:
+        """Return the manifests of every folder that a file is in."""
+        found: list[Path] = []
+        for folder in file.parents:
+            found += self.by_folder.get(folder, ())
+        return list(dict.fromkeys(found))
+
+    def _add(self, project: Project, path: Path, folder: Path) -> None:
+        listed = self.by_folder.setdefault(folder, [])
+        if path in listed:  # files may include each other
+            return
+        listed.append(path)
+        if path not in self.texts:
+            self.read(project, path)
+        for name in _included_names(path, self.texts[path]):
+            # pip starts from the file that includes, but a Dockerfile's commands from the project.
+            for start in (path.parent, folder):
+                included = Path(os.path.realpath(start / name))
+                if included.is_relative_to(project.root) and os.path.isfile(included):
+                    self._add(project, included, folder)
+                    break
 
     def read(self, project: Project, path: Path) -> None:
         self.texts[path] = re.sub(r"#.*", "", read_text(project, path))
@@ -91,13 +126,19 @@ def manifests_of(project: Project) -> Manifests:
     return manifests
 
 
-def folder_of(manifest: Path) -> Path | None:
-    """Return the folder whose dependencies a file lists, if it lists any."""
-    if manifest.parent.name == "requirements" and manifest.suffix in (".txt", ".in"):
-        return manifest.parent.parent
-    if _MANIFEST.fullmatch(manifest.name):
-        return manifest.parent
-    return None
+def _is_manifest(path: Path) -> bool:
+    if path.parent.name == "requirements" and path.suffix in (".txt", ".in", ".pip"):
+        return True
+    return bool(_MANIFEST.fullmatch(path.name))
+
+
+def _included_names(path: Path, text: str) -> Iterator[str]:
+    if path.suffix in (".lock", ".json"):  # these list all that is installed themselves
+        return
+    for found in _INCLUDE.finditer(text):
+        name = found["path"] or found["listed"]
+        if name.isprintable():
+            yield name.strip('"').replace("\\", "/")
 
 
 class Pins:
@@ -106,7 +147,9 @@ class Pins:
     def __init__(self, project: Project, package: str) -> None:
         self._project = project
         self._package = package
-        self._pattern = re.compile(_PIN % "[-_]".join(map(re.escape, package.split("-"))))
+        name = "[-_]".join(map(re.escape, package.split("-")))
+        self._pattern = re.compile(_PIN % name)
+        self._spaced_pattern = re.compile(_SPACED_PIN % name)
         self._manifests = manifests_of(project)
         self._by_folder: dict[Path, list[Pin]] = {}
 
@@ -131,7 +174,8 @@ class Pins:
         text = read_text(self._project, file)
         pins: list[Pin] = []
         for stretch in _IN_SCRIPT.finditer(text):
-            pins += self._in_text(file, text, *stretch.span())
+            if not _is_commented_out(text, stretch.start()):
+                pins += self._in_text(file, text, *stretch.span())
         return pins
 
     def _in_folder(self, folder: Path) -> list[Pin]:
@@ -144,15 +188,29 @@ class Pins:
         return self._by_folder[folder]
 
     def _in_text(self, path: Path, text: str, start: int, end: int) -> Iterator[Pin]:
-        for found in self._pattern.finditer(text, start, end):
-            written = found[1].strip()
-            clauses = [_standard_clause(*clause) for clause in _CLAUSE.findall(written)]
+        for offset, written, version in self._matches(text, start, end):
+            clauses = [_standard_clause(*clause) for clause in _CLAUSE.findall(version)]
             try:
                 allowed = SpecifierSet(",".join(clauses))
             except InvalidSpecifier:
                 continue
-            line = text.count("\n", 0, found.start(1)) + 1
-            yield Pin(allowed, path, line, self._package, written)
+            yield Pin(allowed, path, text.count("\n", 0, offset) + 1, self._package, written)
+
+    def _matches(self, text: str, start: int, end: int) -> Iterator[tuple[int, str, str]]:
+        """Yield where each pin is, all of its text, and the part of that which is not a build."""
+        for found in self._pattern.finditer(text, start, end):
+            if with_build := _WITH_BUILD.match(text, found.start(1)):
+                yield found.start(1), with_build[0].strip(), with_build["version"]
+            else:
+                yield found.start(1), found[1].strip(), found[1]
+        for found in self._spaced_pattern.finditer(text, start, end):
+            yield found.start(1), found[1], found["version"]
+
+
+def _is_commented_out(text: str, offset: int) -> bool:
+    """Whether a `#` comes earlier on the line. In a notebook, a line starts at a quote."""
+    line_start = max(text.rfind(mark, 0, offset) for mark in ("\n", "\\n", '"'))
+    return "#" in text[line_start + 1 : offset]
 
 
 def _standard_clause(operator: str, version: str) -> str:
@@ -190,4 +248,6 @@ def _can_edit(project: Project, path: Path) -> bool:
         return False
     data = project.data(path)
     is_utf16 = b"\0" in data
-    return bool(_EDITABLE.fullmatch(path.name)) and not is_utf16 and b"--hash" not in data
+    is_only_included = not _MANIFEST.fullmatch(path.name) and path not in project.python
+    is_by_hand = is_only_included or bool(_EDITABLE.fullmatch(path.name))
+    return is_by_hand and not is_utf16 and b"--hash" not in data

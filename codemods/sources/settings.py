@@ -18,15 +18,31 @@ from typing import NamedTuple
 
 from dotenv import dotenv_values
 
+from .folders import SUPPORT_FOLDERS, Folders
 from .project import Project
 
 _DOTENV_NAME = re.compile(r"\.env(?!rc$).*|.*\.env")
-_OTHER_NAME = re.compile(r"\.envrc|.*\.(json|ya?ml|toml|ini|cfg|conf|sh)|Dockerfile")
-_COMMENT = re.compile(r"#.*")
-# The value is looked ahead at, since it may hold a pair itself: `command: run --model=gpt-4`.
-_PAIR = re.compile(
-    r"""(?<![\w.-])(?P<key>[\w.-]+)\\?["']?\]?\s*[:=]\s*\\?["']?(?=(?P<value>[^\s"',\\]{0,500}))"""
+_OTHER_NAME = re.compile(
+    r"\.envrc|.*\.(json|ya?ml|toml|ini|cfg|conf|properties|service|sh|bash|zsh|ps1|bat|cmd)"
+    r"|(.*\.)?(Docker|Container)file([-.].*)?|Makefile|Procfile"
 )
+_PRIVATE_NAMES = (".envrc", "secrets.toml", "local.settings.json")
+_TEMPLATE_WORDS = {"example", "sample", "template", "dist", "tpl"}
+# The quote is that of a line in a notebook.
+_COMMENT = re.compile(r"""(^\s*"?|\s)#.*|^\s*(;|//|::|(?i:rem)\s).*""")
+# The value is looked ahead at, since it may hold a pair itself: `command: run --model=gpt-4`.
+_VALUE = r"""\\?["']?(?=(?P<value>[^\s"',\\]{0,500}))"""
+_PAIRS = (
+    # KEY=value, "key": "value" and env["KEY"] = "value", but not the shell's ${KEY:-default}
+    re.compile(r"""(?<![\w.-])(?<!\$\{)(?P<key>[\w.-]+)\\?["']?\]?\s*[:=]\s*""" + _VALUE),
+    # A Dockerfile's ENV KEY value, and its kin
+    re.compile(r"(?:^\s*(?:ENV|setx)|%env|%set_env) (?P<key>\w+)[ \t]+" + _VALUE),
+    # Compose's - KEY, which passes a variable on
+    re.compile(r"^\s*-\s+(?P<key>[A-Z][A-Z0-9_]*)\s*$(?P<value>)"),
+)
+# Kubernetes and others give a variable's name on one line, and its value on the next.
+_NAME_LINE = re.compile(r"""[\s{-]*"?(?:name|key)"?:\s*["']?(?P<key>[A-Z][A-Z0-9_]*)\b""")
+_VALUE_LINE = re.compile(r"""\bvalue"?:\s*""" + _VALUE)
 
 # Without a handler, its warning about a line that it cannot parse would be printed.
 logging.getLogger("dotenv").addHandler(logging.NullHandler())
@@ -38,6 +54,7 @@ class Setting(NamedTuple):
     column: int
     key: str
     value: str
+    """Empty if the file only names the key."""
 
 
 def find_settings(project: Project, words: Sequence[str]) -> list[Setting]:
@@ -58,6 +75,11 @@ def read_settings(project: Project, path: Path, words: Sequence[str]) -> list[Se
     else:
         settings = _in_lines(path, text, words)
     return [setting for setting in settings if _holds_any(setting.key, words)]
+
+
+def is_template(path: Path) -> bool:
+    """Whether a file, such as `.env.example`, is there to be copied and filled in."""
+    return not _TEMPLATE_WORDS.isdisjoint(re.split(r"[._-]", path.name.lower()))
 
 
 def read_text(project: Project, path: Path) -> str:
@@ -87,11 +109,26 @@ def _settings_files(project: Project) -> list[Path]:
     for path in project.others:
         if _DOTENV_NAME.fullmatch(path.name) or _OTHER_NAME.fullmatch(path.name):
             files.append(path)
-    # Git usually ignores a `.env`, but it is what the program runs with.
-    for folder in sorted({project.root, *(path.parent for path in project.python)}):
-        if os.path.isfile(folder / ".env"):
-            files.append(folder / ".env")
-    return list(dict.fromkeys(files))
+    return list(dict.fromkeys([*files, *_private_files(project)]))
+
+
+def _private_files(project: Project) -> list[Path]:
+    """Return files such as `.env`. Git usually ignores them, but the program runs with them."""
+    pending = list(Folders(project).with_code | {path.parent for path in project.others})
+    seen = set(pending)
+    files = []
+    while pending:
+        try:
+            entries = list(os.scandir(pending.pop()))
+        except OSError:
+            continue  # discovery has reported the folder
+        for entry in entries:
+            if entry.name in SUPPORT_FOLDERS and entry.is_dir(follow_symlinks=False):
+                if Path(entry.path) not in seen:
+                    pending.append(Path(entry.path))
+            elif _DOTENV_NAME.fullmatch(entry.name) or entry.name in _PRIVATE_NAMES:
+                files.append(Path(entry.path))
+    return sorted(filter(os.path.isfile, files))
 
 
 def _in_dotenv(path: Path, text: str) -> Iterator[Setting]:
@@ -107,10 +144,19 @@ def _in_dotenv(path: Path, text: str) -> Iterator[Setting]:
 
 
 def _in_lines(path: Path, text: str, words: Sequence[str]) -> Iterator[Setting]:
-    for number, line in enumerate(text.split("\n"), start=1):
-        if _holds_any(line, words):
-            for pair in _PAIR.finditer(_COMMENT.sub("", line)):
-                yield Setting(path, number, pair.start() + 1, pair["key"], pair["value"])
+    lines = text.split("\n")
+    for number, written in enumerate(lines, start=1):
+        if not _holds_any(written, words):
+            continue
+        line = _COMMENT.sub("", written)
+        for pattern in _PAIRS:
+            for pair in pattern.finditer(line):
+                yield Setting(path, number, pair.start("key") + 1, pair["key"], pair["value"])
+        if named := _NAME_LINE.match(line):
+            following = _COMMENT.sub("", "".join(lines[number : number + 1]))
+            given = _VALUE_LINE.search(line) or _VALUE_LINE.search(following)
+            value = given["value"] if given else ""
+            yield Setting(path, number, named.start("key") + 1, named["key"], value)
 
 
 def _holds_any(text: str, words: Sequence[str]) -> bool:

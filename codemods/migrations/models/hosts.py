@@ -11,7 +11,7 @@ import libcst as cst
 
 from ...api.clients import ADDRESS_OPTIONS, Clients, hosts_at
 from ...api.clients import Host as Host
-from ...api.requests import Request
+from ...api.requests import Request, is_completions_path
 from ...python.facts import Facts
 from ...python.values import NONE, Unknown, Value, string_of
 from ...sources.project import Project
@@ -22,7 +22,9 @@ _DEPLOYMENT_KEYS = ("engine", "deployment_id")
 def is_part_of_an_address(text: str) -> bool:
     if len(text) >= 500:
         return False
-    return text.startswith(("http:", "https:", "/openai/")) or ".azure." in text
+    if text.startswith(("http:", "https:", "/openai/")) or ".azure." in text:
+        return True
+    return is_completions_path(text)
 
 
 class Hosts:

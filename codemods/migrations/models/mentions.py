@@ -1,4 +1,10 @@
-"""Find retired names by their spelling, as a check on the tracer."""
+"""Find retired names by their spelling, as a check on the tracer.
+
+ChatOpenAI(model="gpt-4")    # sent, by a framework
+DEFAULT = "gpt-4"            # may be the setting of a request whose model is not in sight
+PRICES = {"gpt-4": 30}       # only selects
+MODEL=gpt-4                  # in a settings file
+"""
 
 import re
 import sys
@@ -25,8 +31,18 @@ IN_CODE = re.compile(rb"""["'](?:openai[/:])?%b\\?["']""" % _NAME)
 _MODEL_KEY = re.compile(r"(?i).*(model|llm|engine)\w*")
 _MODEL_VALUE = re.compile(rb"(?i)(?:openai[/:])?%b" % _NAME)
 _MAX_SETTINGS_CHARACTERS = 100_000
-_KEYWORDS = (None, "model", "model_name", "model_id", "engine", "llm")
-_NOT_SENT = re.compile(r"(?i)encoding|token|azure|cost|price|^(get|getenv|Mock|MagicMock|Field)$")
+_MODEL_KEYWORDS = ("model", "model_name", "model_id", "engine", "llm")
+_TOKENIZERS = (
+    "encoding_for_model", "encoding_name_for_model", "get_encoding", "from_tiktoken_encoder",
+    "TokenTextSplitter", "token_counter", "get_max_tokens",
+)  # fmt: skip
+# These are known to send no request to OpenAI with a name that they are given.
+_SENDS_NOTHING = (
+    *_TOKENIZERS, "get", "getenv", "Mock", "MagicMock", "Field", "completion_cost",
+    "cost_per_token", "calculate_prompt_cost", "calculate_completion_cost", "count_message_tokens",
+    "count_string_tokens", "AzureOpenAI", "AsyncAzureOpenAI", "AzureChatOpenAI",
+    "AzureChatCompletion", "AzureOpenAIChatCompletionClient",
+)  # fmt: skip
 
 
 class Mention(NamedTuple):
@@ -46,27 +62,37 @@ def in_traced_code(
     """Unless the requests `are_all_named`, a name that goes out of sight may come back to one."""
     code = facts.code
     for node in code.nodes():
-        name = (text := string(node) or "").removeprefix("openai:")
-        if node not in explained and fate(name) and not is_ignored(code, node):
-            uses = facts.places(Const(text, node))
-            is_sent = any(
-                _is_given_away(facts, use, requests, are_all_named)
-                or (are_all_named and _is_in_a_body(facts, use))
-                for use in uses
-            )
-            yield Mention(location(code, node)[0], name, is_sent, not _only_selects(facts, node))
+        text = string(node) or ""
+        name = text.removeprefix("openai:")
+        if node in explained or not fate(name) or is_ignored(code, node):
+            continue
+        uses = facts.places(Const(text, node))
+        is_sent = any(_is_given_away(facts, use, requests, are_all_named) for use in uses)
+        if are_all_named and not is_sent:
+            is_sent = any(_is_in_a_body(facts, use) for use in uses)
+        may_be_a_setting = not _only_selects(facts, node)
+        yield Mention(location(code, node)[0], name, is_sent, may_be_a_setting)
 
 
 def _is_given_away(facts: Facts, node: Node, requests: Collection[Node], by_position: bool) -> bool:
-    arg, escape = facts.code.parent(node), escape_at(facts, node)
-    call = facts.code.parent(arg)
-    if not (isinstance(arg, cst.Arg) and escape and escape.fate == "lost") or call in requests:
+    """Whether a name is passed, as a model, to code that is not traced."""
+    arg = facts.code.parent(node)
+    if not isinstance(arg, cst.Arg):
         return False
-    keyword = arg.keyword and arg.keyword.value
-    root = escape.callee.root if isinstance(escape.callee, Unknown) else "?"
-    is_foreign = isinstance(root, str) and root not in ("?", "", *sys.stdlib_module_names)
-    is_model = keyword in _KEYWORDS and (keyword or (by_position and is_foreign))
-    return bool(is_model) and not _NOT_SENT.search(callee_name(call))
+    call, escape = facts.code.parent(arg), escape_at(facts, node)
+    if escape is None or escape.fate != "lost":
+        return False
+    if call in requests or callee_name(call) in _SENDS_NOTHING:
+        return False
+    if arg.keyword:
+        return arg.keyword.value in _MODEL_KEYWORDS
+    return by_position and _is_from_a_package(escape.callee)
+
+
+def _is_from_a_package(callee: object) -> bool:
+    if not isinstance(callee, Unknown) or not isinstance(callee.root, str):
+        return False
+    return callee.root not in ("?", "") and callee.root not in sys.stdlib_module_names
 
 
 def _is_in_a_body(facts: Facts, node: Node) -> bool:
@@ -78,13 +104,15 @@ def _is_in_a_body(facts: Facts, node: Node) -> bool:
 
 
 def _only_selects(facts: Facts, literal: Node) -> bool:
+    """Whether a name is only a table's key, is only compared, or only picks a tokenizer."""
     parent = facts.code.parent(literal)
-    if isinstance(parent, cst.Element):
+    if isinstance(parent, cst.Element):  # as in `model in ("gpt-4", "gpt-4-32k")`
         parent = facts.code.grandparent(parent)
-    is_key = getattr(parent, "key", None) is literal or isinstance(parent, cst.Index)
-    is_compared = isinstance(parent, (cst.Comparison, cst.ComparisonTarget, cst.MatchValue))
-    callee = callee_name(facts.code.parent(parent)) if isinstance(parent, cst.Arg) else ""
-    return is_key or is_compared or "encoding" in callee or callee == "startswith"
+    if isinstance(parent, cst.DictElement):
+        return parent.key is literal
+    if isinstance(parent, cst.Arg):
+        return callee_name(facts.code.parent(parent)) in (*_TOKENIZERS, "startswith")
+    return isinstance(parent, (cst.Index, cst.Comparison, cst.ComparisonTarget, cst.MatchValue))
 
 
 def in_settings(project: Project) -> Iterator[Mention]:

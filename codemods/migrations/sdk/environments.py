@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...api.old_sdk import OldReplies, first_use
+from ...api.variables import may_choose_a_host
 from ...python.facts import Facts
-from ...sources.pins import folder_of
 from ...sources.project import Project
 from ..loading import trace_around
+from .dependencies import installed_together
 
 MAX_TRACED = 3_000_000  # characters
 _IMPORTS_IT = re.compile(rb"(?:import|from) [^\n#]*?\bopenai\b")
@@ -19,11 +20,7 @@ def environments(project: Project) -> Iterator[tuple[list[Path], Facts, bool]]:
 
     A folder with its own list of dependencies stands alone, unless imports cross its edge.
     """
-    folders = {folder_of(path) for path in (*project.others, *project.python)}
-    by_folder: dict[Path, list[Path]] = {}
-    for path in project.python:
-        home = next((folder for folder in path.parents if folder in folders), project.root)
-        by_folder.setdefault(home, []).append(path)
+    by_folder = installed_together(project)
     users = {path for path in project.python if _IMPORTS_IT.search(project.data(path))}
     pending = [each for each in by_folder.values() if not project.chosen.isdisjoint(each)]
     done: list[tuple[list[Path], Facts, bool]] = []
@@ -34,6 +31,7 @@ def environments(project: Project) -> Iterator[tuple[list[Path], Facts, bool]]:
         ):
             continue
         seeds = [path for path in files if path in users or first_use(project.data(path))]
+        seeds += [path for path in files if may_choose_a_host(project.data(path))]
         facts, is_all_seen = trace_around(project, OldReplies(), seeds, MAX_TRACED)
         reached = users.intersection(facts.code.modules).difference(files)
         if reached:

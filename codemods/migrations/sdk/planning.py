@@ -14,6 +14,7 @@ from ..findings import located, location, out_of_reach
 from . import calls, error_reads, errors, hints, imports, leftovers, replies
 from .dependencies import Dependencies
 from .environments import environments
+from .lost_hosts import find_lost_hosts
 from .move import Move
 from .settings import Settings
 
@@ -40,7 +41,7 @@ def plan(project: Project, options: Options) -> Outcome:
         _edit(move, settings, found, is_all_seen)
         edited = _verified(project, move)
         left = [*dependencies.holding_back(files), *missed]
-        left += dependencies.lost_settings(files, {setting.name for setting in settings.assigned})
+        left += find_lost_hosts(project, files, move, clients, found)
         if any(entries.is_open(facts, [call.body]) for call in found):
             left += dependencies.old_keywords(files)
         left += located(facts.code, move.blockers)

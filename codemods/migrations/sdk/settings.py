@@ -230,7 +230,11 @@ class Settings:
         if not is_async and not given:
             return module
         if "api_type" in given:
+            may_be_azure = api_type != "openai"
             api_type = self._api_type(given["api_type"])
+            if api_type == "openai" and may_be_azure and not {"api_key", "api_base"} <= {*given}:
+                reason = "the module's settings may be Azure's; give `api_key` and `api_base` too"
+                raise CannotEdit(given["api_type"], reason)
         if api_type is not None:
             return self._constructor(use, api_type, is_async, given)
 

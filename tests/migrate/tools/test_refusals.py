@@ -11,7 +11,7 @@ HEAD = 'import json, lib, openai\nclient = openai.OpenAI()\nF = [{"name": "f"}]\
 CREATE = "client.chat.completions.create"
 ASK = f'r = {CREATE}(model="m", messages=history, functions=F)\nm = r.choices[0].message\n'
 STREAM = f"stream = {CREATE}(messages=[], functions=F, stream=True)\n"
-POST = 'import httpx\nr = httpx.post(lib.URL, json={"messages": [], "functions": F})\n'
+POST = 'import httpx\nr = httpx.post(lib.URL + "/chat/completions", json={"messages": [], "functions": F})\n'
 BODY = 'body = {"messages": [], "functions": F}\n'
 SEND = f"{CREATE}(**body)\n"
 RESULT = '{"role": "function", "name": "f", "content": "1"}'
