@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ...api.clients import Clients
 from ...api.old_sdk import CLASSES
 from ...edits.applying import edited_files
 from ...edits.draft import Draft
@@ -13,6 +14,7 @@ from ..findings import located, location, out_of_reach
 from . import calls, error_reads, errors, hints, imports, leftovers, replies
 from .dependencies import Dependencies
 from .environments import environments
+from .lost_hosts import find_lost_hosts
 from .move import Move
 from .settings import Settings
 
@@ -27,7 +29,8 @@ def plan(project: Project, options: Options) -> Outcome:
     outcome, dependencies = Outcome(), Dependencies(project)
     for files, facts, is_all_seen in environments(project):
         move = Move(facts, options, Draft(facts.code))
-        found, settings = calls.find_calls(move), Settings(move)
+        clients = Clients(project, facts)
+        found, settings = calls.find_calls(move), Settings(move, clients)
         missed = list(leftovers.in_unread_code(project, facts, files))
         is_old = found or any(
             path and path[0] in (*CLASSES, "error", "embeddings_utils")
@@ -38,7 +41,7 @@ def plan(project: Project, options: Options) -> Outcome:
         _edit(move, settings, found, is_all_seen)
         edited = _verified(project, move)
         left = [*dependencies.holding_back(files), *missed]
-        left += dependencies.lost_settings(files, {setting.name for setting in settings.assigned})
+        left += find_lost_hosts(project, files, move, clients, found)
         if any(entries.is_open(facts, [call.body]) for call in found):
             left += dependencies.old_keywords(files)
         left += located(facts.code, move.blockers)
