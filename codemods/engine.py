@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from .migrations import Options, models, readiness, sdk, tools
+from .migrations.codes import CODES, remedy_for
 from .report import Finding, Location, Report
 from .sources.changes import unified_diff
 from .sources.discovery import Tree, find_trees
@@ -28,7 +29,10 @@ def plan(
     jobs: int = 1,
     progress: Callable[[str], object] = lambda text: None,
 ) -> Report:
-    report = Report(standing={code for migration in MIGRATIONS for code in migration.standing})
+    report = Report(
+        remedies={code: remedy_for(code, options) for code in CODES},
+        standing={code for code, advice in CODES.items() if advice.is_standing},
+    )
     was_collecting = gc.isenabled()
     gc.disable()  # syntax trees are millions of objects, which live as long as a migration
     try:
@@ -58,7 +62,6 @@ def _migrate(
             if outcome.files:
                 gc.collect()  # their old trees
             report.flows.update(outcome.fates)
-            report.remedies |= migration.remedies(options)
     report.changes += (changes := project.changes())
     report.files += len({change.path for change in changes}.difference(project.python))
 

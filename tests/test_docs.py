@@ -5,7 +5,7 @@ import model_table
 import pytest
 from support import ROOT, python
 
-from codemods.engine import MIGRATIONS, Options
+from codemods.migrations.codes import CODES
 from toolschema.testing import ScriptedServer, call
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -57,9 +57,8 @@ def test_every_finding_and_scenario_of_verify_is_explained():
 
 def test_every_code_has_a_section_with_a_diff():
     page = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
-    codes = [code for migration in MIGRATIONS for code in migration.remedies(Options())]
     sections = re.findall(r"### ([a-z]\S+)\n(?:(?!##)[\s\S])*?```diff", page)
-    assert sorted(sections) == sorted(codes)
+    assert sorted(sections) == sorted(CODES)
 
 
 def test_the_models_are_those_of_the_table():

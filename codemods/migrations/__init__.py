@@ -1,6 +1,6 @@
 """The migrations. Each is a module or a folder here that defines a `Migration`."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -30,7 +30,3 @@ class Migration(NamedTuple):
     """What the line of progress calls it."""
     is_chosen: Callable[[Options], bool]
     plan: Callable[[Project, Options], Outcome]
-    remedies: Callable[[Options], Mapping[str, str]]
-    """The stable code of each of its findings, with what to do about it."""
-    standing: Collection[str] = ()
-    """The codes of its notes that say what still keeps a project from running."""

@@ -13,7 +13,7 @@ from ..python.usage import use_of
 from ..python.values import ITEMS, Container, Entry, Func, Value
 
 
-def is_open(facts: Facts, bodies: Sequence[Value]) -> bool:
+def has_unseen_keys(facts: Facts, bodies: Sequence[Value]) -> bool:
     """Whether a request may have keys that cannot be seen."""
     return any(
         not isinstance(body, Container) or ITEMS in facts.keys(body)

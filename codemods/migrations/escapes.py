@@ -75,10 +75,10 @@ def text_around(facts: Facts, node: Node) -> Node:
 def _is_ours(facts: Facts, target: Node) -> bool:
     if not isinstance(target, (cst.Attribute, cst.Subscript)):  # only `+=` gives it values
         frame = facts.code.frame(target)
-        is_open = isinstance(frame, cst.ClassDef) and facts.is_open(frame)
+        is_open = isinstance(frame, cst.ClassDef) and facts.is_exposed(frame)
         return not (is_open or any(isinstance(x, v.Unknown) for x in facts.values(target)))
     return all(
-        not facts.is_open(owner.node) and isinstance(target, cst.Attribute)
+        not facts.is_exposed(owner.node) and isinstance(target, cst.Attribute)
         if isinstance(owner, (v.Instance, v.Class))
         else isinstance(owner, (v.Container, v.Package)) or owner in (v.SESSION, v.NONE)
         for owner in facts.values(target.value) or [v.ANY]
@@ -89,7 +89,7 @@ def _is_followed(facts: Facts, target: v.Target) -> bool:
     match target.callee:
         case v.Func(node=function):
             return not facts.has_escaped(v.Func(function))  # a decorator may see its arguments
-        case v.Class(node=cls) if facts.is_open(cls):
+        case v.Class(node=cls) if facts.is_exposed(cls):
             return False
         case v.Unknown(path=("builtins", name)) if name in _SHAPE_BLIND:
             return True

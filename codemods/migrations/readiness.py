@@ -9,12 +9,11 @@ from ..api.old_sdk import FLOOR, first_use
 from ..report import Finding, Location, Remark
 from ..sources.pins import Pins, manifests_of
 from ..sources.project import Project
-from . import Migration, Options, Outcome
+from . import Migration, Options, Outcome, budgets
 from .findings import located, location_of_match
 from .models import keys
 from .models.survey import Survey, survey
 
-MAX_TRACED = 150_000  # characters. Every run pays for this, and the rest is only searched.
 PYTHON_FLOOR = "3.10"
 _OUR_IMPORT = re.compile(rb"from toolschema import (?:\w+, )*(?:bridge|old_replies)\b")
 _OUR_FLOORS = {"pydantic": "2.10", "click": "8.1", "typing-extensions": "4.12.2", "packaging": "22"}
@@ -25,7 +24,7 @@ _OLDER_PYTHON = re.compile(
 
 def plan(project: Project, options: Options) -> Outcome:
     notes = [*_old_sdk(project), *_our_dependency(project)]
-    if found := survey(project, MAX_TRACED, needs_a_name=True):
+    if found := survey(project, budgets.CLOSING_NOTES, needs_a_name=True):
         notes += [*_retired(found), *located(found.facts.code, _refused(found))]
     paths = project.chosen | {n.location.path for n in notes if n.location.path.name == ".env"}
     return Outcome(notes=[note for note in notes if note.location.path in paths])
@@ -52,7 +51,7 @@ def _retired(found: Survey) -> Iterator[Finding]:
         if (fate := models.fate(name)) and not (each.bridged_model and models.is_replaceable(name))
     ]
     yield from located(found.facts.code, remarks)
-    may_be_read = any(each.is_open for each in unserved) or not found.askings
+    may_be_read = any(each.has_unseen_model for each in unserved) or not found.askings
     loose = (m for m in found.mentions if m.is_sent or (may_be_read and m.may_be_a_setting))
     for mention in (*loose, *found.unread):
         yield Finding(mention.location, "retired-model", models.fate(mention.name) or "")
@@ -104,25 +103,4 @@ def _our_dependency(project: Project) -> Iterator[Finding]:
             yield Finding(location_of_match(manifest, old), "bridge-python", reason)
 
 
-def remedies(options: Options) -> dict[str, str]:
-    return {
-        "unpinned-sdk": "Run with --sdk, or pin openai<1.",
-        "retired-model": "Change it by hand."
-        if options.model
-        else "Run with --model NAME, such as --model gpt-6-luna.",
-        "refused-key": "Run with --model and this model's name.",
-        "refused-api": "Run with --bridge, --model and this model's name.",
-        "bridge-dependency": "Run pip install path/to/checkout, and add `toolschema-openai @ URL` "
-        "to the requirements, with the URL of a checkout, a wheel or a git repository.",
-        "bridge-conflict": "Install toolschema-openai with --no-deps: the bridge needs none.",
-        "bridge-python": f"Run the program on Python {PYTHON_FLOOR} or later.",
-    }
-
-
-MIGRATION = Migration(
-    name="closing notes",
-    is_chosen=lambda options: True,
-    plan=plan,
-    remedies=remedies,
-    standing=remedies(Options()).keys(),
-)
+MIGRATION = Migration(name="closing notes", is_chosen=lambda options: True, plan=plan)

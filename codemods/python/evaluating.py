@@ -11,7 +11,7 @@ from .facts import Facts
 from .states import (
     NOTHING,
     UNBOUND,
-    UNKNOWN,
+    UNSURE,
     Known,
     P,
     Route,
@@ -71,18 +71,18 @@ class Evaluator(Generic[P]):
         if isinstance(target, (cst.Tuple, cst.List)):
             items = known.value if type(known.value) is tuple else ()
             if len(items) != len(target.elements):
-                items = (UNKNOWN,) * len(target.elements)
+                items = (UNSURE,) * len(target.elements)
                 first = isinstance(target.elements[0], cst.Element) and self.observer.only_item(
                     known
                 )
                 items = (first, *items[1:]) if first else items
             for element, item in zip(target.elements, items, strict=True):
                 state = self.bind(
-                    element.value, item if type(element) is cst.Element else UNKNOWN, state
+                    element.value, item if type(element) is cst.Element else UNSURE, state
                 )
             return state
         if isinstance(target, cst.Attribute):  # any object may be `self` by another name
-            state = state.set((None, f"self.{target.attr.value}"), UNKNOWN)
+            state = state.set((None, f"self.{target.attr.value}"), UNSURE)
         return self.observer.stored(target, known, state.set(self.variable(target), known))
 
     def branches(self, test: Node, state: State[P]) -> tuple[list[State[P]], list[State[P]]]:
@@ -200,14 +200,14 @@ class Evaluator(Generic[P]):
             return (
                 Known(True, tuple(operands) if type(node) is cst.Tuple else None)
                 if is_plain
-                else UNKNOWN
+                else UNSURE
             )
         if isinstance(node, cst.Comparison) and len(operands) == 2:
             is_equality = isinstance(
                 node.comparisons[0].operator, (cst.Equal, cst.NotEqual, cst.Is, cst.IsNot)
             )
             same = _same(*operands) if is_equality else None
-            return UNKNOWN if same is None else constant(same != is_negative(node))
+            return UNSURE if same is None else constant(same != is_negative(node))
         effects = [target.effect for target in self.facts.targets(node)]
         if isinstance(node, cst.Await) or (
             effects == ["keeps"] and callee_name(node) in ("run", "cast")
@@ -216,11 +216,11 @@ class Evaluator(Generic[P]):
         if callee_name(node) == "bool" and operands[-1].truth is not None:
             return constant(operands[-1].truth)
         classes = self.facts.values(node.func) if isinstance(node, cst.Call) else ()
-        return Known(True) if classes and all(map(self._is_always_true, classes)) else UNKNOWN
+        return Known(True) if classes and all(map(self._is_always_true, classes)) else UNSURE
 
     def _is_always_true(self, cls: object) -> bool:
         return isinstance(cls, Class) and not (
-            self.facts.is_open(cls.node)
+            self.facts.is_exposed(cls.node)
             or any(
                 {"__bool__", "__len__"} & self.facts.code.opened_by(each).bindings.keys()
                 for each in self.facts.lineage(cls.node)

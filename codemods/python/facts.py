@@ -136,7 +136,7 @@ class Facts:
         """Return a class and those of its ancestors that are in the project."""
         return closure([cls], lambda c: [b.node for b in self.bases(c) if isinstance(b, Class)])
 
-    def is_open(self, cls: cst.ClassDef) -> bool:
+    def is_exposed(self, cls: cst.ClassDef) -> bool:
         """Whether code that is not traced, such as a base class's, can reach a class's fields."""
         return any(
             {"__getattr__", "__setattr__"} & self.code.opened_by(each).bindings.keys()

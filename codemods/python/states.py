@@ -24,7 +24,7 @@ class Known:
     """A `Const`, a tuple of `Known`, or the observer's own mark. Unless true, it may be None."""
 
 
-UNKNOWN = Known()
+UNSURE = Known()
 UNBOUND = Known(False, Const(...))
 NOTHING = Known(False, NONE)
 SOME_CONSTANT = frozenset[Const]()
@@ -61,7 +61,7 @@ class State(Generic[P]):
     variables: Mapping[Variable, Known]
 
     def get(self, variable: Variable | None) -> Known:
-        return self.variables.get(variable, UNKNOWN) if variable else UNKNOWN
+        return self.variables.get(variable, UNSURE) if variable else UNSURE
 
     def set(self, variable: Variable | None, known: Known) -> State[P]:
         if variable is None or self.get(variable) == known:
@@ -85,10 +85,10 @@ def merged_routes(paths: Iterable[Route[P]]) -> list[Route[P]]:
         old, old_known = by_phase.get(state.phase, (state, known))
         if old.variables is not state.variables:
             both = ((v, either(k, state.get(v))) for v, k in old.variables.items())
-            state = State(state.phase, {v: k for v, k in both if k != UNKNOWN})
+            state = State(state.phase, {v: k for v, k in both if k != UNSURE})
         by_phase[state.phase] = state, either(old_known, known)
     return list(by_phase.values())
 
 
 def merged(states: Iterable[State[P]]) -> list[State[P]]:
-    return [state for state, _ in merged_routes((state, UNKNOWN) for state in states)]
+    return [state for state, _ in merged_routes((state, UNSURE) for state in states)]

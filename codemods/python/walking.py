@@ -16,7 +16,7 @@ from .graphs import closure
 from .states import (
     NOTHING,
     UNBOUND,
-    UNKNOWN,
+    UNSURE,
     Known,
     P,
     Route,
@@ -127,11 +127,11 @@ class Walker(Generic[P]):
             exits = self._run(function, start)
             self._exits.raised += exits.raised
             is_plain = not _yields(self.facts, function)
-            paths += [(end, known if is_plain else UNKNOWN) for end, known in exits.returned]
+            paths += [(end, known if is_plain else UNSURE) for end, known in exits.returned]
         self.calls.pop()
         if any(getattr(target.callee, "node", None) not in entered for target in targets):
             self.may_raise(state)
-            paths.append((state, UNKNOWN))
+            paths.append((state, UNSURE))
         return paths
 
     def _run(self, frame: Node, start: State[P]) -> _Exits[P]:
@@ -139,7 +139,7 @@ class Walker(Generic[P]):
             values = (v for binding in bindings for v in self.facts.variable(binding.node))
             if bindings[0].order >= 0:  # not a parameter
                 is_followed = any(isinstance(value, Part) for value in values)
-                start = start.set((frame, name), UNBOUND if is_followed else UNKNOWN)
+                start = start.set((frame, name), UNBOUND if is_followed else UNSURE)
         if active := self._active.get(frame):
             active.starts, active.is_recursive = merged([*active.starts, start]), True
             return active.exits
@@ -208,9 +208,9 @@ class Walker(Generic[P]):
                 return [end for end, _ in paths]
             case cst.AnnAssign() | cst.AugAssign() if node.value:
                 paths, is_whole = self._values(node.value, states), type(node) is cst.AnnAssign
-                return [bind(node.target, k if is_whole else UNKNOWN, end) for end, k in paths]
+                return [bind(node.target, k if is_whole else UNSURE, end) for end, k in paths]
             case cst.Del():
-                return [bind(node.target, UNKNOWN, state) for state in states]
+                return [bind(node.target, UNSURE, state) for state in states]
             case cst.Expr() if not always_leaves(node):
                 return [end for end, _ in self._values(node.value, states)]
             case cst.Expr() | cst.Raise():
@@ -263,7 +263,7 @@ class Walker(Generic[P]):
 
         def test(heads: list[State[P]]) -> tuple[list[State[P]], list[State[P]]]:
             is_first = heads[0] is state
-            entering = [self.evaluator.bind(node.target, item or UNKNOWN, head) for head in heads]
+            entering = [self.evaluator.bind(node.target, item or UNSURE, head) for head in heads]
             return (
                 entering if is_first or not item else [],
                 [] if is_first and is_entered else heads,
@@ -333,7 +333,7 @@ class Walker(Generic[P]):
                 for _, known in self.observer.compute(pattern, operands, state) or ():
                     matches = known.truth
             for name in filter(self.code.is_store, self.code.inside(pattern)):
-                start = self.evaluator.bind(name, UNKNOWN, start)
+                start = self.evaluator.bind(name, UNSURE, start)
             if matches is not False:
                 ends += self._suite(
                     case, self._tested(case.guard, [start])[0] if case.guard else [start]
@@ -349,14 +349,14 @@ def _arguments(function: Function, target: Target, operands: Operands) -> dict[s
     by_position = iter(
         [*function.params.posonly_params, *function.params.params][target.callee.bound :]
     )
-    bound = dict.fromkeys((param.name.value for param in params), UNKNOWN)
+    bound = dict.fromkeys((param.name.value for param in params), UNSURE)
     for param in () if is_starred else params:
         if param.default and (default := literal(param.default)) is not ...:
             bound[param.name.value] = constant(default)
     for given in target.args:
         placed = None if given.keyword or is_starred else next(by_position, None)
         if (name := placed.name.value if placed else given.keyword) and given.arg:
-            bound[name] = operands.get(given.arg.value, UNKNOWN)
+            bound[name] = operands.get(given.arg.value, UNSURE)
     return bound
 
 

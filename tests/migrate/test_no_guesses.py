@@ -5,7 +5,9 @@ import pytest
 
 from codemods.api.old_sdk import _STILL_THERE, is_gone
 
-OLD = 'import openai\nASK = lambda: openai.ChatCompletion.create(model="gpt-4", messages=[])\n'
+OLD = (
+    'import openai\nASK = lambda: openai.ChatCompletion.create(model="gpt-4", messages=[])\nASK()\n'
+)
 LEGACY = """\
 import openai
 history = []

@@ -1,9 +1,6 @@
 """The migration from retired models to a current one."""
 
 from .. import Migration
-from .codes import remedies
 from .planning import plan
 
-MIGRATION = Migration(
-    name="model", is_chosen=lambda options: bool(options.model), plan=plan, remedies=remedies
-)
+MIGRATION = Migration(name="model", is_chosen=lambda options: bool(options.model), plan=plan)

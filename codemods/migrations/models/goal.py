@@ -38,12 +38,12 @@ class Goal:
 
     def sources(self, asking: Asking) -> list[Mention]:
         """Return the mentions from which a model that is not in sight may come."""
-        loose = (*self.found.mentions, *self.found.unread) if asking.is_open else ()
+        loose = (*self.found.mentions, *self.found.unread) if asking.has_unseen_model else ()
         return [each for each in loose if self.replaces(each.name) and each.may_be_a_setting]
 
     def is_set_outside(self, asking: Asking) -> bool:
         """Whether a model that is not in sight may do more than override the code's default."""
-        return asking.is_open and bool(self.sources(asking) or not asking.literals)
+        return asking.has_unseen_model and bool(self.sources(asking) or not asking.literals)
 
     def is_due(self, asking: Asking) -> bool:
         paths = map(self.code.path, (asking.request.node, *asking.literals))
@@ -77,7 +77,7 @@ class Goal:
             return False
         may_offer = any(
             keys.offers_tools(self.facts, each.request)
-            or entries.is_open(self.facts, each.request.bodies)
+            or entries.has_unseen_keys(self.facts, each.request.bodies)
             for each in self.sharing(asking)
         )
         return models.needs_responses(self.model, ["tools"] * may_offer)

@@ -104,7 +104,7 @@ def changes_for(
 
     A request that `did_reason` on its old model has a cap that already allows for that.
     """
-    if entries.is_open(facts, request.bodies):
+    if entries.has_unseen_keys(facts, request.bodies):
         raise CannotEdit(request.node, "some of this request's keys cannot be seen")
     if (asked := _asked_effort(facts, request)) == "?":
         raise CannotEdit(request.node, "its reasoning effort is chosen at run time")

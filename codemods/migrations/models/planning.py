@@ -8,17 +8,15 @@ from ...edits.draft import Draft
 from ...edits.splicing import CannotEdit
 from ...sources.pins import raised
 from ...sources.project import Project
-from .. import Options, Outcome
+from .. import Options, Outcome, budgets
 from . import bridging, keys, reporting
 from .deciding import Judge, Verdict
 from .goal import Goal
 from .survey import Asking, survey
 
-MAX_TRACED = 3_000_000  # characters
-
 
 def plan(project: Project, options: Options) -> Outcome:
-    if not (options.model and (found := survey(project, MAX_TRACED))):
+    if not (options.model and (found := survey(project, budgets.BUDGET))):
         return Outcome()
     goal = Goal(project, found, options.model)
     judge = Judge(goal, options)
@@ -52,7 +50,7 @@ def _wrapped(goal: Goal, judge: Judge, asking: Asking) -> Draft:
     draft, to_responses = Draft(goal.code), goal.needs_responses(asking)
     # On Responses the bridge adapts every request, so it needs the name only to replace one.
     needs_name = not to_responses or any(
-        each.is_open
+        each.has_unseen_model
         or each.bridged_model
         or any(judge.why_kept(*named) for named in goal.retired(each).items())
         for each in goal.sharing(asking)

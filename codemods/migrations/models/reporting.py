@@ -46,7 +46,7 @@ def _on_a_change(goal: Goal, asking: Asking, verdict: Verdict) -> Iterator[Remar
     for literal, name in goal.retired(asking).items():
         if not goal.replaces(name):
             yield Remark("model-source", literal, f"`{name}` was taken for a placeholder")
-        elif asking.is_open and not verdict.is_bridged:
+        elif asking.has_unseen_model and not verdict.is_bridged:
             reason = f"only this default changes, and the request's keys now suit {goal.name}"
             yield Remark("model-source", literal, reason)
     if len(names := dict.fromkeys(goal.retired(asking).values())) > 1:

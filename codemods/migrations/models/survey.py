@@ -65,7 +65,7 @@ class Asking:
         return {node: name for node, name in named if isinstance(node, cst.SimpleString) and name}
 
     @property
-    def is_open(self) -> bool:
+    def has_unseen_model(self) -> bool:
         """Whether the model may come from somewhere that cannot be seen."""
         return not self.models or not all(isinstance(value, Const) for value in self.models)
 
@@ -120,7 +120,9 @@ def survey(project: Project, room: int, needs_a_name: bool = False) -> Survey | 
     askings = [_asking(facts, hosts, request) for request in find_requests(facts, _client_of)]
     explained = {node for each in askings for node in each.literals}
     requests = {each.request.node for each in askings}
-    mentions += in_traced_code(facts, explained, requests, not any(a.is_open for a in askings))
+    mentions += in_traced_code(
+        facts, explained, requests, not any(a.has_unseen_model for a in askings)
+    )
     unread = first_in_each(project, (path for path in named if path not in facts.code.modules))
     mocked = first_in_each(project, (path for path in naming if not is_own(path)))
     return Survey(facts, askings, sorted(mentions), unread, mocked)

@@ -1,13 +1,6 @@
 """The migration from the 0.x SDK to the current one."""
 
 from .. import Migration
-from .codes import remedies
 from .planning import plan
 
-MIGRATION = Migration(
-    name="SDK",
-    is_chosen=lambda options: options.sdk,
-    plan=plan,
-    remedies=remedies,
-    standing=("new-sdk", "sdk-pin"),
-)
+MIGRATION = Migration(name="SDK", is_chosen=lambda options: options.sdk, plan=plan)

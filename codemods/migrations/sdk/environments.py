@@ -8,10 +8,10 @@ from ...api.old_sdk import OldReplies, first_use
 from ...api.variables import may_choose_a_host
 from ...python.facts import Facts
 from ...sources.project import Project
+from .. import budgets
 from ..loading import trace_around
 from .dependencies import installed_together
 
-MAX_TRACED = 3_000_000  # characters
 _IMPORTS_IT = re.compile(rb"(?:import|from) [^\n#]*?\bopenai\b")
 
 
@@ -32,7 +32,7 @@ def environments(project: Project) -> Iterator[tuple[list[Path], Facts, bool]]:
             continue
         seeds = [path for path in files if path in users or first_use(project.data(path))]
         seeds += [path for path in files if may_choose_a_host(project.data(path))]
-        facts, is_all_seen = trace_around(project, OldReplies(), seeds, MAX_TRACED)
+        facts, is_all_seen = trace_around(project, OldReplies(), seeds, budgets.BUDGET)
         reached = users.intersection(facts.code.modules).difference(files)
         if reached:
             tied = [each for each in by_folder.values() if not reached.isdisjoint(each)]

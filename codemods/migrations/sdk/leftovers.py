@@ -51,7 +51,7 @@ def check_uses(move: Move) -> None:
 def check_strings(move: Move, found: list[Call]) -> None:
     """Find the old SDK's words in strings, where no rule would see them."""
     facts, code = move.facts, move.facts.code
-    is_open = any(entries.is_open(facts, [call.body]) for call in found)
+    is_open = any(entries.has_unseen_keys(facts, [call.body]) for call in found)
     seen = {entry.key_node for call in found for entry in facts.entries([call.body])}
     for node in code.nodes():
         text, caller = string(node) or "", callee_name(code.grandparent(node))

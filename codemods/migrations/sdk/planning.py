@@ -42,7 +42,7 @@ def plan(project: Project, options: Options) -> Outcome:
         edited = _verified(project, move)
         left = [*dependencies.holding_back(files), *missed]
         left += find_lost_hosts(project, files, move, clients, found)
-        if any(entries.is_open(facts, [call.body]) for call in found):
+        if any(entries.has_unseen_keys(facts, [call.body]) for call in found):
             left += dependencies.old_keywords(files)
         left += located(facts.code, move.blockers)
         start = location(facts.code, found[0].node)[0] if found else None

@@ -12,7 +12,7 @@ from ...python.graphs import groups
 from ...python.syntax import Node, callee_name
 from ...python.values import Const, Part
 from ...report import Remark
-from ..entries import is_open
+from ..entries import has_unseen_keys
 from ..wrapping import wrap_sender
 from .as_dicts import as_json
 from .calls import Call
@@ -111,7 +111,7 @@ def _streaming(move: Move, call: Call) -> set[bool]:
     """Return whether a call streams: one answer, or both."""
     facts, entries = move.facts, move.facts.entries([call.body], "stream")
     values = facts.stored(call.body, "stream")
-    may_be_set = is_open(facts, [call.body]) and move.reads_deltas
+    may_be_set = has_unseen_keys(facts, [call.body]) and move.reads_deltas
     if (may_be_set and not values) or not all(isinstance(value, Const) for value in values):
         return {True, False}
     is_always_given = any(facts.code.parent(entry.holder) is call.node for entry in entries)

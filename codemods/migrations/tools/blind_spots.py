@@ -28,7 +28,7 @@ def _requests(facts: Facts, flow: Flow) -> Iterator[Remark]:
         yield Remark("mixed-apis", flow.tools[0].holder, "the flow sends `functions` and `tools`")
     for node in flow.indirect:
         yield Remark("dynamic-use", node, "`functions` is not one of the request's own keys")
-    if flow.is_open or any(ITEMS in facts.keys(body) for body in flow.bodies):
+    if flow.has_unseen_keys or any(ITEMS in facts.keys(body) for body in flow.bodies):
         yield Remark("dynamic-use", flow.requests[0].node, "some of its keywords cannot be seen")
 
 

@@ -64,7 +64,7 @@ class Flow:
         return any((*written, self.results, self.own_turns, self.reads))
 
     @property
-    def is_open(self) -> bool:
+    def has_unseen_keys(self) -> bool:
         """Whether some of its keywords come from code that is not traced."""
         return not all(isinstance(body, (Container, Instance)) for body in self.bodies)
 
@@ -216,7 +216,7 @@ def _merged(flows: list[Flow]) -> Flow:
 def _with_reads(facts: Facts, flow: Flow, reads: Sequence[Access]) -> Flow:
     """With no legacy request, a read of `function_call` is dead code or a fallback."""
     knows_tools = any(part.kind == "tool_calls" for part in flow.replies)
-    matters = flow.is_legacy or ((flow.tools or flow.is_open) and not knows_tools)
+    matters = flow.is_legacy or ((flow.tools or flow.has_unseen_keys) and not knows_tools)
     return (
         replace(flow, reads=sorted(reads, key=lambda r: facts.code.order(r.node)))
         if matters

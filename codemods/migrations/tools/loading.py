@@ -15,16 +15,11 @@ from ...python.graphs import closure
 from ...python.syntax import Node
 from ...python.values import SESSION, Class, Const, Func, Instance, Unknown, Value
 from ...sources.project import Project
-from .. import mocks
+from .. import budgets, mocks
 from ..loading import Loader
 from .accounting import Accountant
 from .flows import Flow, find_flows
 from .words import first_word
-
-# Budgets, in characters of code. A million take about 6 seconds and 130 MB.
-MAX_SUSPECTS = 2_000_000
-MAX_FOLLOWED = 500_000
-_MAX_BYSTANDERS = 150_000
 
 _REQUEST = re.compile(rb"ompletions?\.(?:\w+\.)?a?create\b|completion\(|chat/completions")
 _MODEL_SIGNS = (b"openai", b"OpenAI", b"litellm", b"langchain", b"ChatCompletion", b"completions")
@@ -52,7 +47,7 @@ def trace(project: Project) -> Traced | None:
     worded = {
         p for p in data if first_word(data[p]) and (p in chatty or _CHAT_SIGNS.search(data[p]))
     }
-    if not (chatty or any(b"messages" in data[p] and b"functions" in data[p] for p in worded)):
+    if not (chatty or any(b"messages" in data[p] for p in worded)):
         return None
     is_mock = cache(partial(mocks.is_mock, project))
     faking = set(filter(is_mock, chatty | worded))
@@ -64,11 +59,11 @@ def trace(project: Project) -> Traced | None:
         return None
 
     loader = _FlowLoader(project, is_mock)
-    loader.load(suspects, MAX_SUSPECTS)
+    loader.load(suspects, budgets.SUSPECTS)
     loader.follow()
     # A request needs no legacy word of its own to send a stored history, or keys from elsewhere.
     setups = [path for path in sorted(chatty) if _SETS_UP_AZURE.search(data[path])]
-    loader.load([*setups, *sorted(asking)], _MAX_BYSTANDERS)
+    loader.load([*setups, *sorted(asking)], budgets.BYSTANDERS)
     loader.follow()
     loader.finish()
     legacy = (flow for flow in loader.flows if flow.is_legacy)
@@ -83,7 +78,7 @@ class _FlowLoader(Loader):
     def __init__(self, project: Project, is_mock: Callable[[Path], bool]) -> None:
         super().__init__(project, ChatCompletions())
         self._is_mock = is_mock
-        self._room = MAX_FOLLOWED
+        self._room = budgets.FOLLOWED
         self._flows: tuple[Facts | None, list[Flow]] = None, []
 
     @property
@@ -100,7 +95,7 @@ class _FlowLoader(Loader):
         before = len(self.code.modules)
         while self._room and not self.tracer.is_exhausted:
             legacy = [flow for flow in self.flows if flow.is_legacy]
-            unclear = [flow for flow in self.flows if flow.is_open]
+            unclear = [flow for flow in self.flows if flow.has_unseen_keys]
             wanted = self.wanted_by(legacy) or self._wanted_by_words() or self.wanted_by(unclear)
             if not wanted:
                 break

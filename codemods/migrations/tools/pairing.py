@@ -14,7 +14,7 @@ from ...api.shapes import MESSAGES, ChatCompletions
 from ...python.evaluating import Operands
 from ...python.facts import Facts
 from ...python.guards import is_known_present
-from ...python.states import UNKNOWN, Known, Route, State, constant, is_constant
+from ...python.states import UNSURE, Known, Route, State, constant, is_constant
 from ...python.syntax import Node, access, callee_name, dotted, index_of, is_negative, literal
 from ...python.values import NONE, Const, Container, Part, Value, is_dict, string_of
 from ...python.walking import Walker
@@ -108,7 +108,7 @@ class _Observer:
             return [(state, known) for known in readings]
         is_known = all(t.effect not in ("enters", "unknown") for t in self.facts.targets(node))
         never_raises = is_known and callee_name(node) in ("append", "extend")
-        return [(state, UNKNOWN)] if never_raises else None
+        return [(state, UNSURE)] if never_raises else None
 
     def evaluated(self, node: Node, known: Known, state: At) -> Route[Phase]:
         values, turn = self.facts.values(node), state.phase.turn
@@ -186,7 +186,7 @@ class _Observer:
             )
         if isinstance(node, cst.Subscript) and literal(index_of(node)) == -1:
             lasts = {state.get((getattr(h, "node", None), _LAST)) for h in facts.values(node.value)}
-            return lasts.pop() if len(lasts) == 1 and lasts != {UNKNOWN} else None
+            return lasts.pop() if len(lasts) == 1 and lasts != {UNSURE} else None
         if asked and asked.key == "function_call" and asked.form in ("get", "has"):
             message = operands.get(asked.receiver)
             if message in (_RESULT, _TURN, _OTHER, _ADDED_TURN):

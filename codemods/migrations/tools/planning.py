@@ -9,9 +9,9 @@ from ...python.modules import Module
 from ...report import Finding, Location, Remark
 from ...sources.project import Project
 from .. import Options, Outcome
+from ..codes import CODES
 from ..findings import located, location
 from ..mocks import makes_a_request
-from .codes import BLOCKERS
 from .flows import Flow
 from .loading import Traced, trace
 from .surroundings import Surroundings
@@ -54,7 +54,9 @@ def _plan_flows(project: Project, traced: Traced, options: Options, outcome: Out
     # A request that offers no functions may still send what a bridged flow has stored.
     if options.bridge and any(verdict.fate == "bridged" for verdict in verdicts.values()):
         for flow in filter(is_chosen, traced.flows):
-            is_carrier = around.may_send_stored_turns(flow) or (flow.is_open and traced.tangled)
+            is_carrier = around.may_send_stored_turns(flow) or (
+                flow.has_unseen_keys and traced.tangled
+            )
             if is_carrier and flow not in verdicts:
                 remark = Remark("stored-history", flow.requests[0].node, "it may send legacy turns")
                 verdicts[flow] = judge.verdict(flow, Survey(), [remark])
@@ -64,7 +66,7 @@ def _plan_flows(project: Project, traced: Traced, options: Options, outcome: Out
         start = location(code, flow.requests[0].node)[0]
         outcome.fates.append(verdict.fate)
         left = located(code, verdict.blockers, start)
-        outcome.left += sorted(left, key=lambda finding: list(BLOCKERS).index(finding.code))
+        outcome.left += sorted(left, key=lambda finding: list(CODES).index(finding.code))
         outcome.notes += located(code, verdict.notes, start)
     outcome.left += _loose_ends(project, traced, around, list(verdicts.values()))
     notes = _notes_on_other_files(project, traced, around, "rewritten" in outcome.fates)

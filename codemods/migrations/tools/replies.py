@@ -8,7 +8,7 @@ from ...api.requests import Request
 from ...python.effects import can_repeat
 from ...python.evaluating import Operands
 from ...python.facts import Facts
-from ...python.states import NOTHING, UNKNOWN, Known, State, constant, is_constant
+from ...python.states import NOTHING, UNSURE, Known, State, constant, is_constant
 from ...python.syntax import (
     COMPREHENSIONS,
     Access,
@@ -95,12 +95,12 @@ def is_whole_arguments(facts: Facts, node: Node) -> bool:
 
 def read(facts: Facts, node: Node, operands: Operands) -> list[Known] | None:
     """Return what a node gives, if it reads from a reply: nothing at all if that must raise."""
-    asked, first = access(node), next(iter(operands.values()), UNKNOWN)
+    asked, first = access(node), next(iter(operands.values()), UNSURE)
     if isinstance(node, (cst.Comparison, cst.MatchValue)) and not (
         asked and held(operands[asked.receiver])
     ):
         return _compared(facts, node, operands)
-    if asked and (subject := held(operands.get(asked.receiver, UNKNOWN))):
+    if asked and (subject := held(operands.get(asked.receiver, UNSURE))):
         return _asked(facts, asked, subject, operands)
     is_member = isinstance(getattr(node, "func", node), (cst.Attribute, cst.Subscript))
     if is_member and facts.parts(node) and (is_constant(first.value) or first.truth is False):
@@ -122,12 +122,12 @@ def _asked(facts: Facts, asked: Access, subject: Held, operands: Operands) -> li
         # Where the key is there but null, the program already fails on a reply with no call.
         is_sure = has_call or subject.style in ("either", "dict")
         is_there = has_call if is_call and is_sure else asked.key in ("choices", "message") or None
-        return [UNKNOWN if is_there is None else constant(is_there != is_negative(asked.node))]
+        return [UNSURE if is_there is None else constant(is_there != is_negative(asked.node))]
     if is_call and not has_call:
         if asked.default is None or literal(asked.default) is None:
             return [NOTHING]
-        return [Known(False) if getattr(asked.default, "elements", None) == () else UNKNOWN]
-    return [_derived(facts, asked.node, subject) or UNKNOWN]
+        return [Known(False) if getattr(asked.default, "elements", None) == () else UNSURE]
+    return [_derived(facts, asked.node, subject) or UNSURE]
 
 
 def _derived(facts: Facts, node: Node, subject: Held) -> Known | None:
@@ -145,7 +145,7 @@ def _derived(facts: Facts, node: Node, subject: Held) -> Known | None:
     kind, style = shapes.pop()
     if kind in _ONLY_WITH_A_CALL and subject.ending == "text":
         return NOTHING
-    return UNKNOWN if kind == "arguments" else Known(True, Held(kind, style, subject.ending))
+    return UNSURE if kind == "arguments" else Known(True, Held(kind, style, subject.ending))
 
 
 def _compared(facts: Facts, node: Node, operands: Operands) -> list[Known] | None:
@@ -156,10 +156,10 @@ def _compared(facts: Facts, node: Node, operands: Operands) -> list[Known] | Non
     values = facts.values(others[0])
     words = [v for each in values for v in facts.lookup(each)] if is_in(node) else values
     if not all(isinstance(word, Const) for word in words) or len(values) != 1:
-        return [UNKNOWN]
+        return [UNSURE]
     answers = {_finishes_with(piece.ending, getattr(word, "value", None)) for word in words}
     answer = True if True in answers else None if None in answers else False
-    return [UNKNOWN if answer is None else constant(answer != is_negative(node))]
+    return [UNSURE if answer is None else constant(answer != is_negative(node))]
 
 
 def _finishes_with(ending: Ending, reason: object) -> bool | None:

@@ -44,7 +44,9 @@ def _limit_of_azure(flow: Flow, versions: Versions, root: Path) -> Support | Non
     version = f"Azure API version {oldest.date} ({_place(oldest, root)})"
     if oldest.date < AZURE_TOOLS:
         blocker = Remark("old-api", first, f"{version} has no tools; 2024-10-21 does")
-        if oldest.is_optional and flow.is_open:  # one of several providers that it can be set to
+        if (
+            oldest.is_optional and flow.has_unseen_keys
+        ):  # one of several providers that it can be set to
             return Support("keyword", blocker=blocker, note=blocker._replace(code="old-provider"))
         return Support(None, has_tools=False, blocker=blocker)
     # The first call is all that a legacy reply had, but the rest would go unanswered.

@@ -49,12 +49,14 @@ class Surroundings:
         first, project = flow.requests[0].node, self._project
         for stray in self.strays:
             may_be_sent = stray.kind == "turn" and bool(flow.unseen)
-            may_matter = flow.is_legacy or may_be_sent or (stray.kind == "offer" and flow.is_open)
+            may_matter = (
+                flow.is_legacy or may_be_sent or (stray.kind == "offer" and flow.has_unseen_keys)
+            )
             if may_matter and not stray.is_sent_elsewhere and self._is_near(stray, flow):
                 yield stray.remark._replace(
                     code="stored-history" if may_be_sent else "unexplained-use"
                 )
-        for file in self.data_files if flow.is_open and not flow.tools else ():
+        for file in self.data_files if flow.has_unseen_keys and not flow.tools else ():
             if file.has_definitions and self._is_beside(file.location.path, flow):
                 yield Remark(
                     "dynamic-use", first, f"{file.location.path.name} may give it `functions`"
@@ -86,7 +88,9 @@ class Surroundings:
         if stray.is_sent_elsewhere or stray.kind != "offer":
             return not stray.is_sent_elsewhere
         depth = len(self._project.root.parts) + 1
-        folders = {path.parts[:depth] for path in self._files(flow)} if flow.is_open else set()
+        folders = (
+            {path.parts[:depth] for path in self._files(flow)} if flow.has_unseen_keys else set()
+        )
         return self._code.path(stray.node).parts[:depth] in folders or self._is_near(stray, flow)
 
     def _is_near(self, stray: Stray, flow: Flow) -> bool:
@@ -110,7 +114,7 @@ class Surroundings:
         sites: list[Node] = flow.sites(self._facts)
         return (
             [type(frame) for frame in self._frames(flow)] == [cst.FunctionDef]
-            and not flow.is_open
+            and not flow.has_unseen_keys
             and not any(isinstance(self._code.parent(n), (cst.Return, cst.Yield)) for n in sites)
         )
 

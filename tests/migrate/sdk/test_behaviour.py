@@ -26,6 +26,7 @@ def ask(status):
 """
 
 READS = {
+    "through map": f"print(list(map(lambda r: r.choices[0]['message'].content, [{ASK}])))",
     "attributes": f"print({ASK}.choices[0].message.content)",
     "subscripts": f'print({ASK}["choices"][0]["message"]["content"])',
     "mixed": f'r = {ASK}\nprint(r.choices[0]["message"].content, r["usage"].total_tokens)',
@@ -102,7 +103,7 @@ ERRORS = {
 PROGRAMS = READS | CALLS | {name: FAILING + textwrap.dedent(code) for name, code in ERRORS.items()}
 # No edit is sure to do for these.
 ADAPTED = {
-    "a callback": f"print(list(map(lambda r: r.choices[0]['message'].content, [{ASK}])))",
+    "a callback": f"import functools\nprint(functools.reduce(lambda _, r: r.choices[0]['message'].content, [{ASK}], ''))",
     "other objects": f"class Fake:\n    id = 'fake'\nfor r in ({ASK}, Fake()):\n    print(r.id)\n    print(r['model'] if isinstance(r, dict) else '')",
     "both errors": f"m = {ASK}.choices[0].message\ntry:\n    m.name\nexcept KeyError:\n    print('key')\nexcept AttributeError:\n    print('attribute')",
     "a format string": f'from openai import error\nprint("{{0.choices[0][index]}}".format({ASK}))',

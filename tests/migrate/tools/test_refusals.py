@@ -461,7 +461,7 @@ def test_stored_turns_keep_a_plain_request_that_cannot_be_bridged(project):
     [
         ("python.walking", "MAX_STEPS", 1, "too many paths"),
         ("migrations.tools.uses", "MAX_USES", 1, "too many others"),
-        ("migrations.tools.loading", "MAX_FOLLOWED", 1, "more code than"),
+        ("migrations.budgets", "FOLLOWED", 1, "more code than"),
         ("python.tracing", "BASE_WORK", -400, "more code than"),
     ],
 )
@@ -488,7 +488,7 @@ def test_a_flow_over_budget_is_left_and_can_be_bridged(
 def test_modules_that_only_call_a_helper_need_not_be_read(
     project, monkeypatch, returned, imported, left
 ):
-    monkeypatch.setattr(engine(project, "migrations.tools.loading"), "MAX_FOLLOWED", 1000)
+    monkeypatch.setattr(engine(project, "migrations.budgets"), "FOLLOWED", 1000)
     body = textwrap.indent(
         f"{ASK}log.append(m)\nprint(m.function_call)\nreturn {returned}\n", "    "
     )
@@ -507,7 +507,7 @@ def test_a_variable_with_too_many_values(project):
 
 
 def test_a_file_with_no_room_to_be_read_is_listed(project, monkeypatch):
-    monkeypatch.setattr(engine(project, "migrations.tools.loading"), "MAX_SUSPECTS", 1)
+    monkeypatch.setattr(engine(project, "migrations.budgets"), "SUSPECTS", 1)
     project.write({"app.py": HEAD + "lib.last.function_call"})
     assert_left(project, "too-tangled", "for this file")
 
