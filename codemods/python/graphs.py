@@ -1,4 +1,4 @@
-"""Two ways to follow links between things."""
+"""Two graph algorithms: connected components, and all that can be reached from a start."""
 
 from collections.abc import Callable, Iterable
 from typing import TypeVar
@@ -7,27 +7,35 @@ T = TypeVar("T")
 
 
 def groups(links: Iterable[Iterable[T]]) -> Callable[[T], T]:
-    """Return a function that names each thing's group, given which things belong together."""
-    leaders: dict[T, T] = {}
+    """Return a function that gives the leader of an item's group. This is union-find.
 
-    def leader(thing: T) -> T:
-        while (above := leaders.setdefault(thing, thing)) != thing:
-            leaders[thing] = thing = leaders[above]
-        return thing
+    Each link lists items that belong together. After `leader = groups(["ab", "bc"])`, `leader("a")`
+    equals `leader("c")`. An item that is in no link is its own leader.
+    """
+    parents: dict[T, T] = {}
 
-    for together in map(list, links):
-        for other in together[1:]:
-            leaders[leader(other)] = leader(together[0])
-    return leader
+    def find_leader(item: T) -> T:
+        parents.setdefault(item, item)
+        while parents[item] != item:
+            grandparent = parents[parents[item]]
+            parents[item] = grandparent  # shortens the next search
+            item = grandparent
+        return item
+
+    for link in links:
+        items = list(link)
+        for other in items[1:]:
+            parents[find_leader(other)] = find_leader(items[0])
+    return find_leader
 
 
 def closure(start: Iterable[T], step: Callable[[T], Iterable[T]]) -> list[T]:
-    """Return all that can be reached from the start, in the order in which it is found."""
-    seen = dict.fromkeys(start)
-    found = list(seen)
-    for each in found:
-        for new in step(each):
-            if new not in seen:
-                seen[new] = None
-                found.append(new)
-    return found
+    """Return the start and all that repeated steps reach from it, breadth first, each once."""
+    reached = list(dict.fromkeys(start))
+    seen = set(reached)
+    for item in reached:  # the list grows while it is read
+        for neighbour in step(item):
+            if neighbour not in seen:
+                seen.add(neighbour)
+                reached.append(neighbour)
+    return reached
