@@ -1,5 +1,11 @@
 """Recognise the decorators that leave a function's arguments and results as they are.
 
+    def register(function):               def logged(function):
+        TOOLS.append(function)                def wrapper(*args, **kwargs):
+        return function                           print("calling", function)
+                                                  return function(*args, **kwargs)
+                                              return wrapper
+
 One wrapper may serve many functions, and tracing through it would mix their values. So a call
 goes straight to a function with such a decorator, and the wrapper is shown the same values.
 """
@@ -10,41 +16,88 @@ from .code import Code
 from .syntax import Function, Node, dotted, literal, parameters
 
 
-def returns_its_argument(code: Code, decorator: Function, name: str) -> bool:
-    returned = _returned(code, decorator)
-    return bool(returned) and all(dotted(value) == [name] for value in returned)
+def returns_its_argument(code: Code, decorator: Function, parameter: str) -> bool:
+    """Whether a decorator, like `register`, only ever returns the parameter with this name."""
+    returned = _returned_expressions(code, decorator)
+    return bool(returned) and all(dotted(expression) == [parameter] for expression in returned)
 
 
-def passing_wrapper(code: Code, decorator: Function, name: str) -> cst.FunctionDef | None:
-    """Return the decorator's wrapper, if it passes every call and its result straight through."""
-    match _returned(code, decorator):
-        case [cst.Name() as returned] if len(bindings := code.reaching(returned)) == 1:
-            wrapper = code.parent(bindings[0])
-        case _:
-            return None
-    if not isinstance(wrapper, cst.FunctionDef):
+def find_passing_wrapper(code: Code, decorator: Function, parameter: str) -> cst.FunctionDef | None:
+    """Return the decorator's wrapper, if it passes every call and its result straight through.
+
+    `parameter` is the decorator's name for the function that it decorates.
+    """
+    wrapper = _find_returned_function(code, decorator)
+    if wrapper is None:
         return None
-    own = [param.name.value for param in parameters(wrapper)]
-    calls = [
-        n for n in code.inside(wrapper) if isinstance(n, cst.Call) and dotted(n.func) == [name]
-    ]
 
-    def is_passed_on(value: Node | None) -> bool:
-        if isinstance(value, cst.Name) and literal(value) is ...:
-            assignments = map(code.parent, map(code.parent, code.reaching(value)))
-            return all(isinstance(a, cst.Assign) and is_passed_on(a.value) for a in assignments)
-        value = value.expression if isinstance(value, cst.Await) else value
-        return value is None or literal(value) is None or value in calls
+    calls = []
+    for node in code.inside(wrapper):
+        if isinstance(node, cst.Call) and dotted(node.func) == [parameter]:
+            calls.append(node)
+    if not calls:
+        return None
 
-    passes_arguments = all(
-        [(dotted(arg.value), arg.keyword) for arg in call.args] == [([p], None) for p in own]
-        and all(code.is_parameter(arg.value) for arg in call.args)
-        for call in calls
-    )
-    is_passing = calls and passes_arguments and all(map(is_passed_on, _returned(code, wrapper)))
-    return wrapper if is_passing else None
+    for call in calls:
+        if not _passes_own_parameters(code, wrapper, call):
+            return None
+    for expression in _returned_expressions(code, wrapper):
+        if not _is_result_or_none(code, expression, calls):
+            return None
+    return wrapper
 
 
-def _returned(code: Code, function: Function) -> list[Node | None]:
-    returns = (node for node in code.inside(function) if isinstance(node, cst.Return))
-    return [node.value for node in returns if code.frame(node) is function]
+def _find_returned_function(code: Code, decorator: Function) -> cst.FunctionDef | None:
+    """Return the `def wrapper` of a decorator whose only `return` is `return wrapper`."""
+    returned = _returned_expressions(code, decorator)
+    if len(returned) != 1 or not isinstance(returned[0], cst.Name):
+        return None
+    bindings = code.reaching(returned[0])
+    if len(bindings) != 1:
+        return None
+    definition = code.parent(bindings[0])
+    if isinstance(definition, cst.FunctionDef):
+        return definition
+    return None
+
+
+def _passes_own_parameters(code: Code, wrapper: cst.FunctionDef, call: cst.Call) -> bool:
+    """Whether a call's arguments are the wrapper's parameters, in order and never reassigned."""
+    params = parameters(wrapper)
+    if len(call.args) != len(params):
+        return False
+    for arg, param in zip(call.args, params, strict=True):
+        if arg.keyword or dotted(arg.value) != [param.name.value]:
+            return False
+        if not code.is_parameter(arg.value):
+            return False
+    return True
+
+
+def _is_result_or_none(code: Code, expression: Node | None, calls: list[cst.Call]) -> bool:
+    """Whether an expression can only be None or the result of one of these calls.
+
+    It may go through variables: `result = function(*args)`, and then `return result`.
+    """
+    is_literal = literal(expression) is not ...
+    if isinstance(expression, cst.Name) and not is_literal:
+        for binding in code.reaching(expression):
+            assignment = code.grandparent(binding)
+            if not isinstance(assignment, cst.Assign):
+                return False
+            if not _is_result_or_none(code, assignment.value, calls):
+                return False
+        return True
+
+    if isinstance(expression, cst.Await):
+        expression = expression.expression
+    return expression is None or literal(expression) is None or expression in calls
+
+
+def _returned_expressions(code: Code, function: Function) -> list[Node | None]:
+    """Return what follows each of a function's own `return`s. A bare one gives None."""
+    expressions: list[Node | None] = []
+    for node in code.inside(function):
+        if isinstance(node, cst.Return) and code.frame(node) is function:
+            expressions.append(node.value)
+    return expressions

@@ -1,4 +1,12 @@
-"""Which of the project's files an import means."""
+"""Which of the project's files an import means.
+
+    import app.helpers        Package(root/app/helpers), if there is such a file or folder
+    from . import helpers     looks in Package(<the importer's folder>)
+    import requests           Unknown(("requests",)), since it is not the project's
+
+`sys.path` is not known, so an absolute import is looked for in each folder above the importer,
+nearest first, and then in `src`.
+"""
 
 import sys
 from collections.abc import Iterable
@@ -11,42 +19,67 @@ from .values import Package, Unknown
 
 
 class Imports:
+    """An index of the project's modules by *module path*: `app/helpers` for app/helpers.py."""
+
     def __init__(self, root: Path, files: Iterable[Path], libraries: Iterable[str]) -> None:
-        """A project's own file that is named like one of the `libraries` is taken for a wrapper."""
-        self._root, self._libraries = root, {*libraries, *sys.stdlib_module_names}
+        """Index the Python files among `files`.
+
+        An absolute import of one of the `libraries`, or of a standard module, always means that
+        library. A file of the project with the same name is taken for a wrapper around it.
+        """
+        self._root = root
+        self._libraries = {*libraries, *sys.stdlib_module_names}
         self._files: dict[Path, Path] = {}
-        self._by_name: dict[str, set[Path]] = {}
-        self._known: set[Path] = set()
+        """Each file, by its module path."""
+        self._module_paths: set[Path] = set()
+        """Those of the files, and every folder above one: a package needs no `__init__.py`."""
+        self._paths_by_name: dict[str, set[Path]] = {}
+        """The module paths, by their last component."""
         for file in files:
             if file.suffix.lower() == ".py":
-                base = file.parent if file.stem == "__init__" else file.with_suffix("")
-                self._files[base] = file
-                while base not in self._known and base != base.parent:
-                    self._known.add(base)
-                    self._by_name.setdefault(base.name, set()).add(base)
-                    base = base.parent
+                self._add_file(file)
+
+    def _add_file(self, file: Path) -> None:
+        path = file.parent if file.stem == "__init__" else file.with_suffix("")
+        self._files[path] = file
+        while path not in self._module_paths and path != path.parent:
+            self._module_paths.add(path)
+            self._paths_by_name.setdefault(path.name, set()).add(path)
+            path = path.parent
 
     def file_of(self, package: Package) -> Path | None:
+        """Return the file with a package's code, or None for a folder without `__init__.py`."""
         return self._files.get(package.path)
 
-    def child(self, package: Package, name: str) -> Package | None:
-        return Package(package.path / name) if package.path / name in self._known else None
+    def find_submodule(self, package: Package, name: str) -> Package | None:
+        path = package.path / name
+        if path in self._module_paths:
+            return Package(path)
+        return None
 
-    def source_of(self, statement: cst.ImportFrom, importer: Path) -> Package | Unknown:
+    def resolve_from(self, statement: cst.ImportFrom, importer: Path) -> Package | Unknown:
+        """Return the module that `from module import ...` takes its names from."""
         names = dotted(statement.module)
-        if statement.relative and len(statement.relative) <= len(importer.parents):
-            return Package(importer.parents[len(statement.relative) - 1].joinpath(*names))
-        return self.absolute(names or ["?"], importer)
+        dots = len(statement.relative)
+        if 0 < dots <= len(importer.parents):
+            return Package(importer.parents[dots - 1].joinpath(*names))
+        return self.resolve_absolute(names or ["?"], importer)
 
-    def absolute(self, names: list[str], importer: Path) -> Package | Unknown:
-        top = names[0]
+    def resolve_absolute(self, names: list[str], importer: Path) -> Package | Unknown:
+        """Return the module that `import app.helpers` means, given `["app", "helpers"]`."""
+        top, *below = names
         if top in self._libraries:
             return Unknown(tuple(names))
-        found = {
-            base for base in self._by_name.get(top, ()) if base.joinpath(*names[1:]) in self._known
-        }
-        nearby = [folder / top for folder in (*importer.parents, self._root / "src")]
+
+        candidates = set()
+        for path in self._paths_by_name.get(top, ()):
+            if path.joinpath(*below) in self._module_paths:
+                candidates.add(path)
+
+        for folder in (*importer.parents, self._root / "src"):
+            if folder / top in candidates:
+                return Package(folder.joinpath(*names))
         # With no neighbour of that name, the only one anywhere is meant: `sys.path` was edited.
-        only = next(iter(found)) if len(found) == 1 else None
-        base = next((path for path in nearby if path in found), only)
-        return Package(base.joinpath(*names[1:])) if base else Unknown(tuple(names))
+        if len(candidates) == 1:
+            return Package(candidates.pop().joinpath(*below))
+        return Unknown(tuple(names))

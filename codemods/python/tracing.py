@@ -1,256 +1,249 @@
-"""Follow values through modules until nothing new is learnt. No code is run.
+"""Work out what every expression in some modules may be, without running them.
 
-Modules can be added at any time, and only the statements that they affect run again.
+    1  import weather
+    2  def ask(city):
+    3      return weather.forecast(city=city)
+    4  history = []
+    5  reply = ask("Oslo")
+    6  history.append(reply.today)
+
+To *run* a statement here is to apply it to the values of values.py in place of real objects, and
+to add the outcome to the tables of tables.py. Suppose that the `Library` knows `weather.forecast`.
+
+First the imports and definitions run: `weather` is an `Unknown`, and `ask` a `Func`. Then every
+statement runs once, from top to bottom, whether or not anything calls it:
+
+    line 3   `city` has no value yet. The library says that the call gives a `Part`, which is
+             added to what `ask` returns.
+    line 4   `history` is a `Container`.
+    line 5   `Const("Oslo")` is added to `city`, and `reply` gets the `Part` that `ask` returns.
+             Line 3 has read `city`, so it goes back on the agenda.
+    line 6   The library says which `Part` `reply.today` is, and that is stored in the container.
+
+Then the agenda is worked off. Line 3 runs again, and now sees that the keyword is "Oslo". It
+returns nothing new, so the agenda is empty: tracing has *settled*, and `Facts` answers questions.
+
+The answers say what may happen, and not when. Both sides of an `if` run. A function has one set of
+values for all its callers, so after `ask("Rome")` elsewhere, `city` is both strings. A container
+holds all that is ever put into it. Order counts in one way only: a name has the values of just
+those assignments that can reach it (`Code.reaching`).
+
+Modules can be added at any time, and only the statements that they affect run again. Until a file
+is loaded, whatever is imported from it is an `Unknown` whose root is that file.
+
+This module decides what runs when. statements.py runs a statement, with expressions.py, calls.py
+and members.py below it.
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable
 
 import libcst as cst
 
 from .code import Code
 from .expressions import Expressions
 from .facts import Facts
-from .graphs import closure
 from .imports import Imports
 from .members import Members
 from .modules import Module
-from .syntax import (
-    Function,
-    Node,
-    always_leaves,
-    decorators,
-    descendants,
-    dotted,
-    parameters,
-    string,
-)
+from .statements import DECLARATIONS, RUNNABLE, Statements, takes_self
+from .syntax import Function, Node, descendants, dotted, parameters, string
 from .tables import Tables
-from .values import (
-    ANY,
-    CAUGHT,
-    NONE,
-    Class,
-    Const,
-    Container,
-    Func,
-    Instance,
-    Library,
-    Unknown,
-    Value,
-    Values,
-    as_text,
-    is_dict,
-    is_list,
-    is_text,
-)
+from .values import CAUGHT, NONE, Class, Const, Instance, Library, Unknown, Value, Values
 
 # The budget, in values handled. Each character adds one, which is more than ordinary code needs.
 BASE_WORK = 250_000
-_DECLARATIONS = frozenset({cst.Import, cst.ImportFrom, cst.FunctionDef, cst.ClassDef})
-_STEPS = frozenset({
-    cst.Assign, cst.AnnAssign, cst.AugAssign, cst.Expr, cst.Return, cst.Raise, cst.Assert, cst.Del,
-    cst.If, cst.While, cst.For, cst.WithItem, cst.ExceptHandler, cst.ExceptStarHandler, cst.Param,
-    cst.Match, cst.MatchCase, cst.MatchAs, cst.MatchStar,
-})  # fmt: skip
 
 
 class Tracer:
+    """Call `add` for each batch of modules, and `finish` when no more are to be loaded."""
+
     def __init__(
         self, code: Code, imports: Imports, library: Library, progress: Callable[[str], object]
     ) -> None:
+        self.tables = Tables(library)
+        self._code = code
         self._progress = progress
-        self.code, self.imports, self.tables = code, imports, Tables(library)
-        self.members = Members(Facts(code, self.tables), self.tables, imports)
-        self.expressions = Expressions(self.members)
-        self._functions: list[Function] = []
+        self._expressions = Expressions(Members(Facts(code, self.tables), self.tables, imports))
+        self._statements = Statements(self._expressions)
         self._budget = BASE_WORK
-        self._fed: set[Function] = set()
+        self._functions: list[Function] = []
+        self._with_assumed_arguments: set[Function] = set()
+        """The functions whose parameters were given stand-ins for what unseen callers pass."""
 
     @property
     def is_exhausted(self) -> bool:
         """Whether the budget ran out, so that values may have been missed anywhere."""
-        return self.tables.agenda.work > self._budget and bool(self.tables.agenda.pending)
+        agenda = self.tables.agenda
+        return agenda.work > self._budget and bool(agenda.pending)
 
     def add(self, modules: list[Module]) -> Facts:
-        nodes = [node for module in modules for node in module.nodes]
-        self._functions += [n for n in nodes if isinstance(n, (cst.FunctionDef, cst.Lambda))]
+        """Trace more modules, which must be in the `Code` already. Return all that is known."""
+        nodes: list[Node] = []
         for module in modules:
+            nodes += module.nodes
             self.tables.loaded.add(module.path, [True])
             self._budget += len(module.document.text)
-        self.tables.forget({module.path for module in modules})
+        self._functions += [n for n in nodes if isinstance(n, (cst.FunctionDef, cst.Lambda))]
+        self.tables.forget_unknowns({module.path for module in modules})
+
         # Whatever the budget, every statement runs once, so that no call goes unseen.
-        for kinds in (_DECLARATIONS, _DECLARATIONS | _STEPS):
-            self._run(node for node in nodes if type(node) in kinds)
-        facts = self._settled()
-        called = {function for function in self._fed if not facts.has_unseen_callers(function)}
-        self._fed -= called
-        self.tables.forget({param for function in called for param in parameters(function)})
-        return self._settled() if called else facts
+        for node in nodes:
+            if type(node) in DECLARATIONS:
+                self._run(node)
+        for node in nodes:
+            if type(node) in RUNNABLE:
+                self._run(node)
+        return self._withdraw_assumed_arguments(self._settle())
 
     def finish(self) -> Facts:
-        """Stand in for what nothing has supplied. That means something only once all is loaded."""
-        facts = self._settled()
-        # A call through an argument, or through an unknown, may be the one caller of a function.
-        mentioned = {name for n in self.expressions.empty for name in dotted(n)[-1:]}
-        self._feed(facts, [f for f in self._functions if _name(f) not in mentioned])
-        self._feed(self._settled(), self._functions)
-        self._settled()
-        for kind in (cst.Attribute, cst.Call):
-            for node, step in self.expressions.empty.items():
-                if type(node) is kind and self._is_lost(node):
-                    self.expressions.assumed.add(node)
-                    self.tables.agenda.pending[step] = None
-            facts = self._settled()
-        return facts
+        """Give stand-in values to whatever the loaded code leaves without any.
 
-    def _is_lost(self, node: Node) -> bool:
-        """Whether a node has no value for want of knowledge, and not because it would raise."""
-        facts = self.members.facts
-        if facts.values(node) or facts.targets(node):
-            return False
-        owners = facts.values(node.value) if isinstance(node, cst.Attribute) else ()
-        constants = [v.value for v in owners if isinstance(v, Const) and v not in (NONE, CAUGHT)]
-        if any(not hasattr(constant, dotted(node)[-1]) for constant in constants):
-            return True  # an enum's member is known only by its value
-        return all(v == NONE for v in owners) or any(
-            isinstance(owner, (Instance, Class, Unknown)) for owner in owners
-        )
+        An empty list of values would read as "this never happens". While files are still being
+        loaded it may only mean "not yet", so this step comes last.
+        """
+        # In `def main(bot: Bot): bot.ask()`, the call of `ask` is seen only once `bot` has its
+        # stand-in. So the functions that such an attribute may name wait for a second round.
+        facts = self._settle()
+        self._assume_arguments(facts, self._functions_not_named_by_empty_attributes())
+        facts = self._settle()
+        self._assume_arguments(facts, self._functions)
+        facts = self._settle()
 
-    def _feed(self, facts: Facts, functions: list[Function]) -> None:
-        for function in functions:
-            if function not in self._fed and facts.has_unseen_callers(function):
-                self._fed.add(function)
-                for param in parameters(function)[self._is_method(function) :]:
-                    self.tables.variables.add(param.name, self._outside_argument(param))
+        # Attributes go first: once `client.send` has a value, `client.send()` gets one from it.
+        self._assume_values(facts, cst.Attribute)
+        facts = self._settle()
+        self._assume_values(facts, cst.Call)
+        return self._settle()
 
-    def _outside_argument(self, param: cst.Param) -> Values:
-        """Return what a caller that cannot be seen may pass, going by the annotation."""
-        hint = param.annotation.annotation if param.annotation else None
-        name = hint.value if isinstance(hint, cst.Name) else string(hint)
-        bindings = self.code.module(param).top.bindings.get(name or "", ())
-        named = [v for binding in bindings for v in self.tables.variables[binding.node]]
-        if instances := [Instance(value.node) for value in named if isinstance(value, Class)]:
-            return instances
-        unknown = Unknown((param,))
-        return [unknown, NONE] if hint and _allows_none(hint) else [unknown]
+    # Running statements
 
-    def _settled(self) -> Facts:
+    def _settle(self) -> Facts:
+        """Run the statements on the agenda until it is empty or the budget is spent."""
         agenda = self.tables.agenda
         while agenda.pending and not self.is_exhausted:
-            self._run(step for step in list(agenda.pending) if not self.is_exhausted)
-        return Facts(self.code, self.tables)
+            for statement in list(agenda.pending):
+                if self.is_exhausted:
+                    break
+                self._run(statement)
+        return Facts(self._code, self.tables)
 
-    def _run(self, steps: Iterable[Node]) -> None:
+    def _run(self, statement: Node) -> None:
+        """Take a statement off the agenda and run it, so that the tables note what it reads."""
         agenda = self.tables.agenda
-        for step in steps:
-            agenda.pending.pop(step, None)
-            agenda.current = step
-            self._progress(f"tracing {self.code.path(step).name}")
-            self._step(step)
+        agenda.pending.pop(statement, None)
+        agenda.current = statement
+        self._progress(f"tracing {self._code.path(statement).name}")
+        self._statements.run(statement)
         agenda.current = None
 
-    def _step(self, node: Node) -> None:
-        tables, evaluate, assign = self.tables, self.expressions.evaluate, self.expressions.assign
-        match node:
-            case cst.Assign():
-                values = evaluate(node.value)
-                for target in node.targets:
-                    assign(target.target, values, node)
-            case cst.AnnAssign():
-                if node.value:
-                    assign(node.target, evaluate(node.value), node)
-            case cst.AugAssign():
-                self._augment(node)
-            case cst.Return():
-                values = evaluate(node.value) if node.value else [NONE]
-                tables.returns.add(self.code.frame(node), values)
-            case cst.If() | cst.While():
-                evaluate(node.test)
-            case cst.For():
-                assign(node.target, self.members.iterate(evaluate(node.iter)), node)
-            case cst.WithItem():
-                values = evaluate(node.item)
-                yielded = self.members.iterate([value for value in values if is_list(value)])
-                if node.asname:  # a list here is a generator, made into a context manager
-                    assign(node.asname.name, [v for v in values if not is_list(v)] + yielded, node)
-            case cst.ExceptHandler() | cst.ExceptStarHandler():
-                self.expressions.evaluate_children(node)
-                if node.name:
-                    assign(node.name.name, [CAUGHT], node)
-            case cst.MatchAs() | cst.MatchStar():
-                if node.name:
-                    assign(node.name, [ANY], node)
-            case cst.Import() | cst.ImportFrom():
-                self._import(node)
-            case cst.FunctionDef():
-                self._define(node)
-            case cst.ClassDef():
-                self._define_class(node)
-            case cst.Param():
-                assign(node.name, evaluate(node.default) if node.default else [], node)
-            case _:
-                self.expressions.evaluate_children(node)
+    # Stand-ins for the arguments of callers that cannot be seen
 
-    def _is_method(self, function: Function) -> bool:
-        in_class = isinstance(self.code.scope(function).node, cst.ClassDef)
-        first = [param.name.value for param in parameters(function)[:1]]
-        return in_class and first in (["self"], ["cls"], ["this"])
+    def _functions_not_named_by_empty_attributes(self) -> list[Function]:
+        """Return all functions, except each `def ask` for which a `bot.ask` has had no value."""
+        names = set()
+        for node in self._expressions.empty:
+            if isinstance(node, cst.Attribute):
+                names.add(node.attr.value)
 
-    def _define(self, node: cst.FunctionDef) -> None:
-        values: Values = [Func(node)]
-        for mark in reversed(node.decorators):
-            self.expressions.evaluate(mark.decorator)
-            values = self.expressions.calls.decorated(mark, values)
-        self.tables.variables.add(node.name, values)
-        if self._is_method(node) and (owner := self.code.enclosing_class(node)):
-            kind = Class if "classmethod" in decorators(node) else Instance
-            family = closure([owner], self.tables.subclasses.__getitem__)
-            self.tables.variables.add(parameters(node)[0].name, [kind(cls) for cls in family])
-        if not (always_leaves(node.body) or "abstractmethod" in decorators(node)):
-            self.tables.returns.add(node, [NONE])
+        functions: list[Function] = []
+        for function in self._functions:
+            if isinstance(function, cst.Lambda) or function.name.value not in names:
+                functions.append(function)
+        return functions
 
-    def _define_class(self, node: cst.ClassDef) -> None:
-        self.tables.variables.add(node.name, [Class(node)])
-        for base in node.bases:
-            plain = base.value.value if isinstance(base.value, cst.Subscript) else base.value
-            self.tables.bases.add(node, values := self.expressions.evaluate(plain))
-            for value in values:
+    def _assume_arguments(self, facts: Facts, functions: list[Function]) -> None:
+        """Give stand-ins to the parameters of those functions that may have unseen callers."""
+        for function in functions:
+            if function in self._with_assumed_arguments or not facts.has_unseen_callers(function):
+                continue
+            self._with_assumed_arguments.add(function)
+            params = parameters(function)
+            if takes_self(self._code, function):
+                params = params[1:]
+            for param in params:
+                self.tables.variables.add(param.name, self._stand_ins_for(param))
+
+    def _stand_ins_for(self, param: cst.Param) -> Values:
+        """Return what a caller that cannot be seen may pass, going by the annotation.
+
+        `bot: Bot` is an instance of that class, if it is the project's. Anything else is an
+        unknown, and `name: str | None` may be None as well.
+        """
+        unknown = Unknown((param,))
+        if param.annotation is None:
+            return [unknown]
+        annotation = param.annotation.annotation
+        instances = self._instances_named_by(annotation, self._code.module(param))
+        if instances:
+            return instances
+        if _allows_none(annotation):
+            return [unknown, NONE]
+        return [unknown]
+
+    def _instances_named_by(self, annotation: Node, module: Module) -> Values:
+        """Return an instance of each class of the project that `Bot` or `"Bot"` may mean."""
+        name = annotation.value if isinstance(annotation, cst.Name) else string(annotation)
+        if name is None:
+            return []
+        instances: list[Value] = []
+        for binding in module.top.bindings.get(name, ()):
+            for value in self.tables.variables[binding.node]:
                 if isinstance(value, Class):
-                    self.tables.subclasses.add(value.node, [node])
+                    instances.append(Instance(value.node))
+        return instances
 
-    def _import(self, node: cst.Import | cst.ImportFrom) -> None:
-        path, add = self.code.path(node), self.tables.variables.add
-        if isinstance(node, cst.Import):
-            for alias in node.names:
-                names = dotted(alias.name)
-                add(alias, [self.imports.absolute(names if alias.asname else names[:1], path)])
-        elif isinstance(node.names, cst.ImportStar):
-            self.tables.stars.add(path, [self.imports.source_of(node, path)])
-        else:
-            source = self.imports.source_of(node, path)
-            for alias in node.names:
-                add(alias, self.members.attribute(source, dotted(alias.name)[0], alias))
+    def _withdraw_assumed_arguments(self, facts: Facts) -> Facts:
+        """Drop the stand-ins of functions whose callers have all come into sight, and settle."""
+        called = {f for f in self._with_assumed_arguments if not facts.has_unseen_callers(f)}
+        if not called:
+            return facts
+        self._with_assumed_arguments -= called
+        params: set[Hashable] = set()
+        for function in called:
+            params.update(parameters(function))
+        self.tables.forget_unknowns(params)
+        return self._settle()
 
-    def _augment(self, node: cst.AugAssign) -> None:
-        old, new = self.expressions.evaluate(node.target), self.expressions.evaluate(node.value)
-        values: list[Value] = [v for v in old if isinstance(v, (Container, Unknown))]
-        for holder in values:
-            if is_list(holder) or is_dict(holder):
-                self.members.absorb(holder, new)
-        if any(map(is_text, old)):
-            values += as_text([*old, *new], self.tables.library)
-        elif len(values) < len(old):
-            values.append(ANY)
-        self.expressions.assign(node.target, values, node)
+    # Stand-ins for attributes and calls
+
+    def _assume_values(self, facts: Facts, node_type: type[Node]) -> None:
+        """Let the attributes, or the calls, whose values are missing be unknowns."""
+        for node, statement in self._expressions.empty.items():
+            if type(node) is node_type and _is_value_missing(facts, node):
+                self._expressions.assumed.add(node)
+                self.tables.agenda.pending[statement] = None
 
 
-def _allows_none(hint: Node) -> bool:
-    names = []
-    for node in descendants(hint):
-        names += dotted(node)[-1:] + re.findall(r"\w+", string(node) or "")  # it may be in quotes
-    return "None" in names or "Optional" in names
+def _is_value_missing(facts: Facts, node: Node) -> bool:
+    """Whether an attribute or a call has no value only because the tracer cannot see it.
+
+    That is so for `self.client` if no loaded code assigns it. It is not so for `history.append`,
+    where the tracer knows all about the list.
+    """
+    if facts.values(node) or facts.targets(node):
+        return False
+    if not isinstance(node, cst.Attribute):
+        return True
+
+    owners = facts.values(node.value)
+    if all(owner == NONE for owner in owners):
+        return True
+    for owner in owners:
+        if isinstance(owner, (Instance, Class, Unknown)):
+            return True
+        if isinstance(owner, Const) and owner not in (NONE, CAUGHT):
+            # An enum's member is known only by its value, so `Role.USER.name` asks a string.
+            is_enum_member = not hasattr(owner.value, node.attr.value)
+            if is_enum_member:
+                return True
+    return False
 
 
-def _name(function: Function) -> str:
-    return function.name.value if isinstance(function, cst.FunctionDef) else ""
+def _allows_none(annotation: Node) -> bool:
+    """Whether an annotation mentions `None` or `Optional`, in quotes or not."""
+    words = []
+    for node in descendants(annotation):
+        words += dotted(node)[-1:]
+        words += re.findall(r"\w+", string(node) or "")
+    return "None" in words or "Optional" in words
