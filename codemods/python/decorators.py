@@ -79,19 +79,27 @@ def _is_result_or_none(code: Code, expression: Node | None, calls: list[cst.Call
 
     It may go through variables: `result = function(*args)`, and then `return result`.
     """
-    is_literal = literal(expression) is not ...
-    if isinstance(expression, cst.Name) and not is_literal:
-        for binding in code.reaching(expression):
-            assignment = code.grandparent(binding)
-            if not isinstance(assignment, cst.Assign):
-                return False
-            if not _is_result_or_none(code, assignment.value, calls):
-                return False
-        return True
+    pending = [expression]
+    followed: set[Node] = set()  # in a loop, `last = result` and `result = last` reach each other
+    while pending:
+        current = pending.pop()
+        is_literal = literal(current) is not ...
+        if isinstance(current, cst.Name) and not is_literal:
+            for binding in code.reaching(current):
+                assignment = code.grandparent(binding)
+                if not isinstance(assignment, cst.Assign):
+                    return False
+                if assignment not in followed:
+                    followed.add(assignment)
+                    pending.append(assignment.value)
+            continue
 
-    if isinstance(expression, cst.Await):
-        expression = expression.expression
-    return expression is None or literal(expression) is None or expression in calls
+        if isinstance(current, cst.Await):
+            current = current.expression
+        is_none = current is None or literal(current) is None
+        if not is_none and current not in calls:
+            return False
+    return True
 
 
 def _returned_expressions(code: Code, function: Function) -> list[Node | None]:
