@@ -1,4 +1,11 @@
-"""Small questions about libcst nodes."""
+"""Small questions about libcst nodes, which need nothing but the node itself.
+
+    client.files.get("id", None)
+
+Here `callee_name` is "get", `dotted` of the callee is ["client", "files", "get"], and `access` is a
+read of the key "id" from `client.files`. Most of these take any node, and answer None or something
+empty if it is not of the kind that they are about.
+"""
 
 import dataclasses
 from collections.abc import Iterator, Sequence
@@ -13,9 +20,12 @@ BLOCKS = (cst.Module, cst.IndentedBlock, cst.SimpleStatementSuite)
 STATEMENTS = (cst.SimpleStatementLine, cst.SimpleStatementSuite, cst.BaseCompoundStatement)
 COMPREHENSIONS = (cst.ListComp, cst.SetComp, cst.DictComp, cst.GeneratorExp)
 DUMPS_TO_DICT = ("to_dict", "to_dict_recursive", "model_dump", "dict")
+"""The methods by which a library's object gives its fields as a dict."""
 
-_KEYWORDS = {"None": None, "True": True, "False": False}
-_LAYOUT = frozenset({
+_NAMED_LITERALS = {"None": None, "True": True, "False": False}
+# The fields that `children` leaves out: punctuation, layout, annotations, and the names in `x.attr`
+# and `f(keyword=1)`, which are not variables.
+_SKIPPED_FIELDS = frozenset({
     "lpar", "rpar", "lbracket", "rbracket", "lbrace", "rbrace", "comma", "colon", "dot", "equal",
     "semicolon", "header", "footer", "leading_lines", "lines_after_decorators", "operator",
     "first_colon", "second_colon", "asynchronous", "annotation", "returns", "type_parameters",
@@ -24,32 +34,35 @@ _LAYOUT = frozenset({
 
 
 @cache
-def _child_fields(kind: type) -> list[str]:
-    names = [field.name for field in dataclasses.fields(kind)]
-    return [name for name in names if name not in _LAYOUT and "whitespace" not in name]
+def _child_fields(node_type: type) -> list[str]:
+    """Return the names of the fields in which this type of node may have `children`."""
+    names = [field.name for field in dataclasses.fields(node_type)]
+    return [name for name in names if name not in _SKIPPED_FIELDS and "whitespace" not in name]
 
 
 def children(node: Node) -> list[Node]:
     """Return the children that carry meaning. `node.children` is many times slower."""
-    found: list[Node] = []
+    nodes: list[Node] = []
     for name in _child_fields(type(node)):
         value = getattr(node, name)
         if type(value) in (tuple, list):
-            found += value
-        elif hasattr(value, "deep_clone"):
-            found.append(value)
-    return found
+            nodes += value
+        elif hasattr(value, "deep_clone"):  # a faster `isinstance(value, Node)`
+            nodes.append(value)
+    return nodes
 
 
 def descendants(node: Node) -> Iterator[Node]:
+    """Yield a node and all below it, each before its children."""
     pending = [node]
     while pending:
-        yield (node := pending.pop())
-        pending += reversed(children(node))
+        current = pending.pop()
+        yield current
+        pending += reversed(children(current))
 
 
 def string(node: Node | None) -> str | None:
-    """Return the value of a string literal."""
+    """Return the text between the quotes of a string literal. Bytes and f-strings give None."""
     if type(node) is not cst.SimpleString or "b" in node.prefix:
         return None
     return node.raw_value  # escapes do not matter to any word that is looked for
@@ -59,96 +72,139 @@ def literal(node: Node | None) -> Any:
     """Return a literal string, integer, True, False or None, and `...` for anything else."""
     # Nodes are abstract classes, on which `isinstance` and `match` are slow. This meets every node.
     if type(node) is cst.Name:
-        return _KEYWORDS.get(node.value, ...)
+        return _NAMED_LITERALS.get(node.value, ...)
     if type(node) is cst.Integer:
         return node.evaluated_value
-    is_negative = type(node) is cst.UnaryOperation and type(node.operator) is cst.Minus
-    if is_negative and type(number := getattr(node, "expression", None)) is cst.Integer:
-        return -number.evaluated_value
-    return ... if (text := string(node)) is None else text
+    if type(node) is cst.UnaryOperation:
+        if type(node.operator) is cst.Minus and type(node.expression) is cst.Integer:
+            return -node.expression.evaluated_value
+        return ...
+    text = string(node)
+    if text is None:
+        return ...
+    return text
 
 
 def index_of(node: cst.Subscript) -> cst.BaseExpression | None:
-    """Return what is between the brackets, unless it is a slice."""
+    """Return `i` for `x[i]`, and None for `x[1:]` or `x[i, j]`."""
     first = node.slice[0].slice
-    return first.value if len(node.slice) == 1 and isinstance(first, cst.Index) else None
+    if len(node.slice) == 1 and isinstance(first, cst.Index):
+        return first.value
+    return None
 
 
 def keyword(call: cst.Call, name: str) -> cst.BaseExpression | None:
-    return next((a.value for a in call.args if a.keyword and a.keyword.value == name), None)
+    """Return the argument that a call passes as `name=...`."""
+    for arg in call.args:
+        if arg.keyword and arg.keyword.value == name:
+            return arg.value
+    return None
 
 
 def callee_name(call: Node | None) -> str:
-    match call.func if isinstance(call, cst.Call) else None:
-        case cst.Name(value=name) | cst.Attribute(attr=cst.Name(value=name)):
-            return name
+    """Return "load" for `load(x)` or `json.load(x)`, and "" for anything else."""
+    if not isinstance(call, cst.Call):
+        return ""
+    if isinstance(call.func, cst.Name):
+        return call.func.value
+    if isinstance(call.func, cst.Attribute):
+        return call.func.attr.value
     return ""
 
 
 def dotted(node: Node | None) -> list[str]:
+    """Return ["a", "b", "c"] for `a.b.c`. For `f().b.c`, it is only ["b", "c"]."""
     if isinstance(node, cst.Attribute):
         return [*dotted(node.value), node.attr.value]
-    return [node.value] if isinstance(node, cst.Name) else []
+    if isinstance(node, cst.Name):
+        return [node.value]
+    return []
 
 
 def parameters(function: Function) -> list[cst.Param]:
+    """Return all of a function's parameters, with `*args` and `**kwargs` last."""
     params = function.params
-    stars = [p for p in (params.star_arg, params.star_kwarg) if isinstance(p, cst.Param)]
-    return [*params.posonly_params, *params.params, *params.kwonly_params, *stars]
+    starred = [p for p in (params.star_arg, params.star_kwarg) if isinstance(p, cst.Param)]
+    return [*params.posonly_params, *params.params, *params.kwonly_params, *starred]
 
 
 def decorators(function: Function) -> set[str]:
-    found = function.decorators if isinstance(function, cst.FunctionDef) else ()
-    return {name for d in found for name in dotted(getattr(d.decorator, "func", d.decorator))[-1:]}
+    """Return the last name of each of a function's decorators: "route" for `@app.route("/")`."""
+    if isinstance(function, cst.Lambda):
+        return set()
+    names = set()
+    for decorator in function.decorators:
+        expression = decorator.decorator
+        if isinstance(expression, cst.Call):
+            expression = expression.func
+        path = dotted(expression)
+        if path:
+            names.add(path[-1])
+    return names
 
 
-Form = Literal["attribute", "subscript", "get", "getattr", "has"]
+Form = Literal[
+    "attribute",  # x.k
+    "subscript",  # x["k"]
+    "get",  # x.get("k")
+    "getattr",  # getattr(x, "k")
+    "has",  # "k" in x, "k" not in x, hasattr(x, "k")
+]
 
 
 @dataclasses.dataclass(frozen=True)
 class Access:
-    """One of the ways to ask an object for a key: `x.k`, `x["k"]`, `x.get("k")`, `"k" in x`..."""
+    """An expression that asks an object for a key, in any `Form`, such as `x.get("k", 0)`."""
 
     node: cst.BaseExpression
+    """The whole expression."""
     receiver: cst.BaseExpression
+    """The object that is asked: `x`."""
     key: str
     key_node: Node
+    """The name or the string literal that spells the key."""
     form: Form
     default: cst.BaseExpression | None = None
 
 
 def access(node: Node | None) -> Access | None:
-    rest: Sequence[cst.Arg] = ()
-    form: Form
+    """Return a node as an `Access`, if it asks for a key that is written out. `x[k]` does not."""
     match node:
         case cst.Attribute():
             return Access(node, node.value, node.attr.value, node.attr, "attribute")
         case cst.Subscript():
-            receiver, key, form = node.value, index_of(node), "subscript"
-        case cst.Call(
-            func=cst.Attribute(value=receiver, attr=cst.Name(value="get")), args=[first, *rest]
-        ):
-            key, form = first.value, "get"
-        case cst.Call(
-            func=cst.Name(value="getattr" | "hasattr" as name), args=[owner, first, *rest]
-        ):
-            receiver, key = owner.value, first.value
-            form = "getattr" if name == "getattr" else "has"
-        case cst.Comparison(
-            comparisons=[cst.ComparisonTarget(operator=cst.In() | cst.NotIn()) as right]
-        ):
-            receiver, key, form = right.comparator, node.left, "has"
-        case _:
-            return None
-    if key is None or (text := string(key)) is None:
+            return _access_by_string(node, node.value, index_of(node), "subscript")
+        case cst.Call(func=cst.Attribute(attr=cst.Name(value="get")) as method, args=[key, *rest]):
+            return _access_by_string(node, method.value, key.value, "get", rest)
+        case cst.Call(func=cst.Name(value="getattr"), args=[receiver, key, *rest]):
+            return _access_by_string(node, receiver.value, key.value, "getattr", rest)
+        case cst.Call(func=cst.Name(value="hasattr"), args=[receiver, key, *rest]):
+            return _access_by_string(node, receiver.value, key.value, "has", rest)
+        case cst.Comparison(comparisons=[right]) if is_in(node):
+            return _access_by_string(node, right.comparator, node.left, "has")
+    return None
+
+
+def _access_by_string(
+    node: cst.BaseExpression,
+    receiver: cst.BaseExpression,
+    key_node: Node | None,
+    form: Form,
+    args_after_key: Sequence[cst.Arg] = (),
+) -> Access | None:
+    """Return an `Access` made of these pieces, or None if its key is not a string literal."""
+    key = string(key_node)
+    if key_node is None or key is None:
         return None
-    return Access(node, receiver, text, key, form, rest[0].value if rest else None)
+    if args_after_key:
+        return Access(node, receiver, key, key_node, form, default=args_after_key[0].value)
+    return Access(node, receiver, key, key_node, form)
 
 
 def sides(node: Node) -> list[Node]:
-    """Return what a comparison compares."""
+    """Return what a comparison compares: `a`, `b` and `c` for `a < b < c`."""
     if isinstance(node, cst.Comparison):
-        return [node.left, *(each.comparator for each in node.comparisons)]
+        return [node.left, *(right.comparator for right in node.comparisons)]
     return []
 
 
@@ -183,24 +239,32 @@ def without_nones(node: Node) -> Node | None:
                 inner_for_in=None,
             )
         ) if is_negative(test):
-            names = [dotted(n) for n in (node.key, node.value, compared_with_none(test))]
-            is_copy = names == [dotted(key.value), dotted(value.value), dotted(value.value)]
-            return source if is_copy else None
+            keeps_keys = dotted(node.key) == dotted(key.value)
+            keeps_values = dotted(node.value) == dotted(value.value)
+            tests_values = dotted(compared_with_none(test)) == dotted(value.value)
+            if keeps_keys and keeps_values and tests_values:
+                return source
     return None
 
 
 def operands_of(node: Node) -> list[Node]:
     """Return the expressions that are evaluated directly below a node.
 
-    For a method's call, that is its receiver and its arguments.
+    For `table[key]` they are `table` and `key`. For a method's call, they are the receiver and the
+    arguments: `items` and `x` for `items.append(x)`.
     """
     if isinstance(node, cst.Call):
-        function = node.func.value if isinstance(node.func, cst.Attribute) else node.func
-        return [function, *(arg.value for arg in node.args)]
-    found: list[Node] = []
+        arguments = [arg.value for arg in node.args]
+        if isinstance(node.func, cst.Attribute):
+            return [node.func.value, *arguments]
+        return [node.func, *arguments]
+    operands: list[Node] = []
     for child in children(node):
-        found += [child] if isinstance(child, cst.BaseExpression) else operands_of(child)
-    return found
+        if isinstance(child, cst.BaseExpression):
+            operands.append(child)
+        else:  # a wrapper, such as the `Element` around each item of a list
+            operands += operands_of(child)
+    return operands
 
 
 def is_whole_slice(node: Node) -> bool:
@@ -214,7 +278,7 @@ def is_whole_slice(node: Node) -> bool:
 
 
 def always_leaves(block: Node | None) -> bool:
-    """Whether control never reaches the end of a block or statement."""
+    """Whether control never reaches the end of a block or statement, as after a `return`."""
     match block:
         case cst.Return() | cst.Raise() | cst.Continue() | cst.Break():
             return True
@@ -223,9 +287,8 @@ def always_leaves(block: Node | None) -> bool:
         case cst.If():
             return always_leaves(block.body) and always_leaves(block.orelse)
         case cst.Try():
-            return always_leaves(block.orelse or block.body) and all(
-                map(always_leaves, block.handlers)
-            )
+            without_error = block.orelse or block.body
+            return always_leaves(without_error) and all(map(always_leaves, block.handlers))
         case cst.While(test=cst.Name(value="True")):
             return not any(isinstance(node, cst.Break) for node in descendants(block))
         case cst.With() | cst.Else() | cst.ExceptHandler():

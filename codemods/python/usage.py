@@ -41,6 +41,8 @@ Kind = Literal[
 
 
 class Use(NamedTuple):
+    """What is done with an expression's value, and by which node."""
+
     kind: Kind
     by: Node
     """The parent, or for "compared" the whole comparison."""
@@ -86,29 +88,37 @@ _BY_PARENT: dict[type, Kind] = {
 
 
 def use_of(code: Code, node: Node) -> Use:
+    """Return what the code directly around an expression does with its value."""
     parent = code.parent(node)
-    if kind := _BY_PARENT.get(type(parent)):
+    kind = _BY_PARENT.get(type(parent))
+    if kind is not None:
         return Use(kind, parent)
-    outer = code.parent(parent)
+    grandparent = code.parent(parent)
     match parent:
-        case cst.Attribute() if isinstance(outer, cst.Call) and outer.func is parent:
-            return Use("member", parent, outer)
         case cst.Attribute():
+            if isinstance(grandparent, cst.Call) and grandparent.func is parent:
+                return Use("member", parent, call=grandparent)
             return Use("member", parent)
-        case cst.Arg() if isinstance(outer, cst.Call):
-            return Use("argument", parent, outer)
+        case cst.Arg() if isinstance(grandparent, cst.Call):  # the base of a class is an Arg too
+            return Use("argument", parent, call=grandparent)
         case cst.ComparisonTarget():
-            return Use("compared", outer)
+            return Use("compared", grandparent)
         case cst.Assign():
-            targets = [each.target for each in parent.targets]
-            is_unpacked = any(isinstance(target, (cst.Tuple, cst.List)) for target in targets)
-            return Use("unpacked" if is_unpacked else "passed", parent)
+            if any(isinstance(t.target, (cst.Tuple, cst.List)) for t in parent.targets):
+                return Use("unpacked", parent)
+            return Use("passed", parent)
         case cst.IfExp():
-            return Use("tested" if node is parent.test else "passed", parent)
+            if node is parent.test:
+                return Use("tested", parent)
+            return Use("passed", parent)
         case cst.DictElement():
-            return Use("entry" if node is parent.value else "key", parent)
+            if node is parent.value:
+                return Use("entry", parent)
+            return Use("key", parent)
         case cst.DictComp():
-            return Use("passed" if node is parent.value else "key", parent)
+            if node is parent.value:
+                return Use("passed", parent)
+            return Use("key", parent)
         case cst.UnaryOperation(operator=cst.Not()):
             return Use("tested", parent)
         case cst.BinaryOperation(operator=cst.Add() | cst.BitOr()):
