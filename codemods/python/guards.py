@@ -1,7 +1,18 @@
-"""What is known to hold where a node runs, and how the node's value is used."""
+"""What the tests around a node, and before it, show to be so where it runs.
+
+    if reply is None:
+        return
+    if verbose and not quiet:
+        print(reply.text)
+
+Where `print` runs, `conditions` gives `verbose` as true, `quiet` as false and `reply` as true. A
+condition speaks of the moment of its test. `same_value` says whether the expression still has that
+value later, and `is_known_present` puts the two together.
+"""
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import libcst as cst
 
@@ -12,46 +23,102 @@ from .syntax import Node, access, always_leaves, callee_name, compared_with_none
 from .values import Const, Part
 
 _LOOK_BACK = 30  # statements; a guard further away than this is treated as absent
-Condition = tuple[Node, bool]
+
+
+class Condition(NamedTuple):
+    """An expression in a test, and the truth that it had there. "Is not None" counts as true."""
+
+    expression: Node
+    truth: bool
 
 
 def conditions(code: Code, node: Node) -> Iterator[Condition]:
-    """Yield expressions with the truth that they must have had for `node` to run."""
+    """Yield what tests in its own function must have found for `node` to run, from inside out."""
+    child = node
     for parent in code.ancestors(node):
         match parent:
-            case cst.If() | cst.IfExp() if node is not parent.test:
-                yield from implied(parent.test, node is parent.body)
-            case cst.While() if node is parent.body:
-                yield from implied(parent.test, True)
-            case cst.BooleanOperation() if node is parent.right:
-                yield from implied(parent.left, isinstance(parent.operator, cst.And))
-            case cst.ListComp() | cst.SetComp() | cst.GeneratorExp() if node is parent.elt:
-                for condition in parent.for_in.ifs:
-                    yield from implied(condition.test, True)
+            case cst.If() | cst.IfExp() if child is not parent.test:
+                yield from implied(parent.test, truth=child is parent.body)
+            case cst.While() if child is parent.body:
+                yield from implied(parent.test, truth=True)
+            case cst.BooleanOperation() if child is parent.right:
+                # The right of `and` runs if the left is true, and the right of `or` if it is false.
+                yield from implied(parent.left, truth=isinstance(parent.operator, cst.And))
+            case cst.ListComp() | cst.SetComp() | cst.GeneratorExp() if child is parent.elt:
+                for clause in parent.for_in.ifs:
+                    yield from implied(clause.test, truth=True)
             case cst.IndentedBlock() | cst.Module():
-                position = bisect_left(parent.body, code.order(node), key=code.order)
-                for earlier in parent.body[max(position - _LOOK_BACK, 0) : position]:
-                    if isinstance(earlier, cst.If) and always_leaves(earlier.body):
-                        yield from implied(earlier.test, False)
+                yield from _conditions_from_early_exits(code, parent, child)
             case cst.FunctionDef() | cst.Lambda():
                 return
-        node = parent
+        child = parent
+
+
+def _conditions_from_early_exits(
+    code: Code, block: cst.IndentedBlock | cst.Module, statement: Node
+) -> Iterator[Condition]:
+    """Yield what follows from getting past each `if ...: return` above a statement in its block."""
+    position = bisect_left(block.body, code.order(statement), key=code.order)
+    start = max(position - _LOOK_BACK, 0)
+    for earlier in block.body[start:position]:
+        if isinstance(earlier, cst.If) and always_leaves(earlier.body):
+            yield from implied(earlier.test, truth=False)
 
 
 def implied(test: Node, truth: bool) -> Iterator[Condition]:
-    """Split a test into what follows from its outcome. "Is not None" counts as true."""
+    """Split a test into what follows from its outcome.
+
+    If `a and not b` is true, `a` is true and `b` is false. If it is false, nothing follows for
+    either, and the test is yielded whole.
+    """
     match test:
         case cst.UnaryOperation(operator=cst.Not()):
             yield from implied(test.expression, not truth)
-        case cst.BooleanOperation() if isinstance(test.operator, cst.And) == truth:
-            yield from implied(test.left, truth)
-            yield from implied(test.right, truth)
-        case cst.Comparison() if subject := compared_with_none(test):
-            yield subject, is_negative(test) == truth
-        case cst.Comparison(left=cst.Call(func=cst.Name(value="len"), args=[arg])) if truth:
-            yield arg.value, True
+        case cst.BooleanOperation(operator=cst.And()) if truth:
+            yield from implied(test.left, truth=True)
+            yield from implied(test.right, truth=True)
+        case cst.BooleanOperation(operator=cst.Or()) if not truth:
+            yield from implied(test.left, truth=False)
+            yield from implied(test.right, truth=False)
+        case cst.Comparison():
+            yield _implied_by_comparison(test, truth)
         case _:
-            yield test, truth
+            yield Condition(test, truth)
+
+
+def _implied_by_comparison(test: cst.Comparison, truth: bool) -> Condition:
+    """Return what `x is None` or `len(x) > 0` shows about `x`. Any other comparison stays whole."""
+    subject = compared_with_none(test)
+    if subject is not None:
+        is_present = truth == is_negative(test)
+        return Condition(subject, is_present)
+    match test.left:
+        case cst.Call(func=cst.Name(value="len"), args=[arg]) if truth:
+            return Condition(arg.value, truth=True)  # it has a length, so it is not None
+    return Condition(test, truth)
+
+
+def is_known_present(facts: Facts, node: Node) -> bool:
+    """Whether a test on the way has shown that an expression is not None."""
+    for condition in conditions(facts.code, node):
+        if condition.truth and same_value(facts, condition.expression, node):
+            return True
+    return False
+
+
+def is_only_tested(code: Code, node: Node) -> bool:
+    """Whether only a value's truth or presence is used: `if x`, `bool(x)`, `x is None`."""
+    parent = code.parent(node)
+    match parent:
+        case cst.If() | cst.While() | cst.IfExp() | cst.Assert() | cst.CompIf():
+            return node is parent.test
+        case cst.UnaryOperation(operator=cst.Not()):
+            return True
+        case cst.BooleanOperation():  # `x or y` may give `x` itself
+            return is_only_tested(code, parent)
+        case cst.Arg():
+            return callee_name(code.parent(parent)) == "bool"
+    return compared_with_none(parent) is node
 
 
 def same_value(facts: Facts, earlier: Node, later: Node) -> bool:
@@ -63,95 +130,95 @@ def same_value(facts: Facts, earlier: Node, later: Node) -> bool:
     code = facts.code
     if code.source(earlier) != code.source(later) or not can_repeat(facts, later):
         return False
-    names = [node for node in code.inside(later) if isinstance(node, cst.Name)]
-    twins = [node for node in code.inside(earlier) if isinstance(node, cst.Name)]
-    for name, twin in zip(names, twins, strict=True):
-        if set(code.reaching(name)) != set(code.reaching(twin)):
+    names = _names_in(code, later)
+    for name, earlier_name in zip(names, _names_in(code, earlier), strict=True):
+        if set(code.reaching(name)) != set(code.reaching(earlier_name)):
             return False
 
-    # The steps into the program's own objects, and the variables that other code can assign.
-    steps: list[Node] = [
-        node
-        for node in code.inside(later)
-        if isinstance(node, (cst.Attribute, cst.Subscript))
-        and not _is_of_a_reply(facts, node.value)
-    ]
-    is_exposed = bool(steps) or any(_is_assigned_elsewhere(code, name) for name in names)
-    for node in _run_between(code, earlier, later):
-        if code.is_store(node) and _may_overwrite(node, names, steps):
+    reads = _find_changeable_reads(facts, later)
+    other_code_can_change_it = bool(reads) or any(_is_shared(code, name) for name in names)
+    for node in _nodes_run_between(code, earlier, later):
+        if code.is_store(node) and _may_overwrite(node, names, reads):
             return False
-        runs_other_code = isinstance(node, (cst.Call, cst.Await, cst.Yield)) or facts.targets(node)
-        if is_exposed and runs_other_code and not can_repeat(facts, node):
+        if other_code_can_change_it and _may_run_other_code(facts, node):
             return False
     return True
 
 
-def _is_of_a_reply(facts: Facts, node: Node) -> bool:
+def _names_in(code: Code, expression: Node) -> list[cst.Name]:
+    return [node for node in code.inside(expression) if isinstance(node, cst.Name)]
+
+
+def _find_changeable_reads(facts: Facts, expression: Node) -> list[Node]:
+    """Return the attributes and items that an expression reads from anything but a reply."""
+    reads: list[Node] = []
+    for node in facts.code.inside(expression):
+        if isinstance(node, (cst.Attribute, cst.Subscript)) and not _is_reply(facts, node.value):
+            reads.append(node)
+    return reads
+
+
+def _is_reply(facts: Facts, node: Node) -> bool:
+    """Whether an expression surely holds a piece of a reply, or a constant such as None."""
     values = facts.values(node)
     return bool(values) and all(isinstance(value, (Part, Const)) for value in values)
 
 
-def _is_assigned_elsewhere(code: Code, name: cst.Name) -> bool:
+def _is_shared(code: Code, name: cst.Name) -> bool:
+    """Whether some function assigns this variable through `global` or `nonlocal`."""
     owner = code.scope(name).owner(name.value)
     return owner is not None and name.value in owner.shared
 
 
-def _may_overwrite(target: Node, names: list[cst.Name], steps: list[Node]) -> bool:
+def _may_run_other_code(facts: Facts, node: Node) -> bool:
+    """Whether a node is a call, an `await`, a `yield` or a property that may change something."""
+    if isinstance(node, (cst.Call, cst.Await, cst.Yield)) or facts.targets(node):
+        return not can_repeat(facts, node)
+    return False
+
+
+def _may_overwrite(target: Node, names: list[cst.Name], reads: list[Node]) -> bool:
+    """Whether assigning to a target may change one of these names, attributes or items."""
     if isinstance(target, cst.Name):
         return any(name.value == target.value for name in names)
     # Any two objects may be one, so only the key tells them apart. `d.get` may read any key.
     written = access(target)
-    for step in steps:
-        read = access(step)
+    for node in reads:
+        read = access(node)
         if written is None or read is None or read.key in (written.key, "get"):
             return True
     return False
 
 
-def _run_between(code: Code, earlier: Node, later: Node) -> Iterator[Node]:
+def _nodes_run_between(code: Code, earlier: Node, later: Node) -> Iterator[Node]:
     """Yield the nodes that may run after one place and before another."""
+    # In a loop that begins between the two, even what follows `later` runs before its next round.
+    for ancestor in code.ancestors(later):
+        if isinstance(ancestor, (cst.For, cst.While)) and not code.holds(ancestor, earlier):
+            yield from code.inside(ancestor)
+
     nodes = code.module(later).nodes
-    position, end = code.order(code.inside(earlier)[-1]) + 1, code.order(later)
-    for loop in code.ancestors(later):  # a loop brings its later statements round
-        if isinstance(loop, (cst.For, cst.While)) and not code.holds(loop, earlier):
-            yield from code.inside(loop)
-    own_statement = code.small_statement(later)
+    later_statement = code.small_statement(later)
+    last_of_earlier = code.inside(earlier)[-1]
+    position = code.order(last_of_earlier) + 1
+    end = code.order(later)
     while position < end:
         node = nodes[position]
-        is_assigned_last = isinstance(node, cst.AssignTarget) and code.parent(node) is own_statement
-        if is_assigned_last or _is_another_branch(code, node, later):
-            position += len(code.inside(node))
+        # In `x = f(x)`, the target is written first but assigned last.
+        is_own_target = isinstance(node, cst.AssignTarget) and code.parent(node) is later_statement
+        if is_own_target or _is_another_branch(code, node, later):
+            position += len(code.inside(node))  # skip it and all below it
             continue
-        if not code.holds(node, later):  # what holds it runs after it
+        if not code.holds(node, later):  # in `f(x)`, the call runs after `x`
             yield node
         position += 1
 
 
 def _is_another_branch(code: Code, node: Node, later: Node) -> bool:
     """Whether a node is the body of an `if` that cannot run on the way to a later place."""
-    branching = code.parent(node)
-    if not isinstance(branching, cst.If) or node is not branching.body or code.holds(node, later):
+    parent = code.parent(node)
+    is_body_of_if = isinstance(parent, cst.If) and node is parent.body
+    if not is_body_of_if or code.holds(node, later):
         return False
-    return code.holds(branching, later) or always_leaves(node)
-
-
-def is_known_present(facts: Facts, node: Node) -> bool:
-    """Whether a test on the way has shown that an expression is not None."""
-    for test, truth in conditions(facts.code, node):
-        if truth and same_value(facts, test, node):
-            return True
-    return False
-
-
-def is_only_tested(code: Code, node: Node) -> bool:
-    """Whether nothing but the truth or the presence of a value is used."""
-    match parent := code.parent(node):
-        case cst.If() | cst.While() | cst.IfExp() | cst.Assert() | cst.CompIf():
-            return node is parent.test
-        case cst.UnaryOperation(operator=cst.Not()):
-            return True
-        case cst.BooleanOperation():
-            return is_only_tested(code, parent)
-        case cst.Arg():
-            return callee_name(code.parent(parent)) == "bool"
-    return compared_with_none(parent) is node
+    is_later_in_else = code.holds(parent, later)
+    return is_later_in_else or always_leaves(node)
