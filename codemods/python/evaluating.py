@@ -1,7 +1,31 @@
-"""Evaluate expressions during a walk: what is known of each, and how each test can go."""
+"""Evaluate expressions during a walk: what is known of each, and which way each test can go.
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+An expression is evaluated in one `State` and gives a list of *routes*. Each is the state after the
+expression, with what is known of its result. There are several if the expression can end in
+several phases, and none if it must raise. With the lock observer of `walking.py`, in the phase
+"free", and with nothing known of `path`:
+
+    path and acquire()
+
+    1. `path` is read from the state. It is UNSURE, so `and` may stop here, or go on.
+    2. Stopping gives the route ("free", false).
+    3. Going on evaluates `acquire()`: first its operands, then the call itself. The observer
+       knows this call, and answers with the route ("held", UNSURE).
+    4. The two routes are in different phases, so both are returned.
+
+For an operation such as the call in step 3, the first of these that applies gives the answer:
+
+    the observer computes it          acquire()
+    the walk enters the function      save(path), if `save` is one of the walk's frames
+    it is a tracked field             self.locked
+    anything else                     write(path): it may raise, and little is known of its result
+
+A test also teaches something. `Evaluator.branch` splits a state in two at `if path:`, and `path`
+is known to be true in one and false in the other.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Generic, Protocol
 
 import libcst as cst
@@ -13,227 +37,389 @@ from .states import (
     UNBOUND,
     UNSURE,
     Known,
-    P,
+    PhaseT,
     Route,
     State,
     Variable,
     constant,
-    merged,
-    merged_routes,
+    merge_routes,
+    merge_states,
 )
 from .syntax import Node, callee_name, compared_with_none, dotted, is_negative, literal, operands_of
-from .values import Class, Const, Container, is_list
+from .values import Class, Const, Container, Value, is_list
 
 Operands = Mapping[Node, Known]
+"""What is known of each of a node's operands, in the order in which they are evaluated."""
+
+_EQUALITY_OPERATORS = (cst.Equal, cst.NotEqual, cst.Is, cst.IsNot)
+_TRUTH_HOOKS = {"__bool__", "__len__"}
 
 
-class Observer(Protocol[P]):
-    """The meaning that one analysis gives to a walk. It keeps its own progress in the phase."""
+class Observer(Protocol[PhaseT]):
+    """The analysis that a walk is made for. It keeps its own progress in each state's phase."""
 
-    def compute(self, node: Node, operands: Operands, state: State[P]) -> list[Route[P]] | None:
-        """Evaluate a node whose operands are known. None leaves it to the walk."""
+    def compute(
+        self, node: Node, operands: Operands, state: State[PhaseT]
+    ) -> list[Route[PhaseT]] | None:
+        """Return the routes through an operation, or None to leave it to the walk.
 
-    def evaluated(self, node: Node, known: Known, state: State[P]) -> Route[P]: ...
+        The operands are already evaluated. For the pattern of `case "stop":`, they are the subject
+        and the literal, and the truth of the result says whether the case matches.
+        """
 
-    def stored(self, target: Node, known: Known, state: State[P]) -> State[P]: ...
+    def evaluated(self, node: Node, known: Known, state: State[PhaseT]) -> Route[PhaseT]:
+        """See each route through each expression, and return it, changed or not."""
+
+    def stored(self, target: Node, known: Known, state: State[PhaseT]) -> State[PhaseT]:
+        """See an assignment that was just made, and return the state to go on with."""
 
     def only_item(self, iterable: Known) -> Known | None:
-        """Return an item that stands for all of a loop's, so that its body runs once."""
+        """Return an item that stands for all of an iterable's, so that a loop over it runs once."""
 
-    def calling(self, call: Node, state: State[P]) -> None: ...
+    def calling(self, call: Node, state: State[PhaseT]) -> None:
+        """See a call that the walk is about to enter."""
 
-    def leaving(self, frame: Node, state: State[P]) -> State[P]: ...
+    def leaving(self, frame: Node, state: State[PhaseT]) -> State[PhaseT]:
+        """See a frame return or raise, and return the state that its caller goes on with."""
 
 
 @dataclass
-class Evaluator(Generic[P]):
+class Branches(Generic[PhaseT]):
+    """The states after a test, by its outcome. An empty list means that it cannot go that way."""
+
+    if_true: list[State[PhaseT]] = field(default_factory=list)
+    if_false: list[State[PhaseT]] = field(default_factory=list)
+
+
+@dataclass
+class Evaluator(Generic[PhaseT]):
+    """Evaluates expressions, tests and assignments. Calls and exceptions go back to the walker."""
+
     facts: Facts
-    observer: Observer[P]
-    fields: frozenset[str]
-    """The attributes and shared variables that nothing can assign behind the walk's back."""
-    enter: Callable[[Node, Operands, State[P]], list[Route[P]] | None]
+    observer: Observer[PhaseT]
+    tracked_names: frozenset[str]
+    """The fields, and `global` or `nonlocal` variables, whose assignments the walk can see."""
+    enter_call: Callable[[Node, Operands, State[PhaseT]], list[Route[PhaseT]] | None]
     """Walk through what a node calls. None means that the walk does not go there."""
-    may_raise: Callable[[State[P]], None]
+    may_raise: Callable[[State[PhaseT]], None]
+    """Record that an exception may be raised in a state."""
+
+    # Variables
 
     def variable(self, node: Node) -> Variable | None:
+        """Return the variable that `count` or `self.count` means, or None if it is not tracked."""
         if isinstance(node, cst.Name):
-            owner = self.facts.code.scope(node).owner(node.value)
-            is_followed = owner and (node.value not in owner.shared or node.value in self.fields)
-            return (owner.node, node.value) if owner and is_followed else None
-        names = (
-            dotted(node) if isinstance(node, cst.Attribute) and type(node.value) is cst.Name else []
-        )
-        return (
-            (None, ".".join(names)) if names[:1] == ["self"] and names[1] in self.fields else None
-        )
+            name = node.value
+            owner = self.facts.code.scope(node).owner(name)
+            if owner is None:
+                return None
+            if name in owner.shared and name not in self.tracked_names:
+                return None
+            return (owner.node, name)
+        if isinstance(node, cst.Attribute) and type(node.value) is cst.Name:
+            name = node.attr.value
+            if node.value.value == "self" and name in self.tracked_names:
+                return _field_variable(name)
+        return None
 
-    def bind(self, target: Node, known: Known, state: State[P]) -> State[P]:
+    def assign(self, target: Node, known: Known, state: State[PhaseT]) -> State[PhaseT]:
+        """Return the state after something is assigned to a target, such as `x` or `a, b`."""
         if isinstance(target, (cst.Tuple, cst.List)):
-            items = known.value if type(known.value) is tuple else ()
-            if len(items) != len(target.elements):
-                items = (UNSURE,) * len(target.elements)
-                first = isinstance(target.elements[0], cst.Element) and self.observer.only_item(
-                    known
-                )
-                items = (first, *items[1:]) if first else items
+            items = self._unpack(known, target.elements)
             for element, item in zip(target.elements, items, strict=True):
-                state = self.bind(
-                    element.value, item if type(element) is cst.Element else UNSURE, state
-                )
+                if isinstance(element, cst.StarredElement):
+                    item = UNSURE
+                state = self.assign(element.value, item, state)
             return state
-        if isinstance(target, cst.Attribute):  # any object may be `self` by another name
-            state = state.set((None, f"self.{target.attr.value}"), UNSURE)
-        return self.observer.stored(target, known, state.set(self.variable(target), known))
+        if isinstance(target, cst.Attribute):
+            # In `other.count = 0`, `other` may be `self` by another name.
+            state = state.set(_field_variable(target.attr.value), UNSURE)
+        state = state.set(self.variable(target), known)
+        return self.observer.stored(target, known, state)
 
-    def branches(self, test: Node, state: State[P]) -> tuple[list[State[P]], list[State[P]]]:
-        """Return the states in which a test is true, and those in which it is false."""
+    def _unpack(self, known: Known, elements: Sequence[cst.BaseElement]) -> Sequence[Known]:
+        """Return what is known of the item for each element on the left of `a, b = value`."""
+        if type(known.value) is tuple and len(known.value) == len(elements):
+            return known.value
+        items = [UNSURE] * len(elements)
+        if elements and isinstance(elements[0], cst.Element):
+            first_item = self.observer.only_item(known)
+            if first_item is not None:
+                items[0] = first_item
+        return items
+
+    # Tests
+
+    def branch(self, test: Node, states: list[State[PhaseT]]) -> Branches[PhaseT]:
+        """Evaluate a test in each of these states, and sort the states after it by its outcome."""
+        branches: Branches[PhaseT] = Branches()
+        for state in states:
+            outcome = self._branch_from(test, state)
+            branches.if_true += outcome.if_true
+            branches.if_false += outcome.if_false
+        return branches
+
+    def _branch_from(self, test: Node, state: State[PhaseT]) -> Branches[PhaseT]:
+        """Do what `branch` does, for one state."""
         if isinstance(test, cst.UnaryOperation) and isinstance(test.operator, cst.Not):
-            yes, no = self.branches(test.expression, state)
-            return no, yes
-        if isinstance(test, cst.BooleanOperation):
-            goes_on = isinstance(test.operator, cst.Or)
-            left = self.branches(test.left, state)
-            right = [self.branches(test.right, each) for each in left[goes_on]]
-            yes, no = ([end for ends in right for end in ends[side]] for side in (0, 1))
-            return (
-                (merged(yes + left[0]), merged(no))
-                if goes_on
-                else (merged(yes), merged(no + left[1]))
-            )
-        paths = self.evaluate(test, state)
-        yes = [self._learnt(test, True, end) for end, known in paths if known.truth is not False]
-        return yes, [self._learnt(test, False, end) for end, known in paths if not known.truth]
+            negated = self._branch_from(test.expression, state)
+            return Branches(if_true=negated.if_false, if_false=negated.if_true)
 
-    def _learnt(self, test: Node, truth: bool, state: State[P]) -> State[P]:
-        subject = compared_with_none(test) or test
-        variable = self.variable(subject.target if isinstance(subject, cst.NamedExpr) else subject)
+        if isinstance(test, cst.BooleanOperation):
+            left = self._branch_from(test.left, state)
+            if isinstance(test.operator, cst.Or):
+                right = self.branch(test.right, left.if_false)
+                if_true = right.if_true + left.if_true
+                if_false = right.if_false
+            else:
+                right = self.branch(test.right, left.if_true)
+                if_true = right.if_true
+                if_false = right.if_false + left.if_false
+            return Branches(merge_states(if_true), merge_states(if_false))
+
+        branches: Branches[PhaseT] = Branches()
+        for end, result in self.evaluate(test, state):
+            if result.truth is not False:
+                branches.if_true.append(self._learn_from_test(test, end, outcome=True))
+            if result.truth is not True:
+                branches.if_false.append(self._learn_from_test(test, end, outcome=False))
+        return branches
+
+    def _learn_from_test(self, test: Node, state: State[PhaseT], *, outcome: bool) -> State[PhaseT]:
+        """Add what the outcome of `if x:` or `if x is None:` shows about `x` to a state."""
+        subject = compared_with_none(test)
+        variable = self._tested_variable(subject or test)
         known = state.get(variable)
         if known.truth is not None:
             return state
-        if subject is test:
-            may_change = is_list if truth else lambda value: isinstance(value, Container)
-            if any(map(may_change, self.facts.values(test))):
+
+        if subject is not None:
+            is_none = outcome != is_negative(test)
+            if is_none:
+                return state.set(variable, NOTHING)
+            if known.value:  # it was this value or None, and None is ruled out
+                return state.set(variable, Known(True, known.value))
+            return state  # it may still be 0 or ""
+
+        # A container's truth can change with no assignment: `items.pop()`, `table[key] = 1`.
+        values = self.facts.values(test)
+        if outcome:
+            if any(map(is_list, values)):
                 return state
-            return state.set(variable, Known(True, known.value) if truth else Known(False))
-        if is_negative(test) != truth:
-            return state.set(variable, NOTHING)
-        return state.set(variable, Known(True, known.value)) if known.value else state
+            return state.set(variable, Known(True, known.value))
+        if any(isinstance(value, Container) for value in values):
+            return state
+        return state.set(variable, Known(False))
 
-    def evaluate(self, node: Node, state: State[P]) -> list[Route[P]]:
-        paths = [self.observer.evaluated(node, k, end) for end, k in self._evaluate(node, state)]
-        return merged_routes(paths) if len(paths) > 1 else paths
+    def _tested_variable(self, subject: Node) -> Variable | None:
+        """Return the variable `x` of `if x:` or `if (x := read()):`."""
+        if isinstance(subject, cst.NamedExpr):
+            return self.variable(subject.target)
+        return self.variable(subject)
 
-    def _evaluate(self, node: Node, state: State[P]) -> list[Route[P]]:
-        if (value := literal(node)) is not ...:
+    # Expressions
+
+    def evaluate(self, node: Node, state: State[PhaseT]) -> list[Route[PhaseT]]:
+        """Return the routes through an expression: at most one for each phase that it ends in."""
+        routes = []
+        for end, result in self._evaluate_by_kind(node, state):
+            routes.append(self.observer.evaluated(node, result, end))
+        if len(routes) > 1:
+            return merge_routes(routes)
+        return routes
+
+    def _evaluate_by_kind(self, node: Node, state: State[PhaseT]) -> list[Route[PhaseT]]:
+        """Return the routes through an expression, before the observer has seen them."""
+        value = literal(node)
+        if value is not ...:
             return [(state, constant(value))]
         match node:
             case cst.Name():
-                if (known := state.get(self.variable(node))) != UNBOUND:
-                    return [(state, known)]
-                self.may_raise(state)
-                return []
-            case cst.Lambda():
+                return self._evaluate_name(node, state)
+            case cst.Lambda():  # its body does not run here
                 return [(state, Known(True))]
             case cst.NamedExpr():
-                paths = self.evaluate(node.value, state)
-                return [(self.bind(node.target, known, end), known) for end, known in paths]
+                return self._evaluate_walrus(node, state)
             case cst.UnaryOperation(operator=cst.Not()):
-                yes, no = self.branches(node, state)
-                return [(end, constant(ends is yes)) for ends in (yes, no) for end in ends]
+                return self._evaluate_not(node, state)
             case cst.IfExp():
-                arms = zip((node.body, node.orelse), self.branches(node.test, state), strict=True)
-                return [
-                    path for arm, ends in arms for end in ends for path in self.evaluate(arm, end)
-                ]
+                return self._evaluate_conditional(node, state)
+            case cst.BooleanOperation(operator=cst.Or()):
+                return self._evaluate_or(node, state)
             case cst.BooleanOperation():
-                stop, paths = isinstance(node.operator, cst.Or), []
-                for end, known in self.evaluate(node.left, state):
-                    if known.truth in (stop, None):
-                        paths.append(
-                            (
-                                end,
-                                Known(stop, known.value if stop or known.truth is False else None),
-                            )
-                        )
-                    if known.truth is not stop:
-                        paths += self.evaluate(node.right, end)
-                return paths
-        return [
-            path
-            for end, given in self._in_turn(node, state)
-            for path in self._apply(node, given, end)
-        ]
+                return self._evaluate_and(node, state)
+        routes = []
+        for end, operands in self._evaluate_operands(node, state):
+            routes += self._apply_operation(node, operands, end)
+        return routes
 
-    def _in_turn(self, node: Node, state: State[P]) -> list[tuple[State[P], Operands]]:
-        operands = operands_of(node)
-        paths: list[Route[P]] = [(state, Known(True, ()))]
-        for operand in operands:
-            paths = merged_routes(
-                (end, Known(True, (*_items(earlier), known)))
-                for start, earlier in paths
-                for end, known in self.evaluate(operand, start)
-            )
-        return [(end, dict(zip(operands, _items(known), strict=True))) for end, known in paths]
-
-    def _apply(self, node: Node, operands: Operands, state: State[P]) -> list[Route[P]]:
-        if (paths := self.observer.compute(node, operands, state)) is not None:
-            return paths
-        if (paths := self.enter(node, operands, state)) is not None:
-            return paths
-        if variable := self.variable(node):
-            return [(state, state.get(variable))]
-        if not self._is_safe_step(node):
+    def _evaluate_name(self, node: cst.Name, state: State[PhaseT]) -> list[Route[PhaseT]]:
+        known = state.get(self.variable(node))
+        if known == UNBOUND:
             self.may_raise(state)
-        return [(state, self._known(node, list(operands.values())))]
+            return []
+        return [(state, known)]
 
-    def _is_safe_step(self, node: Node) -> bool:
-        """Whether a node cannot raise, once its operands are evaluated."""
+    def _evaluate_walrus(self, node: cst.NamedExpr, state: State[PhaseT]) -> list[Route[PhaseT]]:
+        routes = []
+        for end, result in self.evaluate(node.value, state):
+            routes.append((self.assign(node.target, result, end), result))
+        return routes
+
+    def _evaluate_not(self, node: cst.UnaryOperation, state: State[PhaseT]) -> list[Route[PhaseT]]:
+        branches = self._branch_from(node, state)
+        true_routes = [(end, constant(True)) for end in branches.if_true]
+        false_routes = [(end, constant(False)) for end in branches.if_false]
+        return true_routes + false_routes
+
+    def _evaluate_conditional(self, node: cst.IfExp, state: State[PhaseT]) -> list[Route[PhaseT]]:
+        branches = self._branch_from(node.test, state)
+        routes = []
+        for start in branches.if_true:
+            routes += self.evaluate(node.body, start)
+        for start in branches.if_false:
+            routes += self.evaluate(node.orelse, start)
+        return routes
+
+    def _evaluate_or(self, node: cst.BooleanOperation, state: State[PhaseT]) -> list[Route[PhaseT]]:
+        """`a or b` gives `a` where that may be true, and `b` where it may be false."""
+        routes = []
+        for end, left in self.evaluate(node.left, state):
+            if left.truth is not False:
+                routes.append((end, Known(True, left.value)))
+            if left.truth is not True:
+                routes += self.evaluate(node.right, end)
+        return routes
+
+    def _evaluate_and(
+        self, node: cst.BooleanOperation, state: State[PhaseT]
+    ) -> list[Route[PhaseT]]:
+        """`a and b` gives `a` where that may be false, and `b` where it may be true."""
+        routes = []
+        for end, left in self.evaluate(node.left, state):
+            if left.truth is False:
+                routes.append((end, left))
+                continue
+            if left.truth is None:
+                routes.append((end, Known(False)))
+            routes += self.evaluate(node.right, end)
+        return routes
+
+    # Operations: calls, attributes, subscripts, operators, displays and all the rest
+
+    def _evaluate_operands(
+        self, node: Node, state: State[PhaseT]
+    ) -> list[tuple[State[PhaseT], Operands]]:
+        """Evaluate a node's operands from left to right. Return them for each state at the end.
+
+        The results so far are carried as the items of one tuple, so that `merge_routes` can merge
+        them after each operand.
+        """
+        operands = operands_of(node)
+        routes: list[Route[PhaseT]] = [(state, Known(True, ()))]
+        for operand in operands:
+            longer_routes = []
+            for start, so_far in routes:
+                for end, result in self.evaluate(operand, start):
+                    longer_routes.append((end, Known(True, (*_items_of(so_far), result))))
+            routes = merge_routes(longer_routes)
+
+        outcomes: list[tuple[State[PhaseT], Operands]] = []
+        for end, results in routes:
+            outcomes.append((end, dict(zip(operands, _items_of(results), strict=True))))
+        return outcomes
+
+    def _apply_operation(
+        self, node: Node, operands: Operands, state: State[PhaseT]
+    ) -> list[Route[PhaseT]]:
+        """Return the routes through an operation whose operands are evaluated."""
+        routes = self.observer.compute(node, operands, state)
+        if routes is not None:
+            return routes
+        routes = self.enter_call(node, operands, state)
+        if routes is not None:
+            return routes
+        variable = self.variable(node)
+        if variable is not None:
+            return [(state, state.get(variable))]
+        if not self._is_safe_operation(node):
+            self.may_raise(state)
+        return [(state, self._infer_result(node, list(operands.values())))]
+
+    def _is_safe_operation(self, node: Node) -> bool:
+        """Whether a node cannot raise once its operands are evaluated: `self.x`, `a is b`."""
         if isinstance(node, cst.Attribute):
-            return dotted(node.value) == ["self"] and not self.facts.targets(node)
+            is_property = bool(self.facts.targets(node))
+            return dotted(node.value) == ["self"] and not is_property
         if isinstance(node, cst.Comparison):
-            return all(isinstance(each.operator, (cst.Is, cst.IsNot)) for each in node.comparisons)
+            return all(isinstance(c.operator, (cst.Is, cst.IsNot)) for c in node.comparisons)
         return cannot_raise(node) or is_plain_display(node)
 
-    def _known(self, node: Node, operands: list[Known]) -> Known:
+    def _infer_result(self, node: Node, operands: list[Known]) -> Known:
+        """Return what Python's own rules say about the result of an operation."""
         if isinstance(node, (cst.Tuple, cst.Dict)) and node.elements:
-            is_plain = all(type(e) in (cst.Element, cst.DictElement) for e in node.elements)
-            return (
-                Known(True, tuple(operands) if type(node) is cst.Tuple else None)
-                if is_plain
-                else UNSURE
-            )
+            return _infer_display(node, operands)
         if isinstance(node, cst.Comparison) and len(operands) == 2:
-            is_equality = isinstance(
-                node.comparisons[0].operator, (cst.Equal, cst.NotEqual, cst.Is, cst.IsNot)
-            )
-            same = _same(*operands) if is_equality else None
-            return UNSURE if same is None else constant(same != is_negative(node))
-        effects = [target.effect for target in self.facts.targets(node)]
-        if isinstance(node, cst.Await) or (
-            effects == ["keeps"] and callee_name(node) in ("run", "cast")
-        ):
+            return _infer_comparison(node, operands[0], operands[1])
+        if isinstance(node, cst.Await):
             return operands[-1]
-        if callee_name(node) == "bool" and operands[-1].truth is not None:
-            return constant(operands[-1].truth)
-        classes = self.facts.values(node.func) if isinstance(node, cst.Call) else ()
-        return Known(True) if classes and all(map(self._is_always_true, classes)) else UNSURE
+        if isinstance(node, cst.Call):
+            return self._infer_call(node, last_operand=operands[-1])
+        return UNSURE
 
-    def _is_always_true(self, cls: object) -> bool:
-        return isinstance(cls, Class) and not (
-            self.facts.is_exposed(cls.node)
-            or any(
-                {"__bool__", "__len__"} & self.facts.code.opened_by(each).bindings.keys()
-                for each in self.facts.lineage(cls.node)
-            )
-        )
+    def _infer_call(self, call: cst.Call, last_operand: Known) -> Known:
+        """Return what is known of the result of a call that the walk does not enter."""
+        name = callee_name(call)
+        effects = [target.effect for target in self.facts.targets(call)]
+        if name in ("run", "cast") and effects == ["keeps"]:  # asyncio.run(x), cast(Type, x)
+            return last_operand
+        if name == "bool" and last_operand.truth is not None:
+            return constant(last_operand.truth)
+        callees = self.facts.values(call.func)
+        if callees and all(map(self._makes_true_instances, callees)):
+            return Known(True)
+        return UNSURE
+
+    def _makes_true_instances(self, callee: Value) -> bool:
+        """Whether a callee is one of the project's classes, whose instances cannot be false."""
+        if not isinstance(callee, Class) or self.facts.is_exposed(callee.node):
+            return False
+        for cls in self.facts.lineage(callee.node):
+            if _TRUTH_HOOKS & self.facts.code.opened_by(cls).bindings.keys():
+                return False
+        return True
 
 
-def _items(row: Known) -> tuple[Known, ...]:
-    assert isinstance(row.value, tuple)
-    return row.value
+def _field_variable(name: str) -> Variable:
+    """Return the variable for `self.<name>`. All methods share it, so it has no owner."""
+    return (None, f"self.{name}")
 
 
-def _same(one: Known, other: Known) -> bool | None:
-    if isinstance(one.value, Const) and isinstance(other.value, Const):
-        return one.value == other.value
-    return False if {one.truth, other.truth} == {True, False} else None
+def _items_of(known_tuple: Known) -> tuple[Known, ...]:
+    assert isinstance(known_tuple.value, tuple)
+    return known_tuple.value
+
+
+def _infer_display(display: cst.Tuple | cst.Dict, items: list[Known]) -> Known:
+    """Return what is known of a tuple or a dict that is written with at least one element."""
+    for element in display.elements:
+        if isinstance(element, (cst.StarredElement, cst.StarredDictElement)):
+            return UNSURE  # `{**options}` may be empty
+    if isinstance(display, cst.Tuple):
+        return Known(True, tuple(items))
+    return Known(True)
+
+
+def _infer_comparison(comparison: cst.Comparison, left: Known, right: Known) -> Known:
+    """Return what is known of `left == right`, and of `!=`, `is` and `is not`."""
+    if not isinstance(comparison.comparisons[0].operator, _EQUALITY_OPERATORS):
+        return UNSURE
+    if isinstance(left.value, Const) and isinstance(right.value, Const):
+        are_equal = left.value == right.value
+    elif {left.truth, right.truth} == {True, False}:
+        are_equal = False
+    else:
+        return UNSURE
+    if is_negative(comparison):
+        return constant(not are_equal)
+    return constant(are_equal)

@@ -1,34 +1,70 @@
-"""Walk through statements in the order in which they may run, entering chosen functions.
+"""Walk through code in the order in which it may run, entering the functions that matter.
 
-Anything may raise, any `except` may catch it, and any `with` or decorator that is not known to be
-plain may swallow it. Paths are merged as they meet, so the cost does not grow with their number.
+Tracing finds which values an expression may have, but ignores order. A *walk* answers questions
+about order, such as "can this function end with the lock still held?":
+
+    1  def save(path):
+    2      locked = False
+    3      if path:
+    4          acquire()
+    5          locked = True
+    6      write(path)
+    7      if locked:
+    8          release()
+
+The analysis that asks is the walk's `Observer`. It keeps its progress in a *phase*, which is here
+"free" or "held": it answers `acquire()` with a state in the phase "held", and `release()` with one
+in the phase "free". The walk does the rest. It carries a list of *states* from one statement to the
+next, each a phase with what is known of the variables in that phase:
+
+    after line 2    "free" with `locked` false
+    after line 5    "held" with `locked` true, and "free" with `locked` false, past the `if`
+    after line 6    the same two. `write` may raise, so both are also recorded as raised
+    at line 8       only "held", since `locked` is false in the other
+    after line 8    "free". Both paths are in one phase again, so they are merged into one state
+
+`Walker.walk(save, "free")` returns the states in which `save` can end: "free" by returning, and
+"held" or "free" by raising. So the lock stays held if `write` fails, and in no other case.
+
+A *frame* is a function, a class body or a module. The walk covers the frames that hold the nodes
+that it is given, and all frames that call those. It begins at the *roots*, the frames that can
+start to run with no call in sight, and enters the others where they are called. Any other call,
+like `write`, is one step that may raise.
+
+This file enters and leaves frames. `control_flow.py` walks the statements in one, `evaluating.py`
+evaluates their expressions, and `states.py` merges states.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Generic
 
 import libcst as cst
 
+from .control_flow import Exits, StatementWalker
 from .evaluating import Evaluator, Observer, Operands
 from .facts import Facts
 from .graphs import closure
+from .scopes import FROM_THE_START, Binding
 from .states import (
     NOTHING,
     UNBOUND,
     UNSURE,
     Known,
-    P,
+    PhaseT,
     Route,
     State,
+    Variable,
     constant,
-    merged,
-    merged_routes,
+    end_states,
+    merge_routes,
+    merge_states,
 )
-from .syntax import Function, Node, always_leaves, callee_name, dotted, literal, parameters
-from .values import CAUGHT, Func, Part, Target, Unknown
+from .syntax import Function, Node, literal, parameters
+from .values import Container, Func, Part, Target, Value, Wrapped
 
 MAX_STEPS = 25_000
+"""The budget of one `Walker`. A step is one statement, walked in one state."""
 
 
 class TooTangled(Exception):
@@ -36,329 +72,276 @@ class TooTangled(Exception):
 
 
 @dataclass
-class _Exits(Generic[P]):
-    """The states that leave a piece of code early, by the way that they leave."""
+class _ActiveFrame(Generic[PhaseT]):
+    """A frame that is being walked, with all that is known so far of how it starts and ends."""
 
-    returned: list[Route[P]] = field(default_factory=list)
-    raised: list[State[P]] = field(default_factory=list)
-    broken: list[State[P]] = field(default_factory=list)
-    continued: list[State[P]] = field(default_factory=list)
-
-
-@dataclass
-class _Activation(Generic[P]):
-    """A function that is being walked, which recursion may enter in further states."""
-
-    starts: list[State[P]]
-    exits: _Exits[P] = field(default_factory=_Exits)
-    is_recursive: bool = False
+    starts: list[State[PhaseT]]
+    exits: Exits[PhaseT] = field(default_factory=Exits)
+    is_reentered: bool = False
+    """Whether recursion or a retrying decorator starts it again, perhaps in a new state."""
 
 
-class Walker(Generic[P]):
+class Walker(Generic[PhaseT]):
+    """Walks the code around some nodes for one observer. Call `walk` for each of the `roots`."""
+
     def __init__(
-        self, facts: Facts, nodes: Iterable[Node], observer: Observer[P], packages: Iterable[str]
+        self,
+        facts: Facts,
+        nodes: Iterable[Node],
+        observer: Observer[PhaseT],
+        packages: Iterable[str],
     ) -> None:
         """Prepare to walk the code that holds these nodes, and all that calls it.
 
         The context managers of `packages` are known not to swallow exceptions.
         """
-        self._plain_managers = {"builtins", "urllib", "threading", "tempfile", *packages}
-        self.facts, self.code, self.observer = facts, facts.code, observer
-        self.frames = dict.fromkeys(closure(map(self.code.frame, nodes), self._calling_frames))
-        self.evaluator = Evaluator(facts, observer, self._fields(), self._enter, self.may_raise)
+        self.facts = facts
+        self.code = facts.code
+        self.observer = observer
+        self.frames = dict.fromkeys(closure(map(self.code.frame, nodes), self._find_calling_frames))
+        """The frames that the walk covers, as an ordered set."""
         self.calls: list[Node] = []
         """The calls that are in progress, outermost first."""
-        self._exits: _Exits[P] = _Exits()
-        self._active: dict[Node, _Activation[P]] = {}
+        self.evaluator = Evaluator(
+            facts, observer, self._find_tracked_names(), self._enter_call, self.may_raise
+        )
+        self._statements = StatementWalker(self.evaluator, packages, self._count_steps)
+        self._active_frames: dict[Node, _ActiveFrame[PhaseT]] = {}
         self._steps = 0
-
-    def _calling_frames(self, frame: Node) -> list[Node]:
-        return list(map(self.code.frame, self.facts.callers(frame)))
-
-    def _fields(self) -> frozenset[str]:
-        seen, unseen = set[str](), set[str]()
-        for module in {self.code.module(frame) for frame in self.frames}:
-            for node in filter(self.code.is_store, module.nodes):
-                frame, names = self.code.frame(node), dotted(node)[-1:]
-                if isinstance(node, cst.Attribute) or self.code.scope(node).declared.keys() & names:
-                    is_seen = (
-                        frame in self.frames
-                        or getattr(getattr(frame, "name", None), "value", "") == "__init__"
-                    )
-                    (seen if is_seen else unseen).update(names)
-        return frozenset(seen - unseen)
 
     @property
     def roots(self) -> list[Node]:
         """Where running may begin: modules, class bodies, and functions with unseen callers."""
-        return [
-            frame
-            for frame in self.frames
-            if not isinstance(frame, (cst.FunctionDef, cst.Lambda))
-            or self.facts.runs_at_unseen_times(frame)
-        ]
+        roots = []
+        for frame in self.frames:
+            is_function = isinstance(frame, (cst.FunctionDef, cst.Lambda))
+            if not is_function or self.facts.runs_at_unseen_times(frame):
+                roots.append(frame)
+        return roots
 
-    def walk(self, root: Node, phase: P) -> list[State[P]]:
+    def walk(self, root: Node, phase: PhaseT) -> list[State[PhaseT]]:
         """Return the states in which a root may end, by returning or by raising."""
-        exits = self._run(root, State(phase, {}))
-        return [*(state for state, _ in exits.returned), *exits.raised]
+        exits = self._walk_frame(root, State(phase, {}))
+        return end_states(exits.returned) + exits.raised
 
-    def may_raise(self, state: State[P]) -> None:
-        self._exits.raised.append(state)
+    def may_raise(self, state: State[PhaseT]) -> None:
+        """Record that the code being walked may raise in this state."""
+        self._statements.exits.raised.append(state)
 
-    # Functions
+    def _count_steps(self, count: int) -> None:
+        self._steps += count
+        if self._steps > MAX_STEPS:
+            raise TooTangled
 
-    def _enter(self, call: Node, operands: Operands, state: State[P]) -> list[Route[P]] | None:
+    # What the walk covers
+
+    def _find_calling_frames(self, frame: Node) -> list[Node]:
+        return [self.code.frame(call) for call in self.facts.callers(frame)]
+
+    def _find_tracked_names(self) -> frozenset[str]:
+        """Return the fields and `global` or `nonlocal` variables that states can keep track of.
+
+        After `self.done = False`, a call that the walk does not enter may set `done` again. So a
+        name is tracked only if the walk's modules assign it nowhere but in the walk's own frames
+        and in `__init__`.
+        """
+        assigned_in_sight = set()
+        assigned_out_of_sight = set()
+        for module in {self.code.module(frame) for frame in self.frames}:
+            for target in module.stores:
+                name = self._name_if_shared(target)
+                if name is None:
+                    continue
+                frame = self.code.frame(target)
+                is_init = isinstance(frame, cst.FunctionDef) and frame.name.value == "__init__"
+                if frame in self.frames or is_init:
+                    assigned_in_sight.add(name)
+                else:
+                    assigned_out_of_sight.add(name)
+        return frozenset(assigned_in_sight - assigned_out_of_sight)
+
+    def _name_if_shared(self, target: Node) -> str | None:
+        """Return "done" for the target of `job.done = 1`, or of `done = 1` after `global done`."""
+        if isinstance(target, cst.Attribute):
+            return target.attr.value
+        if isinstance(target, cst.Name) and target.value in self.code.scope(target).declared:
+            return target.value
+        return None
+
+    # Calls
+
+    def _enter_call(
+        self, call: Node, operands: Operands, state: State[PhaseT]
+    ) -> list[Route[PhaseT]] | None:
+        """Return the routes through a call, or None if it runs none of the walk's frames."""
+        # A decorator's wrapper, which is only shown the arguments, is not a callee of its own.
         targets = [target for target in self.facts.targets(call) if target.effect != "shows"]
-        entered = {
-            target.callee.node: target
-            for target in targets
-            if isinstance(target.callee, Func) and target.callee.node in self.frames
-        }
+        entered: dict[Function, Target] = {}
+        for target in targets:
+            if isinstance(target.callee, Func) and target.callee.node in self.frames:
+                entered[target.callee.node] = target
         if not entered:
             return None
+
         self.observer.calling(call, state)
         self.calls.append(call)
-        paths: list[Route[P]] = []
+        routes = []
         for function, target in entered.items():
-            start = state.without(lambda variable, _: variable[0] is function)  # noqa: B023
-            for name, known in _arguments(function, target, operands).items():
-                start = start.set((function, name), known)
-            exits = self._run(function, start)
-            self._exits.raised += exits.raised
-            is_plain = not _yields(self.facts, function)
-            paths += [(end, known if is_plain else UNSURE) for end, known in exits.returned]
+            arguments = _match_arguments(target, operands)
+            routes += self._call_function(function, arguments, state)
         self.calls.pop()
-        if any(getattr(target.callee, "node", None) not in entered for target in targets):
-            self.may_raise(state)
-            paths.append((state, UNSURE))
-        return paths
 
-    def _run(self, frame: Node, start: State[P]) -> _Exits[P]:
-        for name, bindings in self.code.opened_by(frame).bindings.items():
-            values = (v for binding in bindings for v in self.facts.variable(binding.node))
-            if bindings[0].order >= 0:  # not a parameter
-                is_followed = any(isinstance(value, Part) for value in values)
-                start = start.set((frame, name), UNBOUND if is_followed else UNSURE)
-        if active := self._active.get(frame):
-            active.starts, active.is_recursive = merged([*active.starts, start]), True
+        # `handlers[name]()` may just as well run a function that the walk does not cover.
+        if any(_function_behind(target.callee) not in entered for target in targets):
+            self.may_raise(state)
+            routes.append((state, UNSURE))
+        return routes
+
+    def _call_function(
+        self, function: Function, arguments: dict[str, Known], state: State[PhaseT]
+    ) -> list[Route[PhaseT]]:
+        """Walk a function for one call. Return the routes that return, and pass on what raises."""
+        start = _forget_locals(function, state)
+        for name, known in arguments.items():
+            start = start.set((function, name), known)
+        exits = self._walk_frame(function, start)
+        for raised in exits.raised:
+            self.may_raise(raised)
+
+        # Calling a generator function gives the generator, and not what its `return` gives.
+        if any(_function_behind(value) is function for value in self.facts.returns(function)):
+            return [(end, UNSURE) for end in end_states(exits.returned)]
+        return exits.returned
+
+    # Frames
+
+    def _walk_frame(self, frame: Node, start: State[PhaseT]) -> Exits[PhaseT]:
+        """Return how a frame can end, if it starts in this state.
+
+        A recursive call is not entered. It adds its state to the frame's starts, and is answered
+        with the exits that are known so far, which at first are none. The outermost call then walks
+        the body again and again, until neither the starts nor the exits change.
+        """
+        start = self._reset_locals(frame, start)
+        active = self._active_frames.get(frame)
+        if active is not None:
+            active.starts = merge_states([*active.starts, start])
+            active.is_reentered = True
             return active.exits
-        active = self._active[frame] = _Activation([start])
-        outer, seen = self._exits, None
-        while seen != (now := (active.starts, active.exits)) and (not seen or active.is_recursive):
-            seen, self._exits = now, _Exits()
-            self._body(frame, active)
-        self._exits = outer
-        del self._active[frame]
+
+        active = _ActiveFrame([start])
+        self._active_frames[frame] = active
+        while True:
+            old_starts = active.starts
+            old_exits = active.exits
+            self._walk_frame_once(frame, active)
+            if not active.is_reentered:
+                break
+            if active.starts == old_starts and active.exits == old_exits:
+                break
+        del self._active_frames[frame]
         return active.exits
 
-    def _body(self, frame: Node, active: _Activation[P]) -> None:
-        starts, inner = active.starts, self._exits
-        if isinstance(frame, cst.Lambda):
-            inner.returned += [p for s in starts for p in self.evaluator.evaluate(frame.body, s)]
-        else:
-            inner.returned += [(end, NOTHING) for end in self._suite(frame, starts)]
+    def _reset_locals(self, frame: Node, state: State[PhaseT]) -> State[PhaseT]:
+        """Return a state in which a frame's variables, but for its parameters, have no value yet.
 
-        def left(state: State[P]) -> State[P]:
-            return self.observer.leaving(frame, state.without(lambda v, _: v[0] is frame))
+        Only those that may hold a `Part` are marked as `UNBOUND`. The rest are merely `UNSURE`.
+        """
+        for name, bindings in self.code.opened_by(frame).bindings.items():
+            is_parameter = bindings[0].order == FROM_THE_START
+            if is_parameter:
+                continue
+            if self._may_hold_a_part(bindings):
+                state = state.set((frame, name), UNBOUND)
+            else:
+                state = state.set((frame, name), UNSURE)
+        return state
 
-        returned = [(left(end), known) for end, known in inner.returned]
-        raised = merged(map(left, merged(inner.raised)))
+    def _may_hold_a_part(self, bindings: list[Binding]) -> bool:
+        for binding in bindings:
+            if any(isinstance(value, Part) for value in self.facts.variable(binding.node)):
+                return True
+        return False
+
+    def _walk_frame_once(self, frame: Node, active: _ActiveFrame[PhaseT]) -> None:
+        """Walk a frame's body from all of its starts, and add how it ends to its exits."""
+        starts = active.starts
+        exits = self._statements.walk_body(frame, starts)
+        returned = [(self._leave_frame(frame, end), result) for end, result in exits.returned]
+        raised = merge_states(self._leave_frame(frame, end) for end in merge_states(exits.raised))
+
         if isinstance(frame, cst.FunctionDef) and self.facts.is_wrapped(frame):
+            # A decorator such as `@retry` may swallow the exception, or call the function again.
             returned += [(end, NOTHING) for end in raised]
-            own = {v: k for v, k in starts[0].variables.items() if v[0] is frame}
-            again = [State(end.phase, {**end.variables, **own}) for end in raised]
-            active.starts, active.is_recursive = merged(active.starts + again), True
-        old = active.exits
-        active.exits = _Exits(merged_routes(old.returned + returned), merged(old.raised + raised))
+            retries = [_restore_locals(frame, starts[0], end) for end in raised]
+            active.starts = merge_states(active.starts + retries)
+            active.is_reentered = True
 
-    # Statements
-
-    def _suite(self, node: Node | None, states: list[State[P]]) -> list[State[P]]:
-        """Walk a block, or the body of a clause."""
-        body = [node] if isinstance(node, cst.If) else getattr(node, "body", ())
-        return self._block(getattr(body, "body", body), states)
-
-    def _block(self, statements: Sequence[Node], states: list[State[P]]) -> list[State[P]]:
-        for statement in statements:
-            self._steps += len(states)
-            if self._steps > MAX_STEPS:
-                raise TooTangled
-            states = merged(self._statement(statement, states)) if states else []
-        return states
-
-    def _values(self, node: Node | None, states: list[State[P]]) -> list[Route[P]]:
-        if node is None:
-            return [(state, NOTHING) for state in states]
-        return [path for state in states for path in self.evaluator.evaluate(node, state)]
-
-    def _tested(self, test: Node, states: list[State[P]]) -> tuple[list[State[P]], list[State[P]]]:
-        sides = [self.evaluator.branches(test, state) for state in states]
-        return [end for yes, _ in sides for end in yes], [end for _, no in sides for end in no]
-
-    def _statement(self, node: Node, states: list[State[P]]) -> list[State[P]]:
-        bind = self.evaluator.bind
-        match node:
-            case cst.SimpleStatementLine():
-                return self._block(node.body, states)
-            case cst.Assign():
-                paths = self._values(node.value, states)
-                for target in node.targets:
-                    paths = [(bind(target.target, known, end), known) for end, known in paths]
-                return [end for end, _ in paths]
-            case cst.AnnAssign() | cst.AugAssign() if node.value:
-                paths, is_whole = self._values(node.value, states), type(node) is cst.AnnAssign
-                return [bind(node.target, k if is_whole else UNSURE, end) for end, k in paths]
-            case cst.Del():
-                return [bind(node.target, UNSURE, state) for state in states]
-            case cst.Expr() if not always_leaves(node):
-                return [end for end, _ in self._values(node.value, states)]
-            case cst.Expr() | cst.Raise():
-                raised = node.value if isinstance(node, cst.Expr) else node.exc
-                self._exits.raised += [end for end, _ in self._values(raised, states)]
-            case cst.Return():
-                self._exits.returned += self._values(node.value, states)
-            case cst.Break():
-                self._exits.broken += states
-            case cst.Continue():
-                self._exits.continued += states
-            case cst.Assert():
-                yes, no = self._tested(node.test, states)
-                self._exits.raised += no
-                return yes
-            case cst.If():
-                yes, no = self._tested(node.test, states)
-                return self._block(node.body.body, yes) + self._suite(node.orelse, no)
-            case cst.While():
-                return self._loop(node, states, lambda heads: self._tested(node.test, heads))
-            case cst.For():
-                return [
-                    e for path in self._values(node.iter, states) for e in self._for(node, *path)
-                ]
-            case cst.With():
-                return self._with(node, states)
-            case cst.Try() | cst.TryStar():
-                return self._try(node, states)
-            case cst.Match():
-                return [
-                    e
-                    for path in self._values(node.subject, states)
-                    for e in self._match(node, *path)
-                ]
-            case _:
-                return states
-        return []
-
-    def _for(self, node: cst.For, state: State[P], iterable: Known) -> list[State[P]]:
-        item = self.observer.only_item(iterable)
-        counts = (
-            node.iter.args
-            if isinstance(node.iter, cst.Call) and callee_name(node.iter) == "range"
-            else ()
-        )
-        bounds = [literal(arg.value) for arg in counts]
-        is_entered = item or (
-            0 < len(bounds) < 3 and all(type(n) is int for n in bounds) and range(*bounds)
+        active.exits = Exits(
+            returned=merge_routes(active.exits.returned + returned),
+            raised=merge_states(active.exits.raised + raised),
         )
 
-        def test(heads: list[State[P]]) -> tuple[list[State[P]], list[State[P]]]:
-            is_first = heads[0] is state
-            entering = [self.evaluator.bind(node.target, item or UNSURE, head) for head in heads]
-            return (
-                entering if is_first or not item else [],
-                [] if is_first and is_entered else heads,
-            )
-
-        return self._loop(node, [state], test) if iterable.truth is not False else [state]
-
-    def _loop(
-        self,
-        node: cst.For | cst.While,
-        heads: list[State[P]],
-        test: Callable[[list[State[P]]], tuple[list[State[P]], list[State[P]]]],
-    ) -> list[State[P]]:
-        exits, finished, seen = self._exits, [], list[State[P]]()
-        outer = exits.broken, exits.continued
-        exits.broken = []
-        while heads:
-            entering, leaving = test(heads)
-            finished += leaving
-            exits.continued = []
-            ends = self._suite(node, entering)
-            grown = merged([*seen, *ends, *exits.continued])
-            heads, seen = [State(s.phase, s.variables) for s in grown if s not in seen], grown
-        broken = exits.broken
-        exits.broken, exits.continued = outer
-        return self._suite(node.orelse, merged(finished)) + broken
-
-    def _with(self, node: cst.With, states: list[State[P]]) -> list[State[P]]:
-        for item in node.items:
-            paths, name = self._values(item.item, states), item.asname
-            states = [self.evaluator.bind(name.name, k, end) if name else end for end, k in paths]
-        count = len(self._exits.raised)
-        ends = self._suite(node, states)
-        is_plain = all(
-            isinstance(value, Part)
-            or (isinstance(value, Unknown) and value.root in self._plain_managers)
-            for item in node.items
-            for value in self.facts.values(item.item)
-        )
-        return ends if is_plain else ends + self._exits.raised[count:]
-
-    def _try(self, node: cst.Try | cst.TryStar, states: list[State[P]]) -> list[State[P]]:
-        outer, self._exits = self._exits, _Exits()
-        ends = self._suite(node, states)
-        raised, self._exits.raised = merged(self._exits.raised), []
-        ends = self._suite(node.orelse, ends)
-        for handler in node.handlers:
-            caught, name = Known(True, CAUGHT), handler.name
-            ends += self._suite(
-                handler, [self.evaluator.bind(name.name, caught, s) if name else s for s in raised]
-            )
-        inner, self._exits = self._exits, outer
-        for state, known in inner.returned:
-            outer.returned += [(end, known) for end in self._suite(node.finalbody, [state])]
-        outer.raised += self._suite(node.finalbody, merged(raised + inner.raised))
-        outer.broken += self._suite(node.finalbody, inner.broken)
-        outer.continued += self._suite(node.finalbody, inner.continued)
-        return self._suite(node.finalbody, merged(ends))
-
-    def _match(self, node: cst.Match, state: State[P], subject: Known) -> list[State[P]]:
-        ends: list[State[P]] = []
-        for case in node.cases:
-            pattern, start = case.pattern, state
-            matches = True if isinstance(pattern, cst.MatchAs) and not pattern.pattern else None
-            if isinstance(pattern, cst.MatchValue) and (value := literal(pattern.value)) is not ...:
-                operands: Operands = {node.subject: subject, pattern.value: constant(value)}
-                for _, known in self.observer.compute(pattern, operands, state) or ():
-                    matches = known.truth
-            for name in filter(self.code.is_store, self.code.inside(pattern)):
-                start = self.evaluator.bind(name, UNSURE, start)
-            if matches is not False:
-                ends += self._suite(
-                    case, self._tested(case.guard, [start])[0] if case.guard else [start]
-                )
-            if matches and not case.guard:
-                return ends
-        return [*ends, state]
+    def _leave_frame(self, frame: Node, state: State[PhaseT]) -> State[PhaseT]:
+        """Return the state that a frame's caller goes on with."""
+        return self.observer.leaving(frame, _forget_locals(frame, state))
 
 
-def _arguments(function: Function, target: Target, operands: Operands) -> dict[str, Known]:
+def _forget_locals(frame: Node, state: State[PhaseT]) -> State[PhaseT]:
+    def is_local(variable: Variable, _: Known) -> bool:
+        owner, _name = variable
+        return owner is frame
+
+    return state.without(is_local)
+
+
+def _restore_locals(frame: Node, start: State[PhaseT], end: State[PhaseT]) -> State[PhaseT]:
+    """Return the state `end`, with the frame's own variables as they were in `start`."""
+    variables = dict(end.variables)
+    for (owner, name), known in start.variables.items():
+        if owner is frame:
+            variables[owner, name] = known
+    return State(end.phase, variables)
+
+
+def _function_behind(value: Value) -> Node | None:
+    """Return the node that defines a function, or that makes a container.
+
+    For a generator, which the tracer takes for a list, that is the function that yields.
+    """
+    if isinstance(value, (Func, Wrapped, Container)):
+        return value.node
+    return None
+
+
+def _match_arguments(target: Target, operands: Operands) -> dict[str, Known]:
+    """Return what is known of each parameter of the function that a call enters.
+
+    For `def send(text, retry=False)` and `send("hi")`, `text` is "hi" and `retry` is False.
+    """
     assert isinstance(target.callee, Func)
-    params, is_starred = parameters(function), any(arg.star for arg in target.args)
-    by_position = iter(
-        [*function.params.posonly_params, *function.params.params][target.callee.bound :]
-    )
-    bound = dict.fromkeys((param.name.value for param in params), UNSURE)
-    for param in () if is_starred else params:
-        if param.default and (default := literal(param.default)) is not ...:
-            bound[param.name.value] = constant(default)
+    function = target.callee.node
+    # With `send(*args)` or `send(**options)`, any position and any default may be filled.
+    has_star = any(given.star for given in target.args)
+
+    arguments = {}
+    for param in parameters(function):
+        default = literal(param.default)
+        if default is ... or has_star:
+            arguments[param.name.value] = UNSURE
+        else:
+            arguments[param.name.value] = constant(default)
+
+    unfilled = [*function.params.posonly_params, *function.params.params]
+    if target.callee.bound:
+        unfilled = unfilled[1:]  # `self` is not among the call's arguments
     for given in target.args:
-        placed = None if given.keyword or is_starred else next(by_position, None)
-        if (name := placed.name.value if placed else given.keyword) and given.arg:
-            bound[name] = operands.get(given.arg.value, UNSURE)
-    return bound
-
-
-def _yields(facts: Facts, function: Node) -> bool:
-    return any(getattr(value, "node", None) is function for value in facts.returns(function))
+        if given.keyword:
+            name = given.keyword
+        elif unfilled and not has_star:
+            name = unfilled.pop(0).name.value
+        else:
+            continue
+        if given.arg:
+            arguments[name] = operands.get(given.arg.value, UNSURE)
+    return arguments
