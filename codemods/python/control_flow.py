@@ -180,8 +180,8 @@ class StatementWalker(Generic[PhaseT]):
     def _walk_for(self, loop: cst.For, states: list[State[PhaseT]]) -> list[State[PhaseT]]:
         ends = []
         for state, iterable in self._evaluate(loop.iter, states):
-            if iterable.truth is False:  # it is empty
-                ends.append(state)
+            if iterable.truth is False:  # it is empty, so only the `else` runs
+                ends += self._walk_clause(loop.orelse, [state])
             else:
                 ends += self._walk_loop(loop, [state], iterable)
         return ends
