@@ -55,9 +55,11 @@ class Module:
         """The names, attributes and items that are assigned to or deleted."""
 
         self._index_subtree(self.tree, Place(self, self.tree, self.top, order=0), depth=0)
-        for node in self.nodes:
-            if type(node) in BINDERS:
-                self._record_bindings(node)
+        binders = [node for node in self.nodes if type(node) in BINDERS]
+        # Outer scopes go first, so that a `nonlocal` name finds its variable already bound.
+        binders.sort(key=self._order_of_scope)
+        for binder in binders:
+            self._record_bindings(binder)
         for scope in self.scopes.values():
             for bindings in scope.bindings.values():
                 bindings.sort(key=lambda binding: binding.order)
@@ -93,7 +95,7 @@ class Module:
         place.end = len(self.nodes)
 
     def _record_declaration(self, statement: cst.Global | cst.Nonlocal, scope: Scope) -> None:
-        """Record where the names in a `global` or `nonlocal` statement live."""
+        """Record where to look for the names in a `global` or `nonlocal` statement."""
         owner = self.top
         if isinstance(statement, cst.Nonlocal) and scope.parent:
             owner = scope.parent
@@ -136,6 +138,11 @@ class Module:
                 scope.bind(target.value, Binding(order, target, region))
             elif isinstance(target, cst.ImportAlias):
                 scope.bind(_imported_name(target), Binding(order, target, region))
+
+    def _order_of_scope(self, node: Node) -> int:
+        """Return the order of the function, class or module that runs a node."""
+        frame = self.places[node].scope.frame
+        return self.places[frame.node].order
 
     def _enclosing_block(self, node: Node) -> Node:
         block = self.places[node].parent

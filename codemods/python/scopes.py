@@ -43,7 +43,7 @@ class Scope:
     bindings: dict[str, list[Binding]] = field(default_factory=dict)
     """Those of each variable that lives here, sorted by their `order`."""
     declared: dict[str, Scope] = field(default_factory=dict)
-    """Where each name lives that is declared `global` or `nonlocal` here."""
+    """For each name that is declared `global` or `nonlocal` here, the first scope to look in."""
     shared: set[str] = field(default_factory=set)
     """The variables here that inner functions assign, through `global` or `nonlocal`."""
 
@@ -69,6 +69,8 @@ class Scope:
         """Record a binding that is written here, in the scope where its variable lives."""
         owner = self.declared.get(name, self)
         if owner is not self:
+            # A `nonlocal` may live several functions up. A `global` may not be bound anywhere yet.
+            owner = self.owner(name) or owner
             owner.shared.add(name)
         owner.bindings.setdefault(name, []).append(binding)
 
