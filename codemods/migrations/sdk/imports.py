@@ -79,7 +79,8 @@ def _rewrite(move: Move, statement: cst.Import | cst.ImportFrom, given: list[Nod
         or not source
     )
     suite = code.parent(code.statement(statement))
-    is_alone = len(getattr(suite, "body", ())) == 1 and not (lines or helpers)
+    is_block = isinstance(suite, (cst.Module, cst.IndentedBlock))
+    is_alone = is_block and len(getattr(suite, "body", ())) == 1 and not (lines or helpers)
     imports_it = (is_needed and not is_there) or is_alone
     draft.replace_statement(
         statement, ["import openai"] * imports_it + lines + helpers + ["", ""] * bool(helpers)

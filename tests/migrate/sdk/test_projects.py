@@ -24,6 +24,7 @@ APP = 'import openai\nprint(openai.ChatCompletion.create(model="m", messages=[])
         ({"app.py": "import os\n" + APP + "openai.api_base = os.getenv('A')\nprint(openai.api_base)"}, "old-sdk-use"),
         ({"app.py": APP.replace("=[]", "=[], **load()"), "a.json": '{"request_timeout": 5}'}, "old-sdk-use"),
         ({"b.py": "from openai.error import *"}, "old-sdk-use"),
+        ({"b.py": "try: from openai.error import Timeout\nexcept ImportError: pass"}, "old-sdk-use"),
         ({"requirements.txt": "openai==0.28\nlangchain==0.0.200"}, "old-dependency"),
         ({"b.py": "from openai_function_call import openai_function"}, "old-dependency"),
         ({".env": "OPENAI_API_BASE=http://gateway/v1", ".gitignore": ".env"}, "old-environment"),
