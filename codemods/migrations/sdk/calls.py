@@ -11,7 +11,7 @@ from ...python.effects import can_drop
 from ...python.syntax import Node, callee_name, dotted
 from ...python.values import NONE, Container, Entry, Target, Unknown, Value
 from .. import entries
-from .move import Move
+from .context import Move
 from .settings import NAMES, Settings
 
 _RENAMED = {

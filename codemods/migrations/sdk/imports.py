@@ -6,8 +6,8 @@ from ...api.old_sdk import is_gone, paths_in_sdk
 from ...edits.imports import imported_module
 from ...edits.splicing import CannotEdit
 from ...python.syntax import Node, dotted
-from .errors import class_named
-from .move import MODULE, Move
+from .context import MODULE, Move
+from .error_classes import class_named
 from .settings import NAMES
 
 # What is still in use of `openai.embeddings_utils`. Each line is indented by its dots.

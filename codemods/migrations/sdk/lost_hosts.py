@@ -25,7 +25,7 @@ from ...sources.project import Project
 from ...sources.settings import read_text
 from ..findings import has_ignore_comment, is_ignored, location
 from .calls import Call
-from .move import Move
+from .context import Move
 from .settings import NAMES
 
 _OPENAI_TYPES = ("open_ai", "openai")

@@ -28,7 +28,7 @@ from ...python.code import Code
 from ...python.guards import is_known_present
 from ...python.syntax import Node, string
 from ...python.values import NONE
-from .move import Move
+from .context import Move
 
 NAMES = ("api_key", "organization", "api_base", "api_type", "api_version")
 _DEFAULTS = {

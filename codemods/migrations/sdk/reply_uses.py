@@ -19,8 +19,8 @@ from ...python.syntax import Node, access, callee_name, compared_with_none, keyw
 from ...python.usage import use_of
 from ...report import Remark
 from ..escapes import Escape, escape_at, text_around
-from . import as_dicts
-from .handlers import catching_a_missing_key, class_names, tries_around
+from . import dict_edits
+from .missing_keys import catching_a_missing_key, class_names, tries_around
 
 _MAY_BE_ABSENT = (
     "function_call",
@@ -201,7 +201,7 @@ class Reader:
             found.needs_dicts |= part.kind != "list" and name != "close"
             found.shows_order |= name in ("items", "keys", "values")
             if name.startswith("to_dict") and self._is_only_old(attribute.value):
-                found.edits[outer] = partial(as_dicts.copied, outer, attribute, self.requests)
+                found.edits[outer] = partial(dict_edits.copied, outer, attribute, self.requests)
         elif part.style == "old":
             is_optional = name in _MAY_BE_ABSENT or not is_field(name)
             handlers = [*catching_a_missing_key(self.facts, attribute)] if is_optional else []
@@ -210,7 +210,7 @@ class Reader:
             )
             if self._is_only_old(attribute.value):
                 found.edits[attribute] = partial(
-                    as_dicts.subscripted, attribute, attribute.value, name
+                    dict_edits.subscripted, attribute, attribute.value, name
                 )
             if {"AttributeError", "KeyError", "LookupError"} & {*handlers}:
                 self._catch_key_errors(attribute)
@@ -230,7 +230,9 @@ class Reader:
                 inside = self.code.inside(statement.body)
                 others = (n for n in inside if isinstance(n, (cst.Subscript, cst.Call)))
                 if not any(self._may_lack_a_key(each) for each in others):
-                    self.found.edits[handler] = partial(as_dicts.catching_key_errors, handler.type)
+                    self.found.edits[handler] = partial(
+                        dict_edits.catching_key_errors, handler.type
+                    )
                     return
                 break
         self._doubt(read, "if this is absent, the code tells AttributeError from KeyError")
@@ -250,7 +252,7 @@ class Reader:
         ):
             self._doubt(call, "this asks replies and other things for an attribute")
         else:
-            self.found.edits[call] = partial(as_dicts.by_key, call)
+            self.found.edits[call] = partial(dict_edits.by_key, call)
 
     def _is_only_old(self, node: Node) -> bool:
         """Whether a subscript will do: the other values had no such attribute either."""
@@ -258,7 +260,7 @@ class Reader:
             isinstance(x, (v.Part, v.Const, v.Container, v.Text)) for x in self.facts.values(node)
         ):
             return True
-        self.found.edits[node] = partial(as_dicts.refuse, node)
+        self.found.edits[node] = partial(dict_edits.refuse, node)
         return False
 
 

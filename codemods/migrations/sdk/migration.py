@@ -11,11 +11,19 @@ from ...report import Finding
 from ...sources.project import Project
 from .. import Options, Outcome, entries
 from ..findings import located, location, out_of_reach
-from . import calls, error_reads, errors, hints, imports, leftovers, replies
+from . import (
+    calls,
+    error_attributes,
+    error_classes,
+    imports,
+    reply_conversion,
+    type_annotations,
+    unsupported,
+)
+from .context import Move
 from .dependencies import Dependencies
-from .environments import environments
+from .installations import environments
 from .lost_hosts import find_lost_hosts
-from .move import Move
 from .settings import Settings
 
 _CHANGES = (
@@ -31,7 +39,7 @@ def plan(project: Project, options: Options) -> Outcome:
         move = Move(facts, options, Draft(facts.code))
         clients = Clients(project, facts)
         found, settings = calls.find_calls(move), Settings(move, clients)
-        missed = list(leftovers.in_unread_code(project, facts, files))
+        missed = list(unsupported.in_unread_code(project, facts, files))
         is_old = found or any(
             path and path[0] in (*CLASSES, "error", "embeddings_utils")
             for path in move.uses.values()
@@ -58,18 +66,18 @@ def plan(project: Project, options: Options) -> Outcome:
 
 
 def _edit(move: Move, settings: Settings, found: list[calls.Call], is_all_seen: bool) -> None:
-    leftovers.check_uses(move)
+    unsupported.check_uses(move)
     needs_dicts = False
     with move.attempt():
-        needs_dicts = hints.rewrite(move)
+        needs_dicts = type_annotations.rewrite(move)
     settings.rewrite()
-    errors.rewrite(move)
-    error_reads.rewrite(move)
-    to_adapt = replies.rewrite(move, found, needs_dicts, is_all_seen)
+    error_classes.rewrite(move)
+    error_attributes.rewrite(move)
+    to_adapt = reply_conversion.rewrite(move, found, needs_dicts, is_all_seen)
     calls.rewrite(move, settings, found)
-    replies.adapt(move, to_adapt)
+    reply_conversion.adapt(move, to_adapt)
     imports.rewrite(move)
-    leftovers.check_strings(move, found)
+    unsupported.check_strings(move, found)
 
 
 def _verified(project: Project, move: Move) -> dict[Path, bytes]:

@@ -14,8 +14,8 @@ from .. import entries
 from ..escapes import escape_at
 from ..findings import has_ignore_comment, location_of_match
 from .calls import OLD_KEYWORDS, Call, is_an_alias
-from .errors import class_named
-from .move import Move
+from .context import Move
+from .error_classes import class_named
 from .settings import NAMES
 
 _REMEDIES = {

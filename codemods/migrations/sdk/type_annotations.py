@@ -4,8 +4,8 @@ import libcst as cst
 
 from ...api.old_sdk import ERRORS, is_gone, paths_in_sdk
 from ...python.syntax import Node, descendants, dotted
-from .errors import class_named
-from .move import Move
+from .context import Move
+from .error_classes import class_named
 
 _REPLY_TYPES = ("OpenAIObject", "ChatCompletion", "Completion", "Embedding")
 

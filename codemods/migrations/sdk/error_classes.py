@@ -7,7 +7,7 @@ from ...edits.splicing import CannotEdit, quotation
 from ...python.syntax import Node
 from ...python.values import Unknown
 from ...sources.documents import NEWLINE
-from .move import Move
+from .context import Move
 
 _DIFFERENCES = {
     "APIError": "it is now any 5xx or 422, and no longer an error in the middle of a stream",

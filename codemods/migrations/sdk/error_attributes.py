@@ -10,8 +10,8 @@ from ...python.guards import conditions
 from ...python.syntax import Access, Node, access, callee_name, dotted, is_in
 from ...python.values import CAUGHT, Unknown
 from ..escapes import escape_at, text_around
-from .errors import caught_by
-from .move import Move
+from .context import Move
+from .error_classes import caught_by
 
 _REFUSALS = {
     "InvalidRequestError", "AuthenticationError", "PermissionError", "TryAgain", "RateLimitError",

@@ -14,11 +14,11 @@ from ...python.values import Const, Part
 from ...report import Remark
 from ..entries import has_unseen_keys
 from ..wrapping import wrap_sender
-from .as_dicts import as_json
+from .asyncio_gather import awaited_gather
 from .calls import Call
-from .gathering import awaited_gather
-from .move import Move
-from .reading import Reader, Reading
+from .context import Move
+from .dict_edits import as_json
+from .reply_uses import Reader, Reading
 
 _TEXT_FORMATS = {"text", "srt", "vtt"}
 
