@@ -1,6 +1,6 @@
-"""The migration from the 0.x SDK to the current one."""
+"""The migration from the 0.x SDK to the current one. Start reading at migration.py."""
 
 from .. import Migration
-from .migration import plan
+from .migration import migrate
 
-MIGRATION = Migration(name="SDK", is_chosen=lambda options: options.sdk, plan=plan)
+MIGRATION = Migration(name="SDK", is_chosen=lambda options: options.sdk, plan=migrate)

@@ -1,8 +1,7 @@
-"""What the rules share while they move one project."""
+"""What the rules share while they rewrite one installation."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from functools import cached_property
 
 import libcst as cst
@@ -16,73 +15,114 @@ from ...python.values import Unknown
 from ...report import Remark
 from .. import Options
 from ..findings import is_ignored
+from ..verdict import Verdict
 
-MODULE = Unknown(("openai",))
+OPENAI_MODULE = Unknown(("openai",))
+
+SdkPath = tuple[str, ...]
+"""The names that follow `openai`: ("error", "Timeout") for `openai.error.Timeout`."""
 
 
-@dataclass
-class Move:
-    facts: Facts
-    options: Options
-    draft: Draft
-    blockers: list[Remark] = field(default_factory=list)
-    notes: list[Remark] = field(default_factory=list)
-    spelled_anew: set[Node] = field(default_factory=set)
-    """The places that now need the name `openai`, in place of a name imported from it."""
-    raw: set[Node] = field(default_factory=set)
-    """The functions whose replies are to be decoded from the server's own text."""
+class RuleContext:
+    """The traced code, the verdict that the rules fill in, and what they tell later rules."""
+
+    def __init__(self, facts: Facts, options: Options) -> None:
+        self.facts = facts
+        self.code = facts.code
+        self.options = options
+        self.verdict = Verdict("rewritten", Draft(facts.code))
+        self.needs_openai_import: set[Node] = set()
+        """The places whose new code says `openai`, where the old used a name imported from it."""
+        self.raw_response_senders: set[Node] = set()
+        """The SDK functions to call through `with_raw_response`, for the server's own text."""
+        self.has_dict_annotations = False
+        """Whether an annotation of a reply has become `dict`, so that replies must be dicts."""
+
+    # The verdict
+
+    @property
+    def draft(self) -> Draft:
+        assert self.verdict.draft is not None, "an installation that is left has no edits"
+        return self.verdict.draft
 
     def block(self, node: Node, reason: str, code: str = "old-sdk-use") -> None:
-        if not is_ignored(self.facts.code, node):
-            self.blockers.append(Remark(code, node, reason))
+        """Record a reason to leave the installation, unless the node has the ignore comment."""
+        if not is_ignored(self.code, node):
+            self.verdict.blockers.append(Remark(code, node, reason))
 
     def note(self, node: Node, reason: str, code: str = "sdk-change") -> None:
-        self.notes.append(Remark(code, node, reason))
+        self.verdict.notes.append(Remark(code, node, reason))
 
     @contextmanager
-    def attempt(self) -> Iterator[None]:
-        """Carry on after an edit that is refused, so that one report has all that is in the way."""
+    def block_on_refusal(self) -> Iterator[None]:
+        """Turn a `CannotEdit` into a blocker, and carry on after the `with` statement."""
         try:
             yield
         except CannotEdit as refusal:
             self.block(refusal.remark.node, refusal.remark.reason)
 
+    def leave(self) -> None:
+        """Give up on the installation, and drop its edits."""
+        self.verdict.fate = "left"
+        self.verdict.draft = None
+
+    # The code
+
     @cached_property
-    def uses(self) -> dict[cst.BaseExpression, tuple[str, ...]]:
-        """Each longest dotted name that starts at the SDK or an import from it, with its path."""
-        found: dict[cst.BaseExpression, tuple[str, ...]] = {}
-        for node in self.facts.code.nodes():
-            if isinstance(node, (cst.Name, cst.Attribute)) and (path := self._start(node)):
-                while isinstance(above := self.facts.code.parent(node), cst.Attribute):
-                    node, path = above, (*path, above.attr.value)
-                found.setdefault(node, path[1:])
-        return found
+    def sdk_uses(self) -> dict[cst.BaseExpression, SdkPath]:
+        """Each whole dotted name that starts at the SDK or at an import from it, with its path.
+
+        After `from openai import error`, `error.Timeout` has the path ("error", "Timeout").
+        The module by itself has the empty path.
+        """
+        uses: dict[cst.BaseExpression, SdkPath] = {}
+        for node in self.code.nodes():
+            if not isinstance(node, (cst.Name, cst.Attribute)):
+                continue
+            path = self._imported_path(node)
+            if path is None:
+                continue
+            use: cst.BaseExpression = node
+            parent = self.code.parent(use)
+            while isinstance(parent, cst.Attribute):
+                use = parent
+                path = (*path, parent.attr.value)
+                parent = self.code.parent(use)
+            uses.setdefault(use, path)
+        return uses
+
+    def _imported_path(self, node: Node) -> SdkPath | None:
+        """Return a node's path, if it is the SDK's module or a name imported from it."""
+        values = self.facts.values(node)
+        if OPENAI_MODULE in values:
+            return ()
+        paths = paths_in_sdk(values)
+        if not paths or not isinstance(node, cst.Name):
+            return None
+        bindings = self.code.reaching(node)  # with none, it comes from `import *`
+        if all(isinstance(binding, cst.ImportAlias) for binding in bindings):
+            return paths[0]
+        return None
 
     @cached_property
     def reads_deltas(self) -> bool:
         """Whether any code reads a `delta`, and so expects a stream."""
-        reads = filter(None, map(access, self.facts.code.nodes()))
-        return any(read.key == "delta" for read in reads)
+        for node in self.code.nodes():
+            read = access(node)
+            if read and read.key == "delta":
+                return True
+        return False
 
-    def _start(self, node: Node) -> tuple[str, ...]:
-        paths = paths_in_sdk(self.facts.values(node))
-        if MODULE in self.facts.values(node):
-            return MODULE.names
-        if not paths or not isinstance(node, cst.Name):
-            return ()
-        bindings = self.facts.code.reaching(node)  # with none, it comes from `import *`
-        return (
-            (*MODULE.names, *paths[0])
-            if all(isinstance(b, cst.ImportAlias) for b in bindings)
-            else ()
-        )
+    def spell_module(self, use: Node) -> str:
+        """Return what the code that replaces a use is to call the SDK's module.
 
-    def module(self, use: Node) -> str:
-        """Return the name of the SDK's module, as a use spells it if it does."""
-        inner = use
-        while MODULE not in self.facts.values(inner) and isinstance(inner, cst.Attribute):
-            inner = inner.value
-        if MODULE in self.facts.values(inner):
-            return self.facts.code.source(inner)
-        self.spelled_anew.add(use)
-        return "openai"
+        For `oai.ChatCompletion` that is `oai`. For an imported `ChatCompletion` it is `openai`,
+        and the use is recorded as needing that import.
+        """
+        start = use
+        while OPENAI_MODULE not in self.facts.values(start):
+            if not isinstance(start, cst.Attribute):
+                self.needs_openai_import.add(use)
+                return "openai"
+            start = start.value
+        return self.code.source(start)

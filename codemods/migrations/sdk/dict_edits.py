@@ -1,55 +1,70 @@
-"""The edits that make code which read the old replies work on plain dicts."""
+"""The edits that make the readers of an old reply work on a plain dict.
+
+    reply.usage                   ->  reply["usage"]
+    hasattr(message, "content")   ->  "content" in message
+    reply.to_dict_recursive()     ->  copy.deepcopy(reply)
+    print(reply)                  ->  print(json.dumps(reply, indent=2))
+    except AttributeError:        ->  except (AttributeError, KeyError):
+
+reply_uses.py chooses them before it is known whether the reply will be a dict. So each takes the
+draft last, and waits as a `partial` until reply_conversion.py calls it.
+"""
 
 import libcst as cst
 
 from ...edits.draft import Draft
 from ...edits.imports import imported_module
 from ...edits.splicing import CannotEdit
-from ...python.syntax import Node, access
+from ...python.syntax import Access, Node
+
+_NEED_NO_PARENTHESES = (cst.If, cst.While, cst.BooleanOperation, cst.IfExp)
 
 
-def refuse(node: Node, draft: Draft) -> None:
-    raise CannotEdit(node, "this reads attributes of replies and of other things", "old-sdk-reply")
+def replace_attribute(attribute: cst.Attribute, draft: Draft) -> None:
+    key = draft.styled(attribute, f'["{attribute.attr.value}"]')
+    draft.replace(attribute, draft.atom(attribute.value) + key)
 
 
-def subscripted(node: Node, receiver: Node, key: str, draft: Draft) -> None:
-    draft.replace(node, draft.atom(receiver) + draft.styled(node, f'["{key}"]'))
+def refuse_mixed_receiver(receiver: Node, draft: Draft) -> None:
+    """Stand in for the edit of `x.content`, where `x` is only sometimes part of a reply."""
+    reason = "this reads attributes of replies and of other things"
+    raise CannotEdit(receiver, reason, "old-sdk-reply")
 
 
-def by_key(call: Node, draft: Draft) -> None:
-    read = access(call)
-    assert read
-    receiver, key = draft.atom(read.receiver), draft.text(read.key_node)
+def replace_getattr_or_hasattr(read: Access, draft: Draft) -> None:
+    receiver = draft.atom(read.receiver)
+    key = draft.text(read.key_node)
     if read.form == "has":
-        is_test = isinstance(
-            draft.code.parent(call), (cst.If, cst.While, cst.BooleanOperation, cst.IfExp)
-        )
-        draft.replace(call, f"{key} in {receiver}" if is_test else f"({key} in {receiver})")
+        text = f"{key} in {receiver}"
+        if not isinstance(draft.code.parent(read.node), _NEED_NO_PARENTHESES):
+            text = f"({text})"
     elif read.default:
-        draft.replace(call, f"{receiver}.get({key}, {draft.text(read.default)})")
+        text = f"{receiver}.get({key}, {draft.text(read.default)})"
     else:
-        draft.replace(call, f"{receiver}[{key}]")
+        text = f"{receiver}[{key}]"
+    draft.replace(read.node, text)
 
 
-def copied(call: Node, method: cst.Attribute, requests: set[Node], draft: Draft) -> None:
-    receiver = method.value
-    if getattr(receiver, "expression", receiver) in requests:
-        draft.replace(call, draft.text(receiver))
+def replace_to_dict(call: Node, method: cst.Attribute, requests: set[Node], draft: Draft) -> None:
+    """Replace `x.to_dict()` or `x.to_dict_recursive()` by a copy that is as deep."""
+    receiver = draft.text(method.value)
+    source: Node = method.value
+    if isinstance(source, cst.Await):
+        source = source.expression
+    if source in requests:  # nothing else holds the reply of `create(...).to_dict()`
+        draft.replace(call, receiver)
     elif method.attr.value == "to_dict":
-        draft.replace(call, f"dict({draft.text(receiver)})")
+        draft.replace(call, f"dict({receiver})")
     else:
-        draft.replace(
-            call, f"{imported_module(draft, call, 'copy')}.deepcopy({draft.text(receiver)})"
-        )
+        draft.replace(call, f"{imported_module(draft, call, 'copy')}.deepcopy({receiver})")
 
 
-def as_json(node: Node, draft: Draft) -> None:
-    draft.replace(
-        node, f"{imported_module(draft, node, 'json')}.dumps({draft.text(node)}, indent=2)"
-    )
+def show_as_json(node: Node, draft: Draft) -> None:
+    json = imported_module(draft, node, "json")
+    draft.replace(node, f"{json}.dumps({draft.text(node)}, indent=2)")
 
 
-def catching_key_errors(classes: Node, draft: Draft) -> None:
+def catch_key_error_too(classes: Node, draft: Draft) -> None:
     if isinstance(classes, cst.Tuple):
         draft.add_items(classes.elements[-1], "KeyError")
     else:

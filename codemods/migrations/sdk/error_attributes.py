@@ -1,146 +1,231 @@
-"""What a program reads from an error that it has caught: its fields and its text."""
+"""Rewrite what a program reads from an error that it has caught: its attributes and its text.
 
-from collections.abc import Iterator
+    except openai.error.RateLimitError as error:
+        wait(error.http_status, error.headers)
+        print(f"Refused: {error}")
+
+becomes
+
+    except openai.RateLimitError as error:
+        wait(error.status_code, error.response.headers)
+        print(f"Refused: {error.body['message']}")
+"""
 
 import libcst as cst
 
 from ...api.old_sdk import paths_in_sdk
 from ...edits.splicing import CannotEdit
+from ...python.code import Code
+from ...python.facts import Facts
 from ...python.guards import conditions
 from ...python.syntax import Access, Node, access, callee_name, dotted, is_in
+from ...python.usage import use_of
 from ...python.values import CAUGHT, Unknown
 from ..escapes import escape_at, text_around
-from .context import Move
-from .error_classes import caught_by
+from .context import RuleContext
+from .error_classes import OTHER_CLASS, error_classes_in
 
-_REFUSALS = {
+_WITH_A_JSON_BODY = {
     "InvalidRequestError", "AuthenticationError", "PermissionError", "TryAgain", "RateLimitError",
 }  # fmt: skip
-"""The errors that come with a status and with a body in JSON."""
-_WITH_A_RESPONSE = {*_REFUSALS, "ServiceUnavailableError", "APIError"}
-_FIELDS = {
-    "http_status": "status_code", "headers": "response.headers", "json_body": "response.json()",
-    "http_body": "response.text", "error": "body",
-}  # fmt: skip
-_MESSAGES = ("user_message", "_message")
-_ONLY_THE_SDKS = ("http_status", "json_body", "http_body", "user_message")
+"""The errors for a 4xx status, whose body has the server's message."""
+_WITH_A_RESPONSE = {*_WITH_A_JSON_BODY, "ServiceUnavailableError", "APIError"}
+
+_NEW_ATTRIBUTES = {
+    "http_status": "status_code",
+    "headers": "response.headers",
+    "json_body": "response.json()",
+    "http_body": "response.text",
+    "error": "body",
+}
+_MESSAGE_ATTRIBUTES = ("user_message", "_message")
+_OLD_ATTRIBUTES = (*_NEW_ATTRIBUTES, *_MESSAGE_ATTRIBUTES, "organization")
+_DISTINCTIVE_ATTRIBUTES = ("http_status", "json_body", "http_body", "user_message")
+"""These suggest the SDK's error by their name alone. Any package's error may have `headers`."""
 
 
-def rewrite(move: Move) -> None:
-    for read in map(access, move.facts.code.nodes()):
-        if read and read.form in ("attribute", "getattr", "has"):
-            with move.attempt():
-                _field(move, read)
-    for node in move.facts.places(CAUGHT):
-        with move.attempt():
-            _text(move, node)
+def rewrite(context: RuleContext) -> None:
+    for node in context.code.nodes():
+        read = access(node)
+        if read and _reads_old_attribute(context.code, read):
+            with context.block_on_refusal():
+                if _is_read_from_sdk_error(context.facts, read):
+                    _rewrite_attribute(context, read)
+    for error in context.facts.places(CAUGHT):
+        with context.block_on_refusal():
+            _rewrite_text(context, error)
 
 
-def _classes_of(move: Move, error: Node) -> set[str]:
-    """Return what an error may be, where it is used."""
-    code = move.facts.code
-    for test in _tests_around(move, error):
+# Which error it is
+
+
+def _possible_classes(facts: Facts, error: Node) -> set[str]:
+    """Return the old classes that an error may have here, by `isinstance` or by its `except`."""
+    code = facts.code
+    for test in _isinstance_tests_around(code, error):
         if code.source(test.args[0].value) == code.source(error):
-            return caught_by(move, test.args[1].value)
-    bindings = code.reaching(error) if isinstance(error, cst.Name) else []
-    handlers = [code.grandparent(binding) for binding in bindings]
-    return {name for h in handlers for name in caught_by(move, getattr(h, "type", None))} or {""}
+            return error_classes_in(facts, test.args[1].value)
+    classes = set()
+    for caught in _caught_types(code, error):
+        classes |= error_classes_in(facts, caught)
+    return classes or {OTHER_CLASS}
 
 
-def _may_be_any(move: Move, error: Node) -> bool:
-    """Whether nothing in sight narrows an error to some other package's classes."""
-    code = move.facts.code
-    bindings = code.reaching(error) if isinstance(error, cst.Name) else []
-    types = [getattr(code.grandparent(binding), "type", None) for binding in bindings]
-    is_wide = not types or any(
-        not t or dotted(t) in (["Exception"], ["BaseException"]) for t in types
-    )
-    return is_wide and not any(_tests_around(move, error))
+def _may_be_any_error(code: Code, error: Node) -> bool:
+    """Whether nothing narrows an error's class, as under `except Exception as error`."""
+    if _isinstance_tests_around(code, error):
+        return False
+    caught_types = _caught_types(code, error)
+    for caught in caught_types:
+        if caught is None or dotted(caught) in (["Exception"], ["BaseException"]):
+            return True
+    return not caught_types
 
 
-def _tests_around(move: Move, node: Node) -> Iterator[cst.Call]:
-    for test, truth in conditions(move.facts.code, node):
-        if truth and isinstance(test, cst.Call) and callee_name(test) == "isinstance":
-            yield test
+def _caught_types(code: Code, error: Node) -> list[Node | None]:
+    """Return the `X` of each `except X as error` that binds a name, and None for other bindings."""
+    if not isinstance(error, cst.Name):
+        return []
+    caught_types: list[Node | None] = []
+    for binding in code.reaching(error):
+        handler = code.grandparent(binding)
+        if isinstance(handler, (cst.ExceptHandler, cst.ExceptStarHandler)):
+            caught_types.append(handler.type)
+        else:
+            caught_types.append(None)
+    return caught_types
 
 
-def _field(move: Move, read: Access) -> None:
-    code = move.facts.code
-    is_called = getattr(code.parent(read.node), "func", None) is read.node
-    if (
-        read.key not in (*_FIELDS, *_MESSAGES, "organization")
-        or is_called
-        or code.is_store(read.node)
-    ):
-        return
-    draft, values = move.draft, move.facts.values(read.receiver)
+def _isinstance_tests_around(code: Code, node: Node) -> list[cst.Call]:
+    """Return the `isinstance` calls that must have been true for a node to run."""
+    tests = []
+    for test, is_true in conditions(code, node):
+        if is_true and isinstance(test, cst.Call) and callee_name(test) == "isinstance":
+            tests.append(test)
+    return tests
+
+
+# Attributes
+
+
+def _reads_old_attribute(code: Code, read: Access) -> bool:
+    """Whether this is like `x.headers` or `getattr(x, "headers")`, whatever `x` may be."""
+    if read.key not in _OLD_ATTRIBUTES or read.form not in ("attribute", "getattr", "has"):
+        return False
+    is_method_call = use_of(code, read.node).kind == "called"  # logger.error(...)
+    return not is_method_call and not code.is_store(read.node)
+
+
+def _is_read_from_sdk_error(facts: Facts, read: Access) -> bool:
+    """Whether the attribute's owner is the SDK's error. Raise `CannotEdit` if that is unclear."""
+    values = facts.values(read.receiver)
+    is_distinctive = read.key in _DISTINCTIVE_ATTRIBUTES
     if CAUGHT not in values:
-        is_unseen = any(isinstance(value, Unknown) for value in values)
-        if is_unseen and read.key in _ONLY_THE_SDKS and _imports_the_sdk(move, read.node):
+        is_untraced = any(isinstance(value, Unknown) for value in values)
+        if is_untraced and is_distinctive and _file_imports_sdk(facts, read.node):
             raise CannotEdit(read.node, f"this may be an error, which has no `{read.key}` now")
-        return
-    classes, error = _classes_of(move, read.receiver), draft.atom(read.receiver)
-    if classes == {""} and read.key not in _ONLY_THE_SDKS:
-        if _may_be_any(move, read.receiver):
-            raise CannotEdit(read.node, f"if this is the SDK's error, it has no `{read.key}` now")
-        return
+        return False
+    if _possible_classes(facts, read.receiver) != {OTHER_CLASS} or is_distinctive:
+        return True
+    if _may_be_any_error(facts.code, read.receiver):
+        raise CannotEdit(read.node, f"if this is the SDK's error, it has no `{read.key}` now")
+    return False
+
+
+def _file_imports_sdk(facts: Facts, near: Node) -> bool:
+    for node in facts.code.module(near).nodes:
+        if isinstance(node, cst.ImportAlias) and paths_in_sdk(facts.variable(node)):
+            return True
+    return False
+
+
+def _rewrite_attribute(context: RuleContext, read: Access) -> None:
+    draft = context.draft
+    classes = _possible_classes(context.facts, read.receiver)
     if read.key == "organization":
         raise CannotEdit(read.node, "errors have no `organization` now")
-    if read.key == "http_status" and (read.form != "attribute" or classes <= _WITH_A_RESPONSE):
-        draft.rename(read.key_node, "status_code")
-    elif read.form != "attribute":
+    if read.key == "http_status":
+        _rewrite_status(context, read, classes)
+        return
+    if read.form != "attribute":
         raise CannotEdit(read.node, f"errors have no `{read.key}` now")
-    elif read.key == "http_status":
-        draft.replace(read.node, draft.styled(read.node, f'getattr({error}, "status_code", None)'))
-    elif read.key in _MESSAGES:
-        draft.replace(read.node, _message(move, read.receiver, classes, f"str({error})"))
-    elif not (classes <= _REFUSALS or _is_safe_to_read(move, read, classes)):
+    if read.key in _MESSAGE_ATTRIBUTES:
+        fallback = f"str({draft.atom(read.receiver)})"
+        draft.replace(read.node, _spell_message(context, read.receiver, classes, fallback))
+        return
+
+    if not _can_read_new_attribute(context.code, read, classes):
         raise CannotEdit(read.node, f"not all of these errors have what `{read.key}` held")
+    draft.rename(read.key_node, _NEW_ATTRIBUTES[read.key])
+    if read.key == "error":
+        _read_body_by_key(context, read.node)
+
+
+def _rewrite_status(context: RuleContext, read: Access, classes: set[str]) -> None:
+    """An old error without a response had None for its status. A new one has no such attribute."""
+    draft = context.draft
+    if read.form == "attribute" and not classes <= _WITH_A_RESPONSE:
+        text = f'getattr({draft.atom(read.receiver)}, "status_code", None)'
+        draft.replace(read.node, draft.styled(read.node, text))
     else:
-        draft.rename(read.key_node, _FIELDS[read.key])
-        inner = move.facts.code.parent(read.node)
-        is_called = getattr(move.facts.code.parent(inner), "func", None) is inner
-        if read.key == "error" and isinstance(inner, cst.Attribute) and not is_called:
-            key = draft.styled(inner, f'["{inner.attr.value}"]')
-            draft.replace(inner, draft.text(read.node) + key)
-        elif read.key == "error" and isinstance(inner, (cst.Assign, cst.Return)):
-            raise CannotEdit(read.node, "this is a plain dict now; read its keys right here")
+        draft.rename(read.key_node, "status_code")
 
 
-def _imports_the_sdk(move: Move, near: Node) -> bool:
-    nodes = move.facts.code.module(near).nodes
-    aliases = [node for node in nodes if isinstance(node, cst.ImportAlias)]
-    return any(paths_in_sdk(move.facts.variable(alias)) for alias in aliases)
-
-
-def _is_safe_to_read(move: Move, read: Access, classes: set[str]) -> bool:
-    """An error with no body held None there, so looking into that raised already."""
+def _can_read_new_attribute(code: Code, read: Access, classes: set[str]) -> bool:
+    """Whether the new attribute works for every one of the classes for which the old code did."""
+    if classes <= _WITH_A_JSON_BODY:
+        return True
     if read.key in ("error", "json_body"):
-        return isinstance(move.facts.code.parent(read.node), (cst.Attribute, cst.Subscript))
+        # An error with no body held None there, so `error.json_body["error"]` raised already.
+        return isinstance(code.parent(read.node), (cst.Attribute, cst.Subscript))
     return classes <= _WITH_A_RESPONSE
 
 
-def _message(move: Move, error: Node, classes: set[str], otherwise: str) -> str:
-    name = move.facts.code.source(error)
-    text = f'{name}.body["message"]'
-    if not classes <= _REFUSALS:
-        text = f'({text} if isinstance(getattr({name}, "body", None), dict) else {otherwise})'
-    return move.draft.styled(error, text)
+def _read_body_by_key(context: RuleContext, body: Node) -> None:
+    """Turn `error.error.code` into `error.body["code"]`, since the new body is a plain dict."""
+    draft = context.draft
+    parent = context.code.parent(body)
+    if isinstance(parent, (cst.Assign, cst.Return)):
+        raise CannotEdit(body, "this is a plain dict now; read its keys right here")
+    if isinstance(parent, cst.Attribute) and use_of(context.code, parent).kind != "called":
+        draft.replace(parent, draft.text(body) + draft.styled(parent, f'["{parent.attr.value}"]'))
 
 
-def _text(move: Move, error: Node) -> None:
-    """An error's text was the server's message. Now the status and the whole body surround it."""
-    facts, code = move.facts, move.facts.code
-    classes = _classes_of(move, error)
-    if not isinstance(error, cst.Name) or classes.isdisjoint({*_REFUSALS, "OpenAIError"}):
-        return
-    outer = code.grandparent(error)
-    text = outer if callee_name(outer) == "str" else text_around(facts, error)
+# Text
+
+
+def _rewrite_text(context: RuleContext, error: Node) -> None:
+    """Keep `print(error)` to the server's message. A new error's text has the whole body too."""
+    classes = _possible_classes(context.facts, error)
+    may_have_message = not classes.isdisjoint(_WITH_A_JSON_BODY) or "OpenAIError" in classes
+    if isinstance(error, cst.Name) and may_have_message and _does_text_matter(context.facts, error):
+        context.draft.replace(error, _spell_message(context, error, classes, fallback=error.value))
+
+
+def _does_text_matter(facts: Facts, error: Node) -> bool:
+    """Whether an error is printed or made into a string, other than to be logged or searched.
+
+    The new text contains the old, so `"quota" in str(error)` needs no change.
+    """
+    code = facts.code
+    if callee_name(code.grandparent(error)) == "str":
+        text = code.grandparent(error)
+    else:
+        text = text_around(facts, error)
+    if isinstance(code.parent(text), cst.ComparisonTarget) and is_in(code.grandparent(text)):
+        return False
     escape = escape_at(facts, text)
-    is_searched = isinstance(code.parent(text), cst.ComparisonTarget) and is_in(
-        code.grandparent(text)
-    )
-    is_printed = escape is not None and escape.fate == "shown"
-    is_logged = escape is not None and escape.fate == "logged"
-    if (is_printed or text is not error) and not (is_logged or is_searched):
-        move.draft.replace(error, _message(move, error, classes, error.value))
+    if escape and escape.fate == "logged":
+        return False
+    if escape and escape.fate == "shown":
+        return True
+    return text is not error
+
+
+def _spell_message(context: RuleContext, error: Node, classes: set[str], fallback: str) -> str:
+    """Return code for the server's message. `fallback` is the code for an error with no body."""
+    name = context.code.source(error)
+    text = f'{name}.body["message"]'
+    if not classes <= _WITH_A_JSON_BODY:
+        text = f'({text} if isinstance(getattr({name}, "body", None), dict) else {fallback})'
+    return context.draft.styled(error, text)

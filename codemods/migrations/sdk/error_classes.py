@@ -1,14 +1,31 @@
-"""The error classes, and the order in which they are caught."""
+"""Rename the error classes, and keep each error going to the handler that it went to.
+
+    except openai.error.InvalidRequestError: ...
+    except openai.error.APIConnectionError: ...
+    except openai.error.Timeout: ...
+
+becomes
+
+    except (openai.BadRequestError, openai.NotFoundError): ...
+    except openai.APITimeoutError: ...      # first, since it is a subclass of the next
+    except openai.APIConnectionError: ...
+"""
 
 import libcst as cst
 
 from ...api.old_sdk import ERRORS
 from ...edits.splicing import CannotEdit, quotation
+from ...python.code import Code
+from ...python.facts import Facts
 from ...python.syntax import Node
 from ...python.values import Unknown
 from ...sources.documents import NEWLINE
-from .context import Move
+from .context import RuleContext, SdkPath
 
+OTHER_CLASS = ""
+"""Stands for any class that is not one of the old SDK's errors."""
+
+_ALSO_AT_TOP_LEVEL = ("OpenAIError", "APIError", "InvalidRequestError")
 _DIFFERENCES = {
     "APIError": "it is now any 5xx or 422, and no longer an error in the middle of a stream",
     "ServiceUnavailableError": "it is now any 5xx, not only 503",
@@ -18,85 +35,135 @@ _DIFFERENCES = {
 }
 
 
-def class_named(path: tuple[str, ...]) -> str | None:
-    is_class = path[:-1] == ("error",) or path in [
-        (name,) for name in ("OpenAIError", "APIError", "InvalidRequestError")
-    ]
-    return path[-1] if is_class and path[-1] in ERRORS else None
-
-
-def rewrite(move: Move) -> None:
-    classes = {use: name for use, path in move.uses.items() if (name := class_named(path))}
-    for use, name in classes.items():
-        with move.attempt():
-            _rename(move, use, name)
-    for node in move.facts.code.nodes():
+def rewrite(context: RuleContext) -> None:
+    for use, path in context.sdk_uses.items():
+        old_name = error_class_at(path)
+        if old_name:
+            with context.block_on_refusal():
+                _rename_class(context, use, old_name)
+    for node in context.code.nodes():
         if isinstance(node, cst.Try):
-            with move.attempt():
-                _put_timeouts_first(move, node)
+            with context.block_on_refusal():
+                _put_timeouts_first(context, node)
 
 
-def caught_by(move: Move, classes: Node | None) -> set[str]:
-    """Return the old names of the SDK's classes in a clause, and "" for any other class."""
-    values = move.facts.contents(move.facts.values(classes))
-    return {
-        (class_named(value.names[1:]) if value.root == "openai" else None) or ""
-        for value in values
-        if isinstance(value, Unknown)
-    } or {""}
+def error_class_at(path: SdkPath) -> str | None:
+    """Return the old error class that a path names: "Timeout" for `openai.error.Timeout`."""
+    match path:
+        case ("error", name) if name in ERRORS:
+            return name
+        case (name,) if name in _ALSO_AT_TOP_LEVEL:
+            return name
+    return None
 
 
-def _rename(move: Move, use: Node, name: str) -> None:
-    code, draft, module = move.facts.code, move.draft, move.module(use)
-    parent = code.parent(use)
-    outer = code.parent(parent)
-    names, rivals = ERRORS[name], _rivals(move, use)
-    if name == "APIError" and "ServiceUnavailableError" in rivals:
-        names = names[1:]
-    is_made = isinstance(outer, cst.ClassDef) or isinstance(parent, cst.Raise)
-    if isinstance(parent, cst.Call) and name == "OpenAIError":
-        is_made = any(arg.keyword for arg in parent.args)
-    elif isinstance(parent, cst.Call) or (is_made and name == "OpenAIError"):
-        is_made = isinstance(parent, cst.Call)
-    if is_made:
+def error_classes_in(facts: Facts, classes: Node | None) -> set[str]:
+    """Return the old names of the classes that follow `except`, or are given to `isinstance`.
+
+    For `(openai.error.Timeout, ValueError)`, that is {"Timeout", OTHER_CLASS}.
+    """
+    names = set()
+    for value in facts.contents(facts.values(classes)):
+        if not isinstance(value, Unknown):
+            continue
+        if value.root == "openai":
+            names.add(error_class_at(value.names[1:]) or OTHER_CLASS)
+        else:
+            names.add(OTHER_CLASS)
+    return names or {OTHER_CLASS}
+
+
+# Names
+
+
+def _rename_class(context: RuleContext, use: Node, old_name: str) -> None:
+    code = context.code
+    module = context.spell_module(use)
+    if _makes_an_error(code, use, old_name):
         raise CannotEdit(use, "the new errors are made from a request and its response")
-    text = ", ".join(f"{module}.{new}" for new in names)
-    if names[1:] and not isinstance(parent, cst.Element):
+
+    caught_nearby = _classes_caught_beside(context.facts, use)
+    new_names = ERRORS[old_name]
+    if old_name == "APIError" and "ServiceUnavailableError" in caught_nearby:
+        new_names = new_names[1:]  # InternalServerError is left to ServiceUnavailableError
+
+    text = ", ".join(f"{module}.{name}" for name in new_names)
+    parent = code.parent(use)
+    if len(new_names) > 1 and not isinstance(parent, cst.Element):
         if not isinstance(parent, (cst.ExceptHandler, cst.Arg, cst.Param)):
-            raise CannotEdit(use, f"`{name}` is now several classes")
+            raise CannotEdit(use, f"`{old_name}` is now several classes")
         text = f"({text})"
     if text != code.source(use):
-        draft.replace(use, text)
-    if name in _DIFFERENCES and not (name == "APIConnectionError" and "Timeout" in rivals):
-        move.note(use, f"what was `{name}`: {_DIFFERENCES[name]}", "sdk-errors")
+        context.draft.replace(use, text)
+
+    if old_name == "APIConnectionError" and "Timeout" in caught_nearby:
+        return  # timeouts still go where they went, so there is nothing to note
+    if old_name in _DIFFERENCES:
+        context.note(use, f"what was `{old_name}`: {_DIFFERENCES[old_name]}", "sdk-errors")
 
 
-def _rivals(move: Move, use: Node) -> set[str]:
-    """Return what is caught beside a class, in the same tuple or the same `try`."""
-    code = move.facts.code
-    group = code.grandparent(use) if isinstance(code.parent(use), cst.Element) else use
-    if isinstance(handler := code.parent(group), cst.ExceptHandler):
-        handlers = getattr(code.parent(handler), "handlers", ())
-        return {name for each in handlers for name in caught_by(move, each.type)}
-    return caught_by(move, group)
+def _makes_an_error(code: Code, use: Node, old_name: str) -> bool:
+    """Whether a class is called, raised or subclassed in a way that the new one does not allow.
+
+    Only the new `OpenAIError` can be made from a message alone, and it takes no keywords.
+    """
+    parent = code.parent(use)
+    if old_name == "OpenAIError":
+        return isinstance(parent, cst.Call) and any(arg.keyword for arg in parent.args)
+    is_base_class = isinstance(code.grandparent(use), cst.ClassDef)
+    return is_base_class or isinstance(parent, (cst.Call, cst.Raise))
 
 
-def _put_timeouts_first(move: Move, statement: cst.Try) -> None:
-    """A timeout is now a kind of connection error."""
-    caught = [caught_by(move, handler.type) for handler in statement.handlers]
-    early, late = (
-        next((n for n, names in enumerate(caught) if name in names), None)
-        for name in ("APIConnectionError", "Timeout")
-    )
-    if early is None or late is None or late <= early:
+def _classes_caught_beside(facts: Facts, use: Node) -> set[str]:
+    """Return the classes in the same `try` as a class, or outside one, in the same tuple."""
+    code = facts.code
+    classes = use
+    if isinstance(code.parent(use), cst.Element):
+        classes = code.grandparent(use)
+    statement = code.grandparent(classes)
+    if not (isinstance(code.parent(classes), cst.ExceptHandler) and isinstance(statement, cst.Try)):
+        return error_classes_in(facts, classes)
+    names = set()
+    for handler in statement.handlers:
+        names |= error_classes_in(facts, handler.type)
+    return names
+
+
+# The order of handlers
+
+
+def _put_timeouts_first(context: RuleContext, statement: cst.Try) -> None:
+    """Move the handler for timeouts above the one for connection errors, which would take them."""
+    handlers = statement.handlers
+    caught = [error_classes_in(context.facts, handler.type) for handler in handlers]
+    connection_index = _first_index_with("APIConnectionError", caught)
+    timeout_index = _first_index_with("Timeout", caught)
+    if connection_index is None or timeout_index is None or timeout_index <= connection_index:
         return
-    if any({"", "OpenAIError"} & names for names in caught[early + 1 : late + 1]):
-        raise CannotEdit(statement.handlers[late], "this must come before APIConnectionError")
-    code, before = move.facts.code, [statement.body, *statement.handlers]
+    # A handler that may be for a base class makes the order matter to other errors too.
+    for names in caught[connection_index + 1 : timeout_index + 1]:
+        if OTHER_CLASS in names or "OpenAIError" in names:
+            raise CannotEdit(handlers[timeout_index], "this must come before APIConnectionError")
 
-    def end_of(clause: Node) -> int:
-        ending = NEWLINE.search(code.text(clause), code.span(clause)[1])
-        return ending.start() if ending else len(code.text(clause))
+    # Each handler's text starts where the last line of the clause before it ends.
+    clause_before = [statement.body, *handlers]
+    connection_start = _end_of_last_line(context.code, clause_before[connection_index])
+    timeout_start = _end_of_last_line(context.code, clause_before[timeout_index])
+    timeout_end = _end_of_last_line(context.code, handlers[timeout_index])
+    swapped = quotation(timeout_start, timeout_end) + quotation(connection_start, timeout_start)
+    context.draft.splice(statement, connection_start, timeout_end, swapped)
 
-    start, middle, end = (end_of(before[n]) for n in (early, late, late + 1))
-    move.draft.splice(statement, start, end, quotation(middle, end) + quotation(start, middle))
+
+def _first_index_with(name: str, caught: list[set[str]]) -> int | None:
+    for index, names in enumerate(caught):
+        if name in names:
+            return index
+    return None
+
+
+def _end_of_last_line(code: Code, clause: Node) -> int:
+    """Return the offset at which a clause ends, with any comment on its last line."""
+    text = code.text(clause)
+    _, end = code.span(clause)
+    newline = NEWLINE.search(text, end)
+    return newline.start() if newline else len(text)

@@ -1,119 +1,214 @@
-"""Imports of what is gone."""
+"""Remove the imports of what is gone, and add `import openai` where the new code needs it.
+
+    from openai import ChatCompletion, OpenAIError
+    from openai.embeddings_utils import cosine_similarity
+
+becomes
+
+    import openai
+
+    def cosine_similarity(a, b):
+        return ...
+"""
 
 import libcst as cst
 
 from ...api.old_sdk import is_gone, paths_in_sdk
 from ...edits.imports import imported_module
 from ...edits.splicing import CannotEdit
+from ...python.code import Code
+from ...python.facts import Facts
+from ...python.modules import Module
 from ...python.syntax import Node, dotted
-from .context import MODULE, Move
-from .error_classes import class_named
-from .settings import NAMES
+from .context import OPENAI_MODULE, RuleContext, SdkPath
+from .error_classes import error_class_at
+from .settings import SETTING_NAMES
 
-# What is still in use of `openai.embeddings_utils`. Each line is indented by its dots.
+_Import = cst.Import | cst.ImportFrom
+
+# What is still in use of `openai.embeddings_utils`: each one's header, and the lines of its body.
 _HELPERS = {
     "cosine_similarity": [
         "def {name}(a, b):",
-        ".return sum(x * y for x, y in zip(a, b)) / ({math}.hypot(*a) * {math}.hypot(*b))",
+        "return sum(x * y for x, y in zip(a, b)) / (math.hypot(*a) * math.hypot(*b))",
     ],
     "get_embedding": [
         "def {name}(text, engine):",
-        '.reply = openai.embeddings.create(input=[text.replace("\\n", " ")], model=engine)',
-        ".return reply.data[0].embedding",
+        'reply = openai.embeddings.create(input=[text.replace("\\n", " ")], model=engine)',
+        "return reply.data[0].embedding",
     ],
 }
+_HELPER_PARAMETERS = ("a", "b", "text", "engine")
+_TWO_BLANK_LINES = ("", "")
 
 
-def rewrite(move: Move) -> None:
-    code = move.facts.code
-    for module in code.modules.values():
-        imports = [n for n in module.nodes if isinstance(n, (cst.Import, cst.ImportFrom))]
-        given: list[Node] = []
-        for statement in imports:
-            with move.attempt():
-                given += [code.frame(statement)] * _rewrite(move, statement, given)
-        for use in (use for use in move.spelled_anew if code.module(use) is module):
-            if not any(code.holds(frame, use) for frame in given):
-                with move.attempt():
-                    imported_module(move.draft, use, "openai")
+def rewrite(context: RuleContext) -> None:
+    for module in context.code.modules.values():
+        _FileImports(context, module).rewrite()
 
 
-def _rewrite(move: Move, statement: cst.Import | cst.ImportFrom, given: list[Node]) -> bool:
-    """Return whether the statement is now the one that imports `openai`."""
-    facts, code, draft = move.facts, move.facts.code, move.draft
-    if isinstance(statement.names, cst.ImportStar):
-        if dotted(getattr(statement, "module", None))[:1] == ["openai"]:
-            raise CannotEdit(statement, "this imports names that are gone; list those in use")
-        return False
-    source = dotted(statement.module) if isinstance(statement, cst.ImportFrom) else []
-    if source[:1] != ["openai"] and isinstance(statement, cst.ImportFrom):
+class _FileImports:
+    def __init__(self, context: RuleContext, module: Module) -> None:
+        self._context = context
+        self._code = context.code
+        self._module = module
+        self._frames_given_import: list[Node] = []
+        """The functions, classes or module in which an old import has become `import openai`."""
+
+    def rewrite(self) -> None:
+        context = self._context
+        for node in self._module.nodes:
+            if isinstance(node, (cst.Import, cst.ImportFrom)):
+                with context.block_on_refusal():
+                    self._rewrite_statement(node)
+        for use in context.needs_openai_import:
+            if self._code.module(use) is self._module and not self._was_given_import(use):
+                with context.block_on_refusal():
+                    imported_module(context.draft, use, "openai")
+
+    def _was_given_import(self, node: Node) -> bool:
+        return any(self._code.holds(frame, node) for frame in self._frames_given_import)
+
+    def _rewrite_statement(self, statement: _Import) -> None:
+        if isinstance(statement.names, cst.ImportStar):
+            if _is_from_sdk(statement):
+                raise CannotEdit(statement, "this imports names that are gone; list those in use")
+            return
+        if isinstance(statement, cst.ImportFrom) and not _is_from_sdk(statement):
+            for alias in statement.names:
+                _check_not_reexported(self._context.facts, alias)
+            return
+
+        removed: dict[cst.ImportAlias, SdkPath] = {}
+        kept: list[cst.ImportAlias] = []
         for alias in statement.names:
-            was_removed = any(
-                path and is_gone(path[0]) for path in paths_in_sdk(facts.variable(alias))
-            )
-            if was_removed and _is_imported_there(move, alias):
+            path = _removed_path(statement, alias)
+            if path:
+                removed[alias] = path
+            else:
+                kept.append(alias)
+        if removed:
+            self._replace_statement(statement, kept, removed)
+
+    def _replace_statement(
+        self,
+        statement: _Import,
+        kept: list[cst.ImportAlias],
+        removed: dict[cst.ImportAlias, SdkPath],
+    ) -> None:
+        """Write `import openai` if it is needed, the names that stay, and then any helpers."""
+        helper_lines = []
+        for alias, path in removed.items():
+            if path[0] == "embeddings_utils":
+                helper_lines += _define_helper(self._context, alias, path[-1])
+
+        lines = []
+        if kept:
+            lines.append(_spell_import(self._code, statement, kept))
+        if helper_lines:
+            lines += [*helper_lines, *_TWO_BLANK_LINES]
+
+        would_empty_block = not lines and _is_alone_in_block(self._code, statement)
+        adds_import = would_empty_block or self._lacks_openai(statement, helper_lines)
+        if adds_import:
+            lines.insert(0, "import openai")
+        self._context.draft.replace_statement(statement, lines)
+        if adds_import:
+            self._frames_given_import.append(self._code.frame(statement))
+
+    def _lacks_openai(self, statement: _Import, helper_lines: list[str]) -> bool:
+        """Whether the code around a replaced import needs the name `openai`, and has none."""
+        if self._was_given_import(statement) or _has_plain_import(self._context.facts, statement):
+            return False
+        if isinstance(statement, cst.Import):  # `import openai.error` bound `openai` too
+            return True
+        if any("openai." in line for line in helper_lines):
+            return True
+        frame = self._code.frame(statement)
+        return any(self._code.holds(frame, use) for use in self._context.needs_openai_import)
+
+
+def _is_from_sdk(statement: Node) -> bool:
+    """Whether this is `from openai import ...` or `from openai.x import ...`."""
+    return isinstance(statement, cst.ImportFrom) and dotted(statement.module)[:1] == ["openai"]
+
+
+def _removed_path(statement: _Import, alias: cst.ImportAlias) -> SdkPath | None:
+    """Return the path of an imported name, if it is the SDK's and can no longer be imported."""
+    names = dotted(alias.name)
+    if isinstance(statement, cst.ImportFrom):
+        if statement.relative:  # `from .openai import ask` is the project's own
+            return None
+        names = dotted(statement.module) + names
+    package, path = names[0], tuple(names[1:])
+    if package != "openai" or not path:
+        return None
+    if is_gone(path[0]) or path[0] in SETTING_NAMES or error_class_at(path):
+        return path
+    return None
+
+
+def _check_not_reexported(facts: Facts, alias: cst.ImportAlias) -> None:
+    """Refuse `from helpers import ChatCompletion`, if `helpers` is about to lose that import."""
+    code = facts.code
+    paths = paths_in_sdk(facts.variable(alias))
+    if not any(path and is_gone(path[0]) for path in paths):
+        return
+    name = dotted(alias.name)[0]
+    for module in code.modules.values():
+        for binding in module.top.bindings.get(name, ()):
+            if _is_from_sdk(code.parent(binding.node)):
                 raise CannotEdit(alias, "this comes from the old SDK by way of another module")
+
+
+def _has_plain_import(facts: Facts, near: Node) -> bool:
+    """Whether a plain `import openai`, which is never removed, is in scope."""
+    scope = facts.code.scope(near).owner("openai")
+    if scope is None:
         return False
-    paths = {alias: (*source, *dotted(alias.name)) for alias in statement.names}
-    gone = {
-        alias: path[1:]
-        for alias, path in paths.items()
-        if path[0] == "openai" and path[1:] and not getattr(statement, "relative", ())
-        if is_gone(path[1]) or path[1] in NAMES or class_named(path[1:])
-    }
-    if not gone:
-        return False
-    kept = [
-        code.source(a.with_changes(comma=cst.MaybeSentinel.DEFAULT)) for a in paths if a not in gone
-    ]
-    opening = f"from {'.'.join(source)} import" if source else "import"
-    lines = [f"{opening} {', '.join(kept)}"] * bool(kept)
-    helpers = [
-        line for alias, path in gone.items() if path[0] == "embeddings_utils"
-        for line in _helper(move, alias, path[-1])
-    ]  # fmt: skip
-    is_there = any(code.holds(frame, statement) for frame in given) or _has_module(move, statement)
-    is_needed = (
-        any(code.holds(code.frame(statement), use) for use in move.spelled_anew)
-        or any("openai." in line for line in helpers)
-        or not source
-    )
-    suite = code.parent(code.statement(statement))
-    is_block = isinstance(suite, (cst.Module, cst.IndentedBlock))
-    is_alone = is_block and len(getattr(suite, "body", ())) == 1 and not (lines or helpers)
-    imports_it = (is_needed and not is_there) or is_alone
-    draft.replace_statement(
-        statement, ["import openai"] * imports_it + lines + helpers + ["", ""] * bool(helpers)
-    )
-    return imports_it
+    for binding in scope.bindings["openai"]:
+        alias = binding.node
+        is_plain = isinstance(alias, cst.ImportAlias) and dotted(alias.name) == ["openai"]
+        if is_plain and OPENAI_MODULE in facts.variable(alias):
+            return True
+    return False
 
 
-def _is_imported_there(move: Move, alias: cst.ImportAlias) -> bool:
-    name, modules = dotted(alias.name)[0], move.facts.code.modules.values()
-    bindings = (b.node for module in modules for b in module.top.bindings.get(name, ()))
-    statements = (move.facts.code.parent(node) for node in bindings)
-    return any(dotted(getattr(each, "module", None))[:1] == ["openai"] for each in statements)
+def _is_alone_in_block(code: Code, statement: Node) -> bool:
+    block = code.parent(code.statement(statement))
+    return isinstance(block, (cst.Module, cst.IndentedBlock)) and len(block.body) == 1
 
 
-def _has_module(move: Move, near: Node) -> bool:
-    """Whether a plain `import openai` stays in reach."""
-    scope = move.facts.code.scope(near).owner("openai")
-    aliases = [binding.node for binding in scope.bindings["openai"]] if scope else []
-    return any(
-        MODULE in move.facts.variable(a) and dotted(getattr(a, "name", None)) == ["openai"]
-        for a in aliases
-    )
+def _spell_import(code: Code, statement: _Import, aliases: list[cst.ImportAlias]) -> str:
+    """Return an import statement's text with only some of its names."""
+    names = []
+    for alias in aliases:
+        names.append(code.source(alias.with_changes(comma=cst.MaybeSentinel.DEFAULT)))
+    if isinstance(statement, cst.ImportFrom):
+        return f"from {'.'.join(dotted(statement.module))} import {', '.join(names)}"
+    return f"import {', '.join(names)}"
 
 
-def _helper(move: Move, alias: cst.ImportAlias, name: str) -> list[str]:
-    facts, draft = move.facts, move.draft
-    uses = [node for value in facts.variable(alias) for node in facts.places(value)]
+def _define_helper(context: RuleContext, alias: cst.ImportAlias, name: str) -> list[str]:
+    """Return the lines that define a function of `embeddings_utils`, or none if it is unused."""
+    facts, draft = context.facts, context.draft
+    uses: list[Node] = []
+    for value in facts.variable(alias):
+        uses += facts.places(value)
     if not uses:
         return []
-    calls = [getattr(facts.code.parent(use), "args", ()) for use in uses]
-    keywords = {arg.keyword.value for args in calls for arg in args if arg.keyword}
-    if name not in _HELPERS or {*map(len, calls)} != {2} or keywords - {"text", "engine", "a", "b"}:
+    if name not in _HELPERS or not all(_fits_helper(context.code.parent(use)) for use in uses):
         raise CannotEdit(alias, f"`{name}` is gone, with all of `openai.embeddings_utils`")
-    math = imported_module(draft, alias, "math") if name == "cosine_similarity" else ""
-    lines = (line.format(name=alias.evaluated_alias or name, math=math) for line in _HELPERS[name])
-    return ["", "", *(draft.indented(alias, x[1:]) if x[0] == "." else x for x in lines)]
+
+    if name == "cosine_similarity":
+        imported_module(draft, alias, "math")
+    header, *body = _HELPERS[name]
+    lines = [*_TWO_BLANK_LINES, header.format(name=alias.evaluated_alias or name)]
+    return lines + [draft.indented(alias, line) for line in body]
+
+
+def _fits_helper(call: Node) -> bool:
+    """Whether this is a call with just the two arguments that the short definitions take."""
+    if not isinstance(call, cst.Call) or len(call.args) != 2:
+        return False
+    return all(not arg.keyword or arg.keyword.value in _HELPER_PARAMETERS for arg in call.args)

@@ -1,48 +1,115 @@
-"""The sets of files that are installed together, and so must be on one SDK."""
+"""Divide a project into installations: sets of files that run on one installed SDK.
+
+    api/requirements.txt    api/server.py    # one installation
+    bot/requirements.txt    bot/main.py      # another
+
+The two are one if `bot/main.py` imports a user of the SDK from `api/`, or if they share an old pin.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Hashable, Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from ...api.old_sdk import OldReplies, first_use
 from ...api.variables import may_choose_a_host
 from ...python.facts import Facts
+from ...python.graphs import groups
+from ...sources.pins import Pin, Pins, manifests_of
 from ...sources.project import Project
 from .. import budgets
 from ..loading import trace_around
-from .dependencies import installed_together
+from .dependencies import allows_old_sdk
 
-_IMPORTS_IT = re.compile(rb"(?:import|from) [^\n#]*?\bopenai\b")
+_IMPORTS_SDK = re.compile(rb"(?:import|from) [^\n#]*?\bopenai\b")
+_IMPORTS_SDK_UNDER_ALIAS = re.compile(rb"import openai as \w")
 
 
-def environments(project: Project) -> Iterator[tuple[list[Path], Facts, bool]]:
-    """Trace each set of files that are installed together, and that use the old SDK.
+class Installation(NamedTuple):
+    files: list[Path]
+    facts: Facts
+    is_fully_traced: bool
+    """Whether every file that may use the SDK's replies was traced."""
 
-    A folder with its own list of dependencies stands alone, unless imports cross its edge.
-    """
-    by_folder = installed_together(project)
-    users = {path for path in project.python if _IMPORTS_IT.search(project.data(path))}
-    pending = [each for each in by_folder.values() if not project.chosen.isdisjoint(each)]
-    done: list[tuple[list[Path], Facts, bool]] = []
+
+def find_installations(project: Project) -> list[Installation]:
+    """Trace each installation that may use the old SDK, and imports it in a chosen file."""
+    file_groups = _group_by_manifest(project)
+    importers = {path for path in project.python if _IMPORTS_SDK.search(project.data(path))}
+    pending = [files for files in file_groups if not project.chosen.isdisjoint(files)]
+    traced: list[Installation] = []
     while pending:
         files = pending.pop(0)
-        if not any(
-            first_use(project.data(path)) or _uses_an_alias(project, path) for path in files
-        ):
+        if not any(_may_use_old_sdk(project.data(path)) for path in files):
             continue
-        seeds = [path for path in files if path in users or first_use(project.data(path))]
-        seeds += [path for path in files if may_choose_a_host(project.data(path))]
-        facts, is_all_seen = trace_around(project, OldReplies(), seeds, budgets.BUDGET)
-        reached = users.intersection(facts.code.modules).difference(files)
-        if reached:
-            tied = [each for each in by_folder.values() if not reached.isdisjoint(each)]
-            files = list(dict.fromkeys([*files, *(path for each in tied for path in each)]))
-            pending = [files, *(each for each in pending if each not in tied)]
+        installation = _trace(project, files, importers)
+        outside_importers = importers.intersection(installation.facts.code.modules) - set(files)
+        if outside_importers:
+            # Imports lead into other groups, so merge those into this one and trace it again.
+            linked = [group for group in file_groups if not outside_importers.isdisjoint(group)]
+            others = [group for group in pending if group not in linked]
+            pending = [_merge_groups([files, *linked]), *others]
         else:
-            done = [each for each in done if set(files).isdisjoint(each[0])]
-            done.append((files, facts, is_all_seen))
-    return (each for each in done if not project.chosen.isdisjoint(set(each[0]) & users))
+            # A merged group replaces any part of it that was traced by itself.
+            traced = [earlier for earlier in traced if set(files).isdisjoint(earlier.files)]
+            traced.append(installation)
+
+    chosen = importers.intersection(project.chosen)
+    return [installation for installation in traced if not chosen.isdisjoint(installation.files)]
 
 
-def _uses_an_alias(project: Project, path: Path) -> bool:
-    return bool(re.search(rb"import openai as \w", project.data(path)))
+def folders_above(files: Iterable[Path]) -> set[Path]:
+    """Return every folder that holds one of the files, at any depth."""
+    folders: set[Path] = set()
+    for path in files:
+        folders.update(path.parents)
+    return folders
+
+
+def _group_by_manifest(project: Project) -> list[list[Path]]:
+    """Group the Python files by the nearest folder that has a manifest, such as pyproject.toml.
+
+    Folders that share an old pin, as with `-r ../base.txt`, are one group: raising it moves both.
+    """
+    manifest_folders = manifests_of(project).by_folder
+    pins = Pins(project, "openai")
+    folder_of: dict[Path, Path] = {}
+    links: set[tuple[Path, Pin]] = set()
+    for path in project.python:
+        folder_of[path] = _nearest_folder(path, manifest_folders, default=project.root)
+        for pin in pins.around(path):
+            if allows_old_sdk(pin):
+                links.add((folder_of[path], pin))
+
+    group_of = groups(links)
+    file_groups: dict[Hashable, list[Path]] = {}
+    for path, folder in folder_of.items():
+        file_groups.setdefault(group_of(folder), []).append(path)
+    return list(file_groups.values())
+
+
+def _nearest_folder(path: Path, folders: Collection[Path], default: Path) -> Path:
+    for folder in path.parents:
+        if folder in folders:
+            return folder
+    return default
+
+
+def _merge_groups(file_groups: list[list[Path]]) -> list[Path]:
+    merged: list[Path] = []
+    for files in file_groups:
+        merged += files
+    return list(dict.fromkeys(merged))
+
+
+def _may_use_old_sdk(data: bytes) -> bool:
+    """After `import openai as oai`, a search of the text cannot find `oai.Embedding`."""
+    return bool(first_use(data) or _IMPORTS_SDK_UNDER_ALIAS.search(data))
+
+
+def _trace(project: Project, files: list[Path], importers: set[Path]) -> Installation:
+    """Trace the files that use the SDK or choose its host, with the code around them."""
+    seeds = [path for path in files if path in importers or first_use(project.data(path))]
+    seeds += [path for path in files if may_choose_a_host(project.data(path))]
+    facts, is_fully_traced = trace_around(project, OldReplies(), seeds, budgets.BUDGET)
+    return Installation(files, facts, is_fully_traced)

@@ -1,4 +1,4 @@
-"""Refuse a move after which a key that is for Azure or a gateway could go to OpenAI.
+"""Refuse a migration after which a key that is for Azure or a gateway could go to OpenAI.
 
 The 0.x SDK took its host from two variables:
 
@@ -24,15 +24,16 @@ from ...sources.folders import Folders
 from ...sources.project import Project
 from ...sources.settings import read_text
 from ..findings import has_ignore_comment, is_ignored, location
-from .calls import Call
-from .context import Move
-from .settings import NAMES
+from .context import RuleContext
+from .installations import folders_above
+from .requests import Request
+from .settings import SETTING_NAMES
 
 _OPENAI_TYPES = ("open_ai", "openai")
 _SPELL_IT_OUT = 'set `openai.api_type` in the code, to "azure", "azure_ad" or "open_ai"'
 
 
-class _Sender(NamedTuple):
+class _RequestSite(NamedTuple):
     """A place that sends a request."""
 
     node: Node
@@ -44,12 +45,17 @@ class _Sender(NamedTuple):
 
 
 def find_lost_hosts(
-    project: Project, files: Sequence[Path], move: Move, clients: Clients, calls: list[Call]
+    project: Project,
+    files: Sequence[Path],
+    context: RuleContext,
+    clients: Clients,
+    requests: list[Request],
 ) -> list[Finding]:
-    check = _HostCheck(move, clients, _variables_for(project, files, clients))
+    """Report each place that chooses a host in a way that the migrated code would not follow."""
+    check = _HostCheck(context, clients, _variables_for(project, files, clients))
     findings: dict[tuple[Location, str], Finding] = {}
-    for sender in _senders(move, calls):
-        for finding in check.findings(sender):
+    for site in _find_sites(context, requests):
+        for finding in check.find_problems(site):
             findings.setdefault((finding.location, finding.code), finding)
     return list(findings.values())
 
@@ -60,102 +66,114 @@ def _variables_for(project: Project, files: Sequence[Path], clients: Clients) ->
     for path in files:
         variables += clients.variables.in_untraced(path)
     folders = Folders(project)
-    above = {folder for file in files for folder in file.parents}
+    our_folders = folders_above(files)
     for variable in clients.variables.in_settings:
-        if folders.maybe_served_by(variable.path) in above:
+        if folders.maybe_served_by(variable.path) in our_folders:
             variables.append(variable)
-
-    heeded = []
-    for variable in variables:
-        line = read_text(project, variable.path).split("\n")[variable.line - 1 : variable.line]
-        if not any(map(has_ignore_comment, line)):
-            heeded.append(variable)
-    return heeded
+    return [variable for variable in variables if not _is_variable_ignored(project, variable)]
 
 
-def _senders(move: Move, calls: list[Call]) -> Iterator[_Sender]:
-    facts = move.facts
-    for call in calls:
-        keys = facts.keys(call.body)
-        given = {name: facts.stored(call.body, name) for name in NAMES if name in keys}
+def _is_variable_ignored(project: Project, variable: Variable) -> bool:
+    lines = read_text(project, variable.path).split("\n")
+    return variable.line <= len(lines) and has_ignore_comment(lines[variable.line - 1])
+
+
+def _find_sites(context: RuleContext, requests: list[Request]) -> Iterator[_RequestSite]:
+    facts = context.facts
+    for request in requests:
+        keys = facts.keys(request.body)
+        given = {name: facts.stored(request.body, name) for name in SETTING_NAMES if name in keys}
         # OpenAI took `engine` for a model, but never in a chat.
-        is_chat = call.endpoint.new == "chat.completions.create"
+        is_chat = request.endpoint.new == "chat.completions.create"
         names_a_deployment = "deployment_id" in keys or (is_chat and "engine" in keys)
-        yield _Sender(call.node, given, call.is_async or bool(given), names_a_deployment)
-    for use, path in move.uses.items():
-        # Helpers send requests too. With no call in sight, so may any user of the module.
-        if path[:1] == ("embeddings_utils",) or not calls:
-            yield _Sender(use, {}, needs_client=False, names_a_deployment=False)
+        needs_client = request.is_async or bool(given)
+        yield _RequestSite(request.node, given, needs_client, names_a_deployment)
+    for use, path in context.sdk_uses.items():
+        # Helpers send requests too. With no request in sight, so may any user of the module.
+        if path[:1] == ("embeddings_utils",) or not requests:
+            yield _RequestSite(use, {}, needs_client=False, names_a_deployment=False)
 
 
 class _HostCheck:
-    def __init__(self, move: Move, clients: Clients, variables: list[Variable]) -> None:
-        self._facts = move.facts
-        self._code = move.facts.code
+    """Compares where a request went under 0.x with where the migrated code would send it."""
+
+    def __init__(self, context: RuleContext, clients: Clients, variables: list[Variable]) -> None:
+        self._facts = context.facts
+        self._code = context.code
         self._clients = clients
         self._variables = variables
 
-    def findings(self, sender: _Sender) -> Iterator[Finding]:
-        api_types = self._api_types_in_code(sender)
-        if not self._has_type_from_code(sender):
-            choices = [each for each in self._named(API_TYPE) if each.text not in _OPENAI_TYPES]
-            for choice in choices:
-                if not self._is_type_kept(sender, choice):
+    def find_problems(self, site: _RequestSite) -> Iterator[Finding]:
+        """Check the type of API and then the address, unless the code itself settles them."""
+        api_types = self._api_types_in_code(site)
+        if not self._has_type_from_code(site):
+            type_variables = self._variables_that_may_choose_azure()
+            for variable in type_variables:
+                if not self._is_type_kept(site, variable):
                     reason = f"this may choose Azure, and the new SDK needs more; {_SPELL_IT_OUT}"
-                    yield Finding(Location(choice.path, choice.line, 1), "old-sdk-use", reason)
+                    yield Finding(Location(variable.path, variable.line, 1), "old-sdk-use", reason)
             if api_types == {"openai"}:
-                if any(choice.text for choice in choices):
+                if any(variable.text for variable in type_variables):
                     api_types = {"azure"}
-                elif not choices:
-                    yield from self._unseen_azure(sender)
-        if not self._has_address_from_code(sender):
-            yield from self._lost_addresses(sender, api_types)
+                elif not type_variables:
+                    yield from self._report_unseen_azure(site)
+        if not self._has_address_from_code(site):
+            yield from self._report_lost_addresses(site, api_types)
 
-    def _named(self, name: str) -> list[Variable]:
+    def _variables_named(self, name: str) -> list[Variable]:
         return [variable for variable in self._variables if variable.name == name]
 
-    def _assigned(self, sender: _Sender, name: str) -> list[Assignment]:
-        """Return the assignments that the sender's new client is written for."""
-        return self._clients.of_module("openai", sender.node, from_any_file=True).assigned(name)
+    def _assignments_for(self, site: _RequestSite, name: str) -> list[Assignment]:
+        """Return the assignments that the site's new client is written for."""
+        return self._clients.of_module("openai", site.node, from_any_file=True).assigned(name)
 
     # The type of API
 
-    def _api_types_in_code(self, sender: _Sender) -> set[ApiType | None]:
-        if "api_type" in sender.given:
-            return {api_type_of(sender.given["api_type"])}
-        return self._clients.of_module("openai", sender.node, from_any_file=True).api_types
+    def _variables_that_may_choose_azure(self) -> list[Variable]:
+        variables = self._variables_named(API_TYPE)
+        return [variable for variable in variables if variable.text not in _OPENAI_TYPES]
 
-    def _has_type_from_code(self, sender: _Sender) -> bool:
-        return "api_type" in sender.given or self._is_always_assigned(sender, "api_type", API_TYPE)
+    def _api_types_in_code(self, site: _RequestSite) -> set[ApiType | None]:
+        if "api_type" in site.given:
+            return {api_type_of(site.given["api_type"])}
+        return self._clients.of_module("openai", site.node, from_any_file=True).api_types
 
-    def _is_type_kept(self, sender: _Sender, choice: Variable) -> bool:
+    def _has_type_from_code(self, site: _RequestSite) -> bool:
+        return "api_type" in site.given or self._is_always_assigned(site, "api_type", API_TYPE)
+
+    def _is_type_kept(self, site: _RequestSite, variable: Variable) -> bool:
         """Whether the migrated request still follows a variable that may choose Azure."""
-        if self._api_types_in_code(sender) != {"openai"}:
+        if self._api_types_in_code(site) != {"openai"}:
             # The new code tests `openai.api_type == "azure"`, which starts from the variable.
-            return choice.text in ("azure", None)
-        if choice.text != "azure" or sender.needs_client or self._assigned(sender, "api_base"):
+            return variable.text in ("azure", None)
+        if variable.text != "azure" or site.needs_client or self._assignments_for(site, "api_base"):
             return False
-        has_azure_key = any(key.path == choice.path for key in self._named(AZURE_KEY))
-        return has_azure_key or bool(self._assigned(sender, "api_key"))
+        has_azure_key = any(key.path == variable.path for key in self._variables_named(AZURE_KEY))
+        return has_azure_key or bool(self._assignments_for(site, "api_key"))
 
-    def _unseen_azure(self, sender: _Sender) -> Iterator[Finding]:
+    def _report_unseen_azure(self, site: _RequestSite) -> Iterator[Finding]:
         """Report a request that is Azure's by its keywords, though nothing in sight says so."""
-        is_misled = sender.needs_client or self._assigned(sender, "api_base")
-        if sender.names_a_deployment and is_misled and not is_ignored(self._code, sender.node):
-            place, hint = location(self._code, sender.node)
+        if not site.names_a_deployment or is_ignored(self._code, site.node):
+            return
+        # In both cases, the new code would be written for OpenAI's client.
+        if site.needs_client or self._assignments_for(site, "api_base"):
+            place, hint = location(self._code, site.node)
             reason = f"{hint}this names a deployment, so its key may be Azure's; {_SPELL_IT_OUT}"
             yield Finding(place, "old-sdk-use", reason)
 
     # The address
 
-    def _has_address_from_code(self, sender: _Sender) -> bool:
-        if "api_base" in sender.given and NONE not in sender.given["api_base"]:
+    def _has_address_from_code(self, site: _RequestSite) -> bool:
+        if "api_base" in site.given and NONE not in site.given["api_base"]:
             return True
-        return self._is_always_assigned(sender, "api_base", OLD_ADDRESS)
+        return self._is_always_assigned(site, "api_base", OLD_ADDRESS)
 
-    def _lost_addresses(self, sender: _Sender, api_types: set[ApiType | None]) -> Iterator[Finding]:
-        is_ever_given = "api_base" in sender.given or bool(self._assigned(sender, "api_base"))
-        for old in self._named(OLD_ADDRESS):
+    def _report_lost_addresses(
+        self, site: _RequestSite, api_types: set[ApiType | None]
+    ) -> Iterator[Finding]:
+        """Report each OPENAI_API_BASE that has no counterpart which the new SDK reads."""
+        is_ever_given = "api_base" in site.given or bool(self._assignments_for(site, "api_base"))
+        for old in self._variables_named(OLD_ADDRESS):
             host = host_of(old.text or "")
             is_for_azure = "openai" not in api_types or (len(api_types) > 1 and host == "azure")
             if host == "openai":
@@ -165,41 +183,49 @@ class _HostCheck:
             if is_ever_given and is_for_azure:
                 continue  # Azure's client has no default address to fall back on
             new_name = AZURE_ADDRESS if is_for_azure else NEW_ADDRESS
-            if not any(_replaces(new, old) for new in self._named(new_name)):
+            if not any(_replaces(new, old) for new in self._variables_named(new_name)):
                 reason = f"the new SDK ignores {OLD_ADDRESS}, and needs the same in {new_name}"
                 yield Finding(Location(old.path, old.line, 1), "old-environment", reason)
 
     # Assignments that leave no room for a variable
 
-    def _is_always_assigned(self, sender: _Sender, name: str, variable: str) -> bool:
+    def _is_always_assigned(self, site: _RequestSite, name: str, variable: str) -> bool:
         """Whether the code gives the module a setting, at least whenever the variable is set."""
-        assignments = self._clients.of_module("openai", sender.node).assigned(name)
-        blocks = {block_of(self._code, each.target) for each in assignments}
+        assignments = self._clients.of_module("openai", site.node).assigned(name)
+        targets: list[Node] = [assignment.target for assignment in assignments]
+        blocks = {block_of(self._code, target) for target in targets}
+        places = closure(targets, lambda node: self._places_that_run(node, blocks, variable))
+        return any(self._always_runs_before(place, site.node) for place in places)
 
-        def covered_by(node: Node) -> list[Node]:
-            """Return the statements and calls that cannot run without running this node."""
-            owner = self._code.parent(block_of(self._code, node))
-            if isinstance(owner, cst.FunctionDef):
-                return list(self._facts.callers(owner))
-            if isinstance(owner, cst.With):
+    def _places_that_run(
+        self, node: Node, assigning_blocks: set[Node], variable: str
+    ) -> list[Node]:
+        """Return the statements and calls, one level out, that are sure to make an assignment.
+
+        `node` makes it. So do the calls of its function, a `with` around it, and an `if` around it
+        whose test passes or whose every arm is one of the `assigning_blocks`.
+        """
+        owner = self._code.parent(block_of(self._code, node))
+        if isinstance(owner, cst.FunctionDef):
+            return list(self._facts.callers(owner))
+        if isinstance(owner, cst.With):
+            return [owner]
+        is_elif = isinstance(self._code.parent(owner), cst.If)
+        if isinstance(owner, cst.If) and not is_elif:
+            arms = _exhaustive_arms(owner)
+            does_every_arm_assign = bool(arms) and assigning_blocks.issuperset(arms)
+            if does_every_arm_assign or self._always_passes(owner.test, variable):
                 return [owner]
-            if isinstance(owner, cst.If) and not isinstance(self._code.parent(owner), cst.If):
-                arms = _arms(owner)
-                if (arms and blocks.issuperset(arms)) or self._always_passes(owner.test, variable):
-                    return [owner]
-            return []
+        return []
 
-        places: list[Node] = [each.target for each in assignments]
-        return any(self._precedes(place, sender.node) for place in closure(places, covered_by))
-
-    def _precedes(self, place: Node, sender: Node) -> bool:
+    def _always_runs_before(self, place: Node, site: Node) -> bool:
         code = self._code
-        if has_run(code, place, sender):
+        if has_run(code, place, site):
             return True
         # A constructor runs before the other methods of its class.
         owner = code.parent(block_of(code, place))
         is_constructor = isinstance(owner, cst.FunctionDef) and owner.name.value == "__init__"
-        return is_constructor and code.enclosing_class(place) is code.enclosing_class(sender)
+        return is_constructor and code.enclosing_class(place) is code.enclosing_class(site)
 
     def _always_passes(self, test: Node, variable: str) -> bool:
         """Whether a test is `__name__ == "__main__"`, or is the variable's own value."""
@@ -209,15 +235,15 @@ class _HostCheck:
                 return dotted(left) == ["__name__"] and string(right) == "__main__"
         for value in self._facts.values(test):
             if isinstance(value, Unknown) and value.root == "os":
-                key = value.path[-1]
-                if isinstance(key, cst.Call) and key.args:
+                key = value.path[-1]  # os.environ["NAME"]
+                if isinstance(key, cst.Call) and key.args:  # os.getenv("NAME")
                     key = string(key.args[0].value)
                 if key == variable:
                     return True
         return False
 
 
-def _arms(statement: cst.If) -> list[Node]:
+def _exhaustive_arms(statement: cst.If) -> list[Node]:
     """Return the blocks of an `if` that ends in `else`, one of which must run. Others have none."""
     arms: list[Node] = []
     branch: cst.If | cst.Else | None = statement

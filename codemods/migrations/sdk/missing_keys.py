@@ -1,38 +1,110 @@
-"""The `except` clauses that could notice a missing key."""
+"""Find the `except` clauses that notice when a reply lacks a key.
 
-from collections.abc import Iterator
+    try:
+        text = chunk.choices[0].delta.content
+    except AttributeError:
+        ...
+
+An old reply raised AttributeError here. A new object gives None, so this reply must become a dict.
+A dict raises KeyError, so the handler must catch that too.
+"""
 
 import libcst as cst
 
+from ...edits.splicing import CannotEdit
+from ...python.code import Code
 from ...python.facts import Facts
 from ...python.graphs import closure
 from ...python.syntax import Node, callee_name, dotted
 
-_FOR_A_MISSING_KEY = {"", "Exception", "BaseException", "AttributeError", "KeyError", "LookupError"}
+_BARE_EXCEPT = ""
+_FOR_KEY_ERRORS = {"KeyError", "LookupError"}
+FOR_ONE_KIND = {"AttributeError", *_FOR_KEY_ERRORS}
+"""The classes that catch either the old error or the new one, but not both."""
+_FOR_BOTH_KINDS = {_BARE_EXCEPT, "Exception", "BaseException"}
+_FOR_A_MISSING_KEY = FOR_ONE_KIND | _FOR_BOTH_KINDS
+_TELLS_THEM_APART = "if this is absent, the code tells AttributeError from KeyError"
 
 
-def tries_around(facts: Facts, node: Node) -> Iterator[cst.Try]:
-    """Yield the statements, in its own function, in whose `try` block a node stands."""
-    for each in facts.code.ancestors(node):
-        if isinstance(each, (cst.FunctionDef, cst.Lambda)):
-            return
-        if isinstance(each, cst.Try) and facts.code.holds(each.body, node):
-            yield each
-
-
-def catching_a_missing_key(facts: Facts, node: Node) -> Iterator[str]:
-    """Yield the classes that could catch it, here or in any caller."""
+def classes_catching_missing_key(facts: Facts, read: Node) -> set[str]:
+    """Return the names of the classes that could catch a failed read, here or in any caller."""
     code = facts.code
-    for place in closure([node], lambda each: facts.callers(code.frame(each))):
-        for handler in (h for statement in tries_around(facts, place) for h in statement.handlers):
-            yield from class_names(handler) & _FOR_A_MISSING_KEY
-        for above in (n for n in code.ancestors(place) if isinstance(n, cst.With)):
-            if any(callee_name(item.item) == "suppress" for item in above.items):
-                yield "AttributeError"
+    names = set()
+    for place in closure([read], lambda node: facts.callers(code.frame(node))):
+        for statement in _tries_around(code, place):
+            for handler in statement.handlers:
+                names |= _class_names(handler) & _FOR_A_MISSING_KEY
+        if _is_under_suppress(code, place):
+            names.add("AttributeError")
+    return names
 
 
-def class_names(handler: cst.ExceptHandler) -> set[str]:
-    """A bare `except` has the name ""."""
-    caught = handler.type
-    classes = [e.value for e in caught.elements] if type(caught) is cst.Tuple else [caught]
-    return {"".join(dotted(each)[-1:]) for each in classes}
+def find_handler_to_widen(facts: Facts, read: Node) -> cst.ExceptHandler | None:
+    """Return the handler that must catch KeyError too, or None if it catches both kinds already.
+
+    Only the nearest `try` is considered. Raise `CannotEdit` if no edit there keeps the behaviour.
+    """
+    tries = _tries_around(facts.code, read)
+    if not tries:
+        raise CannotEdit(read, _TELLS_THEM_APART)
+    nearest = tries[0]
+    for handler in nearest.handlers:
+        names = _class_names(handler)
+        if names & _FOR_KEY_ERRORS:
+            if "AttributeError" in names:
+                return None
+            break  # it would catch the failed read, which the old reply sent past it
+        if names & _FOR_BOTH_KINDS:
+            return None
+        if "AttributeError" in names:
+            if _may_raise_key_error(facts, nearest.body):
+                break  # a wider handler would swallow that too
+            return handler
+    raise CannotEdit(read, _TELLS_THEM_APART)
+
+
+def _may_raise_key_error(facts: Facts, block: Node) -> bool:
+    """Whether a block calls a function of the project, or subscripts other than a reply's list."""
+    for node in facts.code.inside(block):
+        if isinstance(node, cst.Subscript):
+            is_reply_list = any(part.kind == "list" for part in facts.parts(node.value))
+            if not is_reply_list:
+                return True
+        elif isinstance(node, cst.Call):
+            effects = [target.effect for target in facts.targets(node)]
+            if "enters" in effects:
+                return True
+    return False
+
+
+def _tries_around(code: Code, node: Node) -> list[cst.Try]:
+    """Return the statements of a node's function in whose `try` block it is, nearest first."""
+    tries = []
+    for ancestor in code.ancestors(node):
+        if isinstance(ancestor, (cst.FunctionDef, cst.Lambda)):
+            break
+        if isinstance(ancestor, cst.Try) and code.holds(ancestor.body, node):
+            tries.append(ancestor)
+    return tries
+
+
+def _is_under_suppress(code: Code, node: Node) -> bool:
+    """Whether a node is inside `with suppress(...)`, for any class."""
+    for ancestor in code.ancestors(node):
+        if not isinstance(ancestor, cst.With):
+            continue
+        if any(callee_name(item.item) == "suppress" for item in ancestor.items):
+            return True
+    return False
+
+
+def _class_names(handler: cst.ExceptHandler) -> set[str]:
+    """Return the last name of each class. One with no name counts as a bare `except`."""
+    classes: list[Node | None] = [handler.type]
+    if isinstance(handler.type, cst.Tuple):
+        classes = [element.value for element in handler.type.elements]
+    names = set()
+    for class_node in classes:
+        path = dotted(class_node)
+        names.add(path[-1] if path else _BARE_EXCEPT)
+    return names

@@ -1,185 +1,327 @@
-"""Give the program its replies as objects, as plain dicts, or through `toolschema.old_replies`."""
+"""Give the program its replies in the first form that keeps all their readers working.
+
+    reply = openai.ChatCompletion.create(...)
+
+becomes, with `create` for the function's new name, one of
+
+    reply = create(...)                                       # the new objects
+    reply = create(...).to_dict()                             # plain dicts
+    reply = json.loads(with_raw_response.create(...).text)    # dicts in the server's order
+    reply = old_replies(create)(...)                          # the old kind, only with --bridge
+
+reply_uses.py finds out what the readers need.
+"""
 
 from collections.abc import Hashable
+from typing import Literal
 
 import libcst as cst
 
 from ...api.models import model_named, needs_responses
-from ...edits.draft import Draft
 from ...edits.imports import imported_module
 from ...edits.splicing import CannotEdit
+from ...python.facts import Facts
 from ...python.graphs import groups
 from ...python.syntax import Node, callee_name
-from ...python.values import Const, Part
+from ...python.values import Const, Part, Values, string_of
 from ...report import Remark
 from ..entries import has_unseen_keys
 from ..wrapping import wrap_sender
-from .asyncio_gather import awaited_gather
-from .calls import Call
-from .context import Move
-from .dict_edits import as_json
-from .reply_uses import Reader, Reading
+from .asyncio_gather import find_awaited_gather
+from .context import RuleContext
+from .dict_edits import show_as_json
+from .reply_uses import ReplyNeeds, find_reply_needs
+from .requests import Request
 
-_TEXT_FORMATS = {"text", "srt", "vtt"}
+_Streaming = Literal["never", "always", "maybe"]
+
+_TEXT_FORMATS = ("text", "srt", "vtt")
+"""With these as its `response_format`, an audio request returns a string."""
 
 
-def rewrite(move: Move, calls: list[Call], needs_dicts: bool, is_all_seen: bool) -> list[Node]:
-    """Return the functions that must be adapted, because no edit is sure to do."""
-    facts, to_adapt = move.facts, []
-    calls = [call for call in calls if not _gives_text(move, call)]
-    parts = {call.node: facts.parts_from(call.node) for call in calls}
-    places = {node for each in parts.values() for part in each for node in facts.places(part)}
-    leader = groups([part.origin for part in facts.parts(node)] for node in places)
-    together: dict[Hashable, list[Call]] = {}
-    for call in calls:
-        together.setdefault(leader(call.node), []).append(call)
+def rewrite(context: RuleContext, requests: list[Request], is_fully_traced: bool) -> list[Node]:
+    """Convert the replies that need it. Return the senders that need `old_replies` instead."""
+    facts = context.facts
+    requests = [request for request in requests if not _always_returns_text(facts, request)]
+    calls: set[Node] = {request.node for request in requests}
+    streams: set[Node] = set()
+    for request in requests:
+        if _streaming_of(context, request) != "never":
+            streams.add(request.node)
 
-    streams: set[Node] = {call.node for call in calls if _streaming(move, call) != {False}}
-    for group in together.values():
-        own: list[Part] = [part for call in group for part in parts[call.node]]
-        reading = Reader(facts, set(parts), streams).read(own)
-        reading.needs_dicts |= needs_dicts
-        if not is_all_seen:
+    senders_to_wrap = []
+    for group in _group_by_shared_readers(facts, requests):
+        parts: list[Part] = []
+        for request in group:
+            parts += facts.parts_from(request.node)
+        needs = find_reply_needs(facts, parts, calls, streams)
+        if not is_fully_traced:
             reason = "there is too much code to find every reader of this reply"
-            reading.doubts.append(Remark("old-sdk-reply", group[0].node, reason))
-        to_adapt += _settle(move, group, reading)
-    return to_adapt
+            needs.doubts.append(Remark("old-sdk-reply", group[0].node, reason))
+
+        if not needs.doubts and (needs.needs_dicts or context.has_dict_annotations):
+            try:
+                _DictConversion(context).convert(group, needs)
+            except CannotEdit as refusal:
+                needs.doubts.append(refusal.remark._replace(code="old-sdk-reply"))
+        if needs.doubts:
+            senders_to_wrap += _wrap_or_block(context, group, needs.doubts)
+    return senders_to_wrap
 
 
-def _settle(move: Move, calls: list[Call], reading: Reading) -> list[Node]:
-    if not reading.doubts and reading.needs_dicts:
-        draft, raw = move.draft.copy(), set(move.raw)
-        try:
-            gathers = _gathers(move, calls) if not reading.shows_order else {}
-            for gather in dict.fromkeys(gathers.values()):
-                name = draft.new_name(gather, "reply", "each")
-                draft.replace(gather, f"[{name}.to_dict() for {name} in {draft.text(gather)}]")
-            for call in calls:
-                if call.node not in gathers:
-                    _to_dicts(move, draft, call, reading.shows_order)
-            for edit in reading.edits.values():
-                edit(draft)
-            for node in reading.shown:
-                as_json(node, draft)
-        except CannotEdit as refusal:
-            reading.doubts.append(refusal.remark._replace(code="old-sdk-reply"))
-            move.raw = raw
+def _group_by_shared_readers(facts: Facts, requests: list[Request]) -> list[list[Request]]:
+    """Group the requests whose replies meet in one expression, and so must take the same form."""
+    places: set[Node] = set()
+    for request in requests:
+        for part in facts.parts_from(request.node):
+            places.update(facts.places(part))
+    links = []
+    for place in places:
+        links.append([part.origin for part in facts.parts(place)])
+
+    group_of = groups(links)
+    grouped: dict[Hashable, list[Request]] = {}
+    for request in requests:
+        grouped.setdefault(group_of(request.node), []).append(request)
+    return list(grouped.values())
+
+
+# What a request returns
+
+
+def _audio_formats(facts: Facts, request: Request) -> Values:
+    if not request.endpoint.new.startswith("audio"):
+        return []
+    return facts.stored(request.body, "response_format")
+
+
+def _always_returns_text(facts: Facts, request: Request) -> bool:
+    formats = _audio_formats(facts, request)
+    return bool(formats) and all(string_of(value) in _TEXT_FORMATS for value in formats)
+
+
+def _may_return_text(facts: Facts, request: Request) -> bool:
+    formats = _audio_formats(facts, request)
+    return any(not isinstance(value, Const) or value.value in _TEXT_FORMATS for value in formats)
+
+
+def _streaming_of(context: RuleContext, request: Request) -> _Streaming:
+    """Return whether a request streams, going by its `stream` keyword."""
+    facts = context.facts
+    values = facts.stored(request.body, "stream")
+    if not values and has_unseen_keys(facts, [request.body]) and context.reads_deltas:
+        return "maybe"  # create(**config)
+
+    possible = set()
+    for value in values:
+        if not isinstance(value, Const):
+            return "maybe"
+        possible.add(bool(value.value))
+    entries = facts.entries([request.body], "stream")
+    if not any(context.code.parent(entry.holder) is request.node for entry in entries):
+        possible.add(False)  # `options["stream"] = True` may not have run
+
+    if possible == {False}:
+        return "never"
+    if possible == {True}:
+        return "always"
+    return "maybe"
+
+
+# The old kind of reply
+
+
+def _wrap_or_block(context: RuleContext, group: list[Request], doubts: list[Remark]) -> list[Node]:
+    """Return the group's senders if `old_replies` may wrap them. Block each doubt that remains."""
+    senders = []
+    for request in group:
+        sender = _outermost_sender(request)
+        if sender:
+            senders.append(sender)
+    can_wrap = context.options.bridge and len(senders) == len(group)
+    for doubt in doubts:
+        is_settled = can_wrap and doubt.code == "old-sdk-reply"
+        if not is_settled:
+            context.block(doubt.node, doubt.reason, doubt.code)
+    return senders if can_wrap else []
+
+
+def _outermost_sender(request: Request) -> Node | None:
+    """Return the request's function with any `bridge(...)` around it, unless it has several."""
+    senders: set[Node | None] = set()
+    for target in request.targets:
+        if target.adapters:
+            senders.add(target.adapters[0].node)
         else:
-            move.draft = draft
-            move.notes += reading.notes
-    senders = {_sender(call) for call in calls}
-    can_adapt = move.options.bridge and None not in senders
-    for doubt in reading.doubts:
-        if not (can_adapt and doubt.code == "old-sdk-reply"):
-            move.block(doubt.node, doubt.reason, doubt.code)
-    return list(filter(None, senders)) if reading.doubts and can_adapt else []
+            senders.add(target.sender)
+    if len(senders) != 1:
+        return None
+    return senders.pop()
 
 
-def _gathers(move: Move, calls: list[Call]) -> dict[Node, cst.Await]:
-    """Return, by request, each awaited `gather` that gives nothing but whole replies to these."""
-    facts, found = move.facts, {}
-    for call in calls:
-        gather = awaited_gather(facts, call.node)
-        if gather and call.is_async and _streaming(move, call) == {False}:
-            found[call.node] = gather
-
-    def gives_only_replies(gather: cst.Await) -> bool:
-        items = [item for made in facts.values(gather) for item in facts.lookup(made)]
-        return all(isinstance(item, Part) and found.get(item.origin) is gather for item in items)
-
-    return {node: gather for node, gather in found.items() if gives_only_replies(gather)}
-
-
-def adapt(move: Move, senders: list[Node]) -> None:
+def wrap_in_old_replies(context: RuleContext, senders: list[Node]) -> None:
     for sender in dict.fromkeys(senders):
-        with move.attempt():
-            wrap_sender(move.draft, sender, "old_replies")
+        with context.block_on_refusal():
+            wrap_sender(context.draft, sender, "old_replies")
+            context.verdict.fate = "bridged"
 
 
-def _sender(call: Call) -> Node | None:
-    """Return the function to adapt, with any bridge around it."""
-    senders = {t.adapters[0].node if t.adapters else t.sender for t in call.targets}
-    return senders.pop() if len(senders) == 1 else None
+# Plain dicts
 
 
-def _gives_text(move: Move, call: Call) -> bool:
-    formats = {getattr(v, "value", None) for v in move.facts.stored(call.body, "response_format")}
-    return call.endpoint.new.startswith("audio") and bool(formats) and formats <= _TEXT_FORMATS
+class _DictConversion:
+    """Turns one group's replies into dicts. It works on a copy, so a refusal changes nothing."""
 
+    def __init__(self, context: RuleContext) -> None:
+        self._context = context
+        self._facts = context.facts
+        self._code = context.code
+        self._draft = context.draft.copy()
+        self._raw_response_senders: set[Node] = set()
 
-def _streaming(move: Move, call: Call) -> set[bool]:
-    """Return whether a call streams: one answer, or both."""
-    facts, entries = move.facts, move.facts.entries([call.body], "stream")
-    values = facts.stored(call.body, "stream")
-    may_be_set = has_unseen_keys(facts, [call.body]) and move.reads_deltas
-    if (may_be_set and not values) or not all(isinstance(value, Const) for value in values):
-        return {True, False}
-    is_always_given = any(facts.code.parent(entry.holder) is call.node for entry in entries)
-    answers = {bool(getattr(value, "value", None)) for value in values}
-    return answers if is_always_given else {*answers, False}
+    def convert(self, group: list[Request], needs: ReplyNeeds) -> None:
+        """Edit the requests and their readers, or raise `CannotEdit`."""
+        gather_of: dict[Node, cst.Await] = {}
+        if not needs.needs_key_order:
+            gather_of = self._find_gathers(group)
+        for gather in dict.fromkeys(gather_of.values()):
+            self._convert_gathered(gather)
+        for request in group:
+            if request.node not in gather_of:
+                self._convert_reply(request, needs_key_order=needs.needs_key_order)
+        for edit in needs.edits.values():
+            edit(self._draft)
+        for node in needs.shown_as_json:
+            show_as_json(node, self._draft)
 
+        # Nothing was refused, so the copy becomes the draft.
+        self._context.verdict.draft = self._draft
+        self._context.verdict.notes += needs.notes
+        self._context.raw_response_senders |= self._raw_response_senders
 
-def _to_dicts(move: Move, draft: Draft, call: Call, shows_order: bool) -> None:
-    code, node = move.facts.code, call.node
-    reply: Node = node
-    is_handed_on = any(t.sender is not node.func and not t.adapters for t in call.targets) and any(
-        arg.value is t.sender for t in call.targets for arg in node.args
-    )
-    while callee_name(outer := code.grandparent(reply)) in ("wait_for", "shield"):
-        reply = outer
-    if isinstance(code.parent(reply), cst.Await):
-        reply = code.parent(reply)
-    elif callee_name(outer) in ("run", "run_until_complete") and call.is_async:
-        reply = outer
-    elif call.is_async or is_handed_on:
-        raise CannotEdit(node, "the reply is awaited somewhere else")
-    if any(t.effect != "shows" and t not in call.targets for t in move.facts.targets(node)):
-        raise CannotEdit(node, "this calls the SDK or something else")
-    if move.facts.stored(call.body, "response_format") and call.endpoint.new.startswith("audio"):
-        formats = (
-            getattr(v, "value", "text") for v in move.facts.stored(call.body, "response_format")
-        )
-        if not _TEXT_FORMATS.isdisjoint(formats):
-            raise CannotEdit(node, "the reply may be text or an object")
+    # Replies that `asyncio.gather` awaits
 
-    streaming = _streaming(move, call)
-    if shows_order and not call.endpoint.new.startswith("embeddings"):
-        _as_received(move, draft, call, reply, streaming)
-    elif streaming == {False}:
-        draft.replace(reply, f"{draft.atom(reply)}.to_dict()")
-    elif streaming == {True}:
-        match code.parent(reply):
+    def _find_gathers(self, group: list[Request]) -> dict[Node, cst.Await]:
+        """Return, by request, each awaited `gather` that gives nothing but this group's replies."""
+        gather_of: dict[Node, cst.Await] = {}
+        for request in group:
+            if request.is_async and _streaming_of(self._context, request) == "never":
+                gather = find_awaited_gather(self._facts, request.node)
+                if gather:
+                    gather_of[request.node] = gather
+
+        usable = {}
+        for call, gather in gather_of.items():
+            if self._gives_only_replies(gather, gather_of):
+                usable[call] = gather
+        return usable
+
+    def _gives_only_replies(self, gather: cst.Await, gather_of: dict[Node, cst.Await]) -> bool:
+        for results in self._facts.values(gather):
+            for item in self._facts.lookup(results):
+                if not isinstance(item, Part) or gather_of.get(item.origin) is not gather:
+                    return False
+        return True
+
+    def _convert_gathered(self, gather: cst.Await) -> None:
+        draft = self._draft
+        name = draft.new_name(gather, "reply", "each")
+        draft.replace(gather, f"[{name}.to_dict() for {name} in {draft.text(gather)}]")
+
+    # Other replies
+
+    def _convert_reply(self, request: Request, *, needs_key_order: bool) -> None:
+        reply = self._find_reply_expression(request)
+        for target in self._facts.targets(request.node):
+            if target.effect != "shows" and target not in request.targets:
+                raise CannotEdit(request.node, "this calls the SDK or something else")
+        if _may_return_text(self._facts, request):
+            raise CannotEdit(request.node, "the reply may be text or an object")
+
+        streaming = _streaming_of(self._context, request)
+        # The raw text of embeddings has them in base64, which only the SDK decodes.
+        if needs_key_order and not request.endpoint.new.startswith("embeddings"):
+            self._decode_raw_response(request, reply, streaming)
+        elif streaming == "never":
+            self._draft.replace(reply, f"{self._draft.atom(reply)}.to_dict()")
+        elif streaming == "always":
+            self._convert_stream(request, reply)
+        else:
+            self._convert_reply_or_stream(request, reply)
+
+    def _find_reply_expression(self, request: Request) -> Node:
+        """Return the expression whose value is the reply itself, and not a coroutine or a future.
+
+        That is the call, or the whole of `await wait_for(call, 9)` or of `asyncio.run(call)`.
+        """
+        code = self._code
+        reply: Node = request.node
+        while callee_name(code.grandparent(reply)) in ("wait_for", "shield"):
+            reply = code.grandparent(reply)
+        if isinstance(code.parent(reply), cst.Await):
+            return code.parent(reply)
+        is_run = callee_name(code.grandparent(reply)) in ("run", "run_until_complete")
+        if request.is_async and is_run:
+            return code.grandparent(reply)
+        if request.is_async or _is_sent_by_another_function(request):
+            raise CannotEdit(request.node, "the reply is awaited somewhere else")
+        return reply
+
+    def _decode_raw_response(self, request: Request, reply: Node, streaming: _Streaming) -> None:
+        """Decode the server's own text, which has the keys in their old order."""
+        draft, options = self._draft, self._context.options
+        function = request.node.func
+        # `--model` runs next, and may put `bridge` around this function.
+        model = model_named(options.model)
+        may_be_bridged = options.bridge and model and needs_responses(model, ["tools"])
+        if streaming != "never" or function not in self._context.sdk_uses or may_be_bridged:
+            raise CannotEdit(request.node, "the order of this reply's keys shows, and would change")
+        self._raw_response_senders.add(function)
+        json = imported_module(draft, reply, "json")
+        draft.replace(reply, f"{json}.loads({draft.atom(reply)}.text)")
+
+    def _convert_stream(self, request: Request, stream: Node) -> None:
+        """Convert each chunk: first thing in a loop over the stream, or else in a generator."""
+        draft = self._draft
+        match self._code.parent(stream):
             case cst.For(target=cst.Name(value=name), body=cst.IndentedBlock(body=[first, *_])):
                 draft.insert_before(first, [f"{name} = {name}.to_dict()"])
             case _:
-                draft.replace(reply, _chunks(call, draft.text(reply)))
-    else:
-        _either(draft, call, reply)
+                draft.replace(stream, _spell_dict_chunks(request, draft.text(stream)))
+
+    def _convert_reply_or_stream(self, request: Request, reply: Node) -> None:
+        """Convert `x = create(stream=flag)` or `return create(stream=flag)` by a test at run time.
+
+        x = create(stream=flag)
+        x = x.to_dict() if hasattr(x, "to_dict") else (chunk.to_dict() for chunk in x)
+        """
+        draft = self._draft
+        match self._code.parent(reply):
+            case cst.Assign(targets=[cst.AssignTarget(target=cst.Name(value=name))]):
+                opening = f"{name} ="
+            case cst.Return():
+                name = draft.new_name(reply, "reply", "response")
+                opening = "return"
+            case _:
+                raise CannotEdit(reply, "this may be a whole reply or a stream; give it a name")
+        is_whole = draft.styled(reply, f'hasattr({name}, "to_dict")')
+        chunks = _spell_dict_chunks(request, name)
+        lines = [
+            f"{name} = {draft.text(reply)}",
+            f"{opening} {name}.to_dict() if {is_whole} else {chunks}",
+        ]
+        draft.replace_statement(reply, lines)
 
 
-def _chunks(call: Call, stream: str) -> str:
-    return f"(chunk.to_dict() {'async ' * call.is_async}for chunk in {stream})"
+def _is_sent_by_another_function(request: Request) -> bool:
+    """Whether the SDK's function is an argument of the call, as in `to_thread(create, ...)`."""
+    call = request.node
+    if all(target.sender is call.func or target.adapters for target in request.targets):
+        return False
+    senders = [target.sender for target in request.targets]
+    return any(arg.value in senders for arg in call.args)
 
 
-def _as_received(move: Move, draft: Draft, call: Call, reply: Node, streaming: set[bool]) -> None:
-    """Decode the server's own text, which has the keys in their old order."""
-    model = model_named(move.options.model)
-    may_be_bridged = move.options.bridge and model and needs_responses(model, ["tools"])
-    if streaming != {False} or call.node.func not in move.uses or may_be_bridged:
-        raise CannotEdit(call.node, "the order of this reply's keys shows, and would change")
-    move.raw.add(call.node.func)
-    draft.replace(reply, f"{imported_module(draft, reply, 'json')}.loads({draft.atom(reply)}.text)")
-
-
-def _either(draft: Draft, call: Call, reply: Node) -> None:
-    statement = draft.code.parent(reply)
-    match statement:
-        case cst.Assign(targets=[cst.AssignTarget(target=cst.Name(value=name))]):
-            start = f"{name} = "
-        case cst.Return():
-            name, start = draft.new_name(reply, "reply", "response"), "return "
-        case _:
-            raise CannotEdit(reply, "this may be a whole reply or a stream; give it a name")
-    test = draft.styled(reply, f'hasattr({name}, "to_dict")')
-    converted = f"{start}{name}.to_dict() if {test} else {_chunks(call, name)}"
-    draft.replace_statement(reply, [f"{name} = {draft.text(reply)}", converted])
+def _spell_dict_chunks(request: Request, stream: str) -> str:
+    loop = "async for" if request.is_async else "for"
+    return f"(chunk.to_dict() {loop} chunk in {stream})"

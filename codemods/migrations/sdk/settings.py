@@ -1,4 +1,4 @@
-"""The module's settings, and the clients that stand in for it where it will not do.
+"""Rewrite the module's settings, and write a client for each request that needs its own.
 
     openai.api_base = "https://gateway.example/v1"
     await openai.ChatCompletion.acreate(...)
@@ -28,30 +28,36 @@ from ...python.code import Code
 from ...python.guards import is_known_present
 from ...python.syntax import Node, string
 from ...python.values import NONE
-from .context import Move
+from .context import RuleContext, SdkPath
 
-NAMES = ("api_key", "organization", "api_base", "api_type", "api_version")
-_DEFAULTS = {
+SETTING_NAMES = ("api_key", "organization", "api_base", "api_type", "api_version")
+_OLD_DEFAULTS = {
     "api_key": '.environ.get("OPENAI_API_KEY")',
     "organization": '.environ.get("OPENAI_ORGANIZATION")',
     "api_base": '.environ.get("OPENAI_API_BASE", "https://api.openai.com/v1")',
     "api_type": '.environ.get("OPENAI_API_TYPE", "open_ai")',
 }
+"""Where 0.x took each setting from, as code to follow the name of the `os` module."""
 
 
 class Settings:
-    def __init__(self, move: Move, clients: Clients) -> None:
-        self._move = move
-        self._facts = move.facts
-        self._code = move.facts.code
-        self._clients = clients
-        self.assigned = [each for each in clients.assignments_to("openai") if each.name in NAMES]
-        self._reads: dict[Node, str] = {}
-        for use, path in move.uses.items():
-            if path and path[0] in NAMES:
-                self._classify(use, path)
+    """The reads and writes of `openai.api_key` and the like, in one installation."""
 
-    def _classify(self, use: Node, path: tuple[str, ...]) -> None:
+    def __init__(self, context: RuleContext, clients: Clients) -> None:
+        self._context = context
+        self._facts = context.facts
+        self._code = context.code
+        self._clients = clients
+        self.assignments: list[Assignment] = []
+        for assignment in clients.assignments_to("openai"):
+            if assignment.name in SETTING_NAMES:
+                self.assignments.append(assignment)
+        self._reads: dict[Node, str] = {}
+        for use, path in context.sdk_uses.items():
+            if path and path[0] in SETTING_NAMES:
+                self._record_use(use, path)
+
+    def _record_use(self, use: Node, path: SdkPath) -> None:
         """Record a read of a setting, and refuse any write but a plain assignment."""
         name = path[0]
         for _ in path[1:]:  # from `openai.api_key.strip` back to `openai.api_key`
@@ -63,25 +69,26 @@ class Settings:
         elif isinstance(use, cst.Attribute) and isinstance(statement, cst.Assign):
             is_shared = len(statement.targets) > 1 or statement.targets[0].target is not use
             if is_shared and name in ("api_base", "api_type"):
-                self._move.block(use, f"`{name}` is assigned together with something else")
+                self._context.block(use, f"`{name}` is assigned together with something else")
         else:
-            self._move.block(use, f"`{name}` is changed in a way that is not followed")
+            self._context.block(use, f"`{name}` is changed in a way that is not followed")
 
     def rewrite(self) -> None:
-        for assignment in self.assigned:
-            with self._move.attempt():
+        for assignment in self.assignments:
+            with self._context.block_on_refusal():
                 self._rewrite_assignment(assignment)
         for use, name in self._reads.items():
-            with self._move.attempt():
+            with self._context.block_on_refusal():
                 self._rewrite_read(use, name)
 
     # Which type of API is meant
 
-    def _setup(self, near: Node) -> ClientSetup:
+    def _setup_at(self, near: Node) -> ClientSetup:
         # A framework may run a file of settings that nothing is seen to import.
         return self._clients.of_module("openai", near, from_any_file=True)
 
     def _api_type(self, given: Node) -> ApiType:
+        """Return the type of API that an expression spells out, or refuse it."""
         api_type = api_type_of(self._facts.values(given))
         if api_type is None:
             raise CannotEdit(given, "the type of API is chosen at run time; spell it out")
@@ -89,7 +96,7 @@ class Settings:
 
     def _settled_type(self, near: Node) -> ApiType | None:
         """Return the type of API at a place, or None if it depends on the branch taken."""
-        setup = self._setup(near)
+        setup = self._setup_at(near)
         if None in setup.api_types:
             for assignment in setup.assigned("api_type"):
                 self._api_type(assignment.value)  # refuses the one that is not spelled out
@@ -97,53 +104,53 @@ class Settings:
             return None
         return next(iter(setup.api_types))
 
-    def _turns_to_azure(self, near: Node) -> list[Assignment]:
-        assignments = self._setup(near).assigned("api_type")
-        return [each for each in assignments if self._api_type(each.value) != "openai"]
+    def _switches_to_azure(self, near: Node) -> list[Assignment]:
+        """Return the assignments like `openai.api_type = "azure"` that may apply at a place."""
+        switches = self._setup_at(near).assigned("api_type")
+        return [switch for switch in switches if self._api_type(switch.value) != "openai"]
 
     def _new_name(self, assignment: Assignment) -> str:
+        """Return the attribute that an assignment must set, which depends on the type of API."""
         if assignment.name not in ("api_base", "api_key"):
             return assignment.name
         api_type = self._settled_type(assignment.target)
-        if api_type is None and not self._suits_openai_alone(assignment):
+        if api_type is None and not self._can_take_openai_name(assignment):
             raise CannotEdit(assignment.target, "this may be for Azure or for OpenAI")
         return _option_name(assignment.name, api_type or "openai")
 
-    def _suits_openai_alone(self, assignment: Assignment) -> bool:
+    def _can_take_openai_name(self, assignment: Assignment) -> bool:
         """Whether the name that OpenAI's client takes is right, though Azure may be chosen."""
-        turns = self._turns_to_azure(assignment.target)
-        takes_a_key = all(self._api_type(turn.value) == "azure" for turn in turns)
+        switches = self._switches_to_azure(assignment.target)
+        takes_a_key = all(self._api_type(switch.value) == "azure" for switch in switches)
         if assignment.name == "api_key" and takes_a_key:
             return True
-        # A block that turns to Azure and has its own value leaves this one to OpenAI.
-        namesakes = [each for each in self.assigned if each.name == assignment.name]
-        blocks = {block_of(self._code, each.target) for each in namesakes}
-        return all(block_of(self._code, turn.target) in blocks for turn in turns)
+        # A block that switches to Azure and has its own value leaves this one to OpenAI.
+        blocks_with_value = set()
+        for other in self.assignments:
+            if other.name == assignment.name:
+                blocks_with_value.add(block_of(self._code, other.target))
+        return all(block_of(self._code, switch.target) in blocks_with_value for switch in switches)
 
     # Assignments
 
     def _rewrite_assignment(self, assignment: Assignment) -> None:
         name = self._new_name(assignment)
         if name != assignment.name:
-            self._move.draft.rename(assignment.target.attr, name)
+            self._context.draft.rename(assignment.target.attr, name)
         if name == "base_url":
             self._rewrite_address(assignment.value)
         elif name == "api_type" and self._api_type(assignment.value) != "openai":
-            self._rewrite_turn_to_azure(assignment)
+            self._rewrite_switch_to_azure(assignment)
         if name in ("azure_endpoint", "azure_ad_token", "api_type", "api_version"):
-            self._check_steady(assignment, name)
+            self._check_never_changes(assignment, name)
 
     def _rewrite_address(self, value: cst.BaseExpression) -> None:
         """End an address in a slash, since the module's client joins it to a path as it is."""
-        draft = self._move.draft
+        draft = self._context.draft
         may_be_none = NONE in self._facts.values(value) and not is_known_present(self._facts, value)
         if may_be_none and "api_base" in self._reads.values():
             raise CannotEdit(value, "this may be None, and is read back; settle it first")
-        last: Node = value
-        while isinstance(last, cst.BinaryOperation) and isinstance(last.operator, cst.Add):
-            last = last.right
-        if isinstance(last, cst.FormattedString) and last.parts:
-            last = last.parts[-1]
+        last = _last_piece(value)
         if isinstance(last, (cst.SimpleString, cst.FormattedStringText)) and string(last) != "":
             end = self._code.span(last)[1]
             if isinstance(last, cst.SimpleString):
@@ -153,25 +160,28 @@ class Settings:
         else:
             draft.replace(value, draft.atom(value) + draft.styled(value, '.rstrip("/") + "/"'))
 
-    def _rewrite_turn_to_azure(self, assignment: Assignment) -> None:
-        draft, target = self._move.draft, assignment.target
+    def _rewrite_switch_to_azure(self, assignment: Assignment) -> None:
+        """Write the type as "azure", the only spelling left, and keep the key's old source."""
+        draft = self._context.draft
+        target = assignment.target
         draft.replace(assignment.value, draft.styled(assignment.value, '"azure"'))
-        if not self._setup(target).assigned("api_key"):
+        if not self._setup_at(target).assigned("api_key"):
             # Azure's client would look for its key in another variable.
-            default = imported_module(draft, target, "os") + _DEFAULTS["api_key"]
+            default = imported_module(draft, target, "os") + _OLD_DEFAULTS["api_key"]
             option = _option_name("api_key", self._api_type(assignment.value))
-            line = f"{self._move.module(target)}.{option} = {default}"
+            line = f"{self._context.spell_module(target)}.{option} = {default}"
             draft.insert_after(target, [draft.styled(target, line)])
 
-    def _check_steady(self, assignment: Assignment, name: str) -> None:
+    def _check_never_changes(self, assignment: Assignment, name: str) -> None:
         """Azure's module client takes these once, at the first request, and then ignores them."""
-        if not self._turns_to_azure(assignment.target):
+        if not self._switches_to_azure(assignment.target):
             return
-        if self._may_vary_by_call(assignment, name) or self._has_a_rival(assignment, name):
+        if self._may_vary_by_call(assignment, name) or self._may_be_reassigned(assignment, name):
             reason = f"`{name}` changes, which needs a client for each value"
             raise CannotEdit(assignment.target, reason)
 
     def _may_vary_by_call(self, assignment: Assignment, name: str) -> bool:
+        """Whether the assignment is in a function whose calls may give it different values."""
         code = self._code
         if code.frame(assignment.target) is code.module(assignment.target).tree:
             return False
@@ -180,10 +190,10 @@ class Settings:
         parameters = [node for node in code.inside(assignment.value) if code.is_parameter(node)]
         return any(len(self._facts.values(node)) > 1 for node in parameters)
 
-    def _has_a_rival(self, assignment: Assignment, name: str) -> bool:
+    def _may_be_reassigned(self, assignment: Assignment, name: str) -> bool:
         """Whether the same run may give the setting another value."""
         code = self._code
-        for other in self._setup(assignment.target).assigned(assignment.name):
+        for other in self._setup_at(assignment.target).assigned(assignment.name):
             if code.source(other.value) == code.source(assignment.value):
                 continue
             if name == "azure_endpoint" and self._new_name(other) != name:
@@ -195,61 +205,70 @@ class Settings:
     # Reads
 
     def _rewrite_read(self, use: Node, name: str) -> None:
-        """A setting used to start from the environment. Now most start as None."""
-        if name not in _DEFAULTS or not self._facts.values(use):
+        """Keep a read giving what it gave. 0.x filled settings from the environment.
+
+        The current SDK starts most as None, so a read of `openai.api_key` that no assignment
+        precedes becomes `os.environ.get("OPENAI_API_KEY")`.
+        """
+        if name not in _OLD_DEFAULTS or not self._facts.values(use):
             return
-        draft = self._move.draft
-        assignments = self._setup(use).assigned(name)
+        draft = self._context.draft
+        assignments = self._setup_at(use).assigned(name)
         if not assignments:
-            draft.replace(use, self._old_default(use, name))
+            draft.replace(use, self._spell_old_default(use, name))
             return
-        new_names = {self._new_name(each) for each in assignments}
+        new_names = {self._new_name(assignment) for assignment in assignments}
         if len(new_names) > 1 or not isinstance(use, cst.Attribute):
             raise CannotEdit(use, f"it is not clear which `{name}` this reads")
         [new_name] = new_names
-        text = f"{self._move.module(use)}.{new_name}"
-        if not any(has_run(self._code, each.target, use) for each in assignments):
-            text = f"({text} or {self._old_default(use, name)})"
+        text = f"{self._context.spell_module(use)}.{new_name}"
+        if not any(has_run(self._code, assignment.target, use) for assignment in assignments):
+            text = f"({text} or {self._spell_old_default(use, name)})"
         if new_name == "base_url":
             text += draft.styled(use, '.rstrip("/")')
         draft.replace(use, text)
 
-    def _old_default(self, use: Node, name: str) -> str:
-        draft = self._move.draft
-        return imported_module(draft, use, "os") + draft.styled(use, _DEFAULTS[name])
+    def _spell_old_default(self, use: Node, name: str) -> str:
+        draft = self._context.draft
+        return imported_module(draft, use, "os") + draft.styled(use, _OLD_DEFAULTS[name])
 
     # Clients
 
-    def client(self, use: Node, is_async: bool, given: Mapping[str, Node]) -> str:
-        """Return a client with the module's settings, and with those that one call gives.
+    def spell_client(self, use: Node, given: Mapping[str, Node], *, is_async: bool) -> str:
+        """Return code for a client with the module's settings, and those `given` by one call.
 
-        Like the old SDK's session, it lasts for one request, so it can be used on any event loop.
+        A sync call with no settings of its own uses the module. Any other gets a new client that,
+        like the old SDK's session, lasts for one request, so it can be used on any event loop.
         """
-        module = self._move.module(use)
+        module = self._context.spell_module(use)
         api_type = self._settled_type(use)
         if not is_async and not given:
             return module
         if "api_type" in given:
             may_be_azure = api_type != "openai"
             api_type = self._api_type(given["api_type"])
-            if api_type == "openai" and may_be_azure and not {"api_key", "api_base"} <= {*given}:
+            has_own_host = "api_key" in given and "api_base" in given
+            if api_type == "openai" and may_be_azure and not has_own_host:
                 reason = "the module's settings may be Azure's; give `api_key` and `api_base` too"
                 raise CannotEdit(given["api_type"], reason)
         if api_type is not None:
-            return self._constructor(use, api_type, is_async, given)
+            return self._spell_constructor(use, api_type, given, is_async=is_async)
 
-        azure_types = {self._api_type(turn.value) for turn in self._turns_to_azure(use)}
+        # The type depends on the branch taken, so the new code chooses at run time.
+        azure_types = {self._api_type(switch.value) for switch in self._switches_to_azure(use)}
         if len(azure_types) > 1:
             raise CannotEdit(use, "this may use an Azure key or an Azure token")
-        for_azure = self._constructor(use, azure_types.pop(), is_async, given)
-        for_openai = self._constructor(use, "openai", is_async, given)
-        test = self._move.draft.styled(use, f'{module}.api_type == "azure"')
+        for_azure = self._spell_constructor(use, azure_types.pop(), given, is_async=is_async)
+        for_openai = self._spell_constructor(use, "openai", given, is_async=is_async)
+        test = self._context.draft.styled(use, f'{module}.api_type == "azure"')
         return f"({for_azure} if {test} else {for_openai})"
 
-    def _constructor(
-        self, use: Node, api_type: ApiType, is_async: bool, given: Mapping[str, Node]
+    def _spell_constructor(
+        self, use: Node, api_type: ApiType, given: Mapping[str, Node], *, is_async: bool
     ) -> str:
-        module, setup = self._move.module(use), self._setup(use)
+        """Return code such as `openai.AsyncOpenAI(api_key=key or openai.api_key)`."""
+        module = self._context.spell_module(use)
+        setup = self._setup_at(use)
         is_azure = api_type != "openai"
         class_name = "OpenAI"
         names = ["api_key", "organization", "api_base"]
@@ -264,9 +283,10 @@ class Settings:
             option = _option_name(name, api_type)
             choices = []
             if name in given:
-                choices.append(self._move.draft.atom(given[name], only_loose=True))
+                choices.append(self._context.draft.atom(given[name], only_loose=True))
             is_on_module = bool(setup.assigned(name)) or (is_azure and name == "api_key")
-            if is_on_module and string(given.get(name)) is None:
+            is_given_as_literal = string(given.get(name)) is not None
+            if is_on_module and not is_given_as_literal:
                 choices.append(f"{module}.{option}")
             if choices:
                 arguments.append(f"{option}={' or '.join(choices)}")
@@ -282,6 +302,15 @@ def _option_name(name: str, api_type: ApiType) -> str:
     if name == "api_key" and api_type == "azure_ad":
         return "azure_ad_token"
     return name
+
+
+def _last_piece(text: Node) -> Node:
+    """Return what a string expression ends in: the `/v1` of `host + "/v1"` or `f"{host}/v1"`."""
+    while isinstance(text, cst.BinaryOperation) and isinstance(text.operator, cst.Add):
+        text = text.right
+    if isinstance(text, cst.FormattedString) and text.parts:
+        return text.parts[-1]
+    return text
 
 
 def _are_in_different_arms(code: Code, one: Node, other: Node) -> bool:

@@ -1,0 +1,168 @@
+"""Make a request's arguments fit the new function.
+
+    create(engine="gpt-4", request_timeout=9, timeout=30, api_key=key, top_k=5)
+    openai.Audio.transcribe("whisper-1", audio)
+
+becomes
+
+    create(model="gpt-4", timeout=9, extra_body={"top_k": 5})    # `api_key` moves to a client
+    openai.audio.transcriptions.create(model="whisper-1", file=audio)
+"""
+
+import libcst as cst
+
+from ...edits.splicing import CannotEdit
+from ...python.effects import can_drop
+from ...python.syntax import Node
+from ...python.values import NONE, Entry
+from .. import entries
+from .context import RuleContext
+from .requests import Request
+from .settings import SETTING_NAMES
+
+_NEW_NAMES = {
+    "request_timeout": "timeout",
+    "headers": "extra_headers",
+    "engine": "model",
+    "deployment_id": "model",
+}
+_NOT_FOR_THE_BODY = (*SETTING_NAMES, "id", "sid", "request_id", "user_provided_filename")
+"""The old SDK used these itself and did not send them, so they cannot go in `extra_body`."""
+
+
+def rewrite_keywords(
+    context: RuleContext, requests: list[Request]
+) -> dict[Node | None, dict[str, Node]]:
+    """Edit the arguments, and return the settings that were taken out of them, by sender.
+
+    For `create(api_key=key)`, that is {create: {"api_key": key}}.
+    """
+    editor = _KeywordEditor(context)
+    settings_by_sender = {}
+    for request in requests:
+        with context.block_on_refusal():
+            settings_by_sender[request.sender] = editor.add_request(request)
+    with context.block_on_refusal():
+        editor.apply_renames_and_removals()
+    return settings_by_sender
+
+
+class _KeywordEditor:
+    """Requests may share a dict of keywords, so renames and removals are collected first.
+
+    An `Entry` is a place that writes a keyword. Its `holder` is the argument `engine=x`, the dict
+    item `"engine": x`, or the statement `options["engine"] = x`.
+    """
+
+    def __init__(self, context: RuleContext) -> None:
+        self._context = context
+        self._facts = context.facts
+        self._code = context.code
+        self._renames: dict[Entry, str] = {}
+        self._removals: list[Entry] = []
+
+    def add_request(self, request: Request) -> dict[str, Node]:
+        """Deal with each argument that the new function lacks. Return those that are settings."""
+        context = self._context
+        self._name_positional_arguments(request)
+        settings: dict[str, Node] = {}
+        for_extra_body: list[Entry] = []
+        for key in self._unaccepted_keywords(request):
+            for entry in entries.own_entries(self._facts, request.node, [request.body], key):
+                if key in _NEW_NAMES:
+                    self._rename(request, entry)
+                elif key == "timeout":
+                    self._removals.append(entry)
+                    reason = "`timeout` is gone: it bounded only a model's warm-up"
+                    context.note(entry.holder, reason)
+                elif self._code.parent(entry.holder) is not request.node:
+                    raise CannotEdit(entry.holder, f"`{key}` must move; give it in the call itself")
+                elif key in SETTING_NAMES and request.sender in context.sdk_uses:
+                    settings[key] = entry.value
+                    self._removals.append(entry)
+                elif key in _NOT_FOR_THE_BODY:
+                    raise CannotEdit(entry.holder, f"the new function does not take `{key}`")
+                else:
+                    for_extra_body.append(entry)
+        if for_extra_body:
+            self._move_to_extra_body(for_extra_body)
+        return settings
+
+    def _unaccepted_keywords(self, request: Request) -> list[str]:
+        accepted = request.endpoint.keywords.split()
+        keys = self._facts.keys(request.body)
+        return [key for key in keys if isinstance(key, str) and key not in accepted]
+
+    def _name_positional_arguments(self, request: Request) -> None:
+        """Turn `retrieve("gpt-4")` into `retrieve(model="gpt-4")`."""
+        draft = self._context.draft
+        names = request.endpoint.positional.split()
+        positional = []
+        for given in request.targets[0].args:
+            if given.arg and not given.keyword and given.star != "**":
+                positional.append(given.arg)
+
+        for position, arg in enumerate(positional):
+            if arg.star and self._is_always_empty(arg.value):
+                continue  # a wrapper's `*args`, which no caller fills
+            if arg.star or position >= len(names) or self._code.parent(arg) is not request.node:
+                raise CannotEdit(arg, "the new function takes only keywords")
+            draft.replace(arg.value, f"{names[position]}={draft.atom(arg.value, only_loose=True)}")
+
+    def _is_always_empty(self, sequence: Node) -> bool:
+        return not any(self._facts.lookup(value) for value in self._facts.values(sequence))
+
+    def _rename(self, request: Request, entry: Entry) -> None:
+        new_name = _NEW_NAMES[entry.key]
+        self._renames[entry] = new_name
+        if new_name == "model":
+            for model in self._facts.entries([request.body], "model"):
+                self._resolve_two_models(request, entry, model)
+
+    def _resolve_two_models(self, request: Request, engine: Entry, model: Entry) -> None:
+        """Make sure that `engine` or `deployment_id` still wins over `model`, once it is renamed.
+
+        create(engine="mine", model="gpt-4")    # `model` is removed
+        options["model"] = "gpt-4"              # this stays, since the next line overwrites it
+        options["engine"] = "mine"
+        """
+        code = self._code
+        is_engine_assigned = isinstance(engine.holder, cst.Assign)
+        if NONE in self._facts.values(engine.value) and not is_engine_assigned:
+            raise CannotEdit(engine.holder, f"either `model` or `{engine.key}` names the model")
+
+        in_one_frame = code.frame(model.holder) is code.frame(engine.holder)
+        is_model_later = in_one_frame and code.order(model.holder) > code.order(engine.holder)
+        would_model_overwrite = is_model_later and is_engine_assigned
+        model_parent = code.parent(model.holder)
+        engine_parent = code.parent(engine.holder)
+        if model_parent is engine_parent and not would_model_overwrite:
+            if not isinstance(model.holder, cst.Assign):
+                self._removals.append(model)
+        elif is_model_later or request.node in (model_parent, engine_parent):
+            raise CannotEdit(engine.holder, f"both `model` and `{engine.key}` are given")
+
+    def _move_to_extra_body(self, keywords: list[Entry]) -> None:
+        """Put `extra_body={...}` in the place of the first keyword, and remove the others."""
+        draft = self._context.draft
+        first, *others = keywords
+        # The others are evaluated earlier than they were, so they must have no side effects.
+        if not all(can_drop(self._facts, entry.value) for entry in others):
+            raise CannotEdit(first.holder, "these keywords must move to `extra_body`")
+        items = []
+        for entry in keywords:
+            items.append(draft.styled(entry.holder, f'"{entry.key}": ') + draft.text(entry.value))
+        start, end = draft.item_span(first.holder)
+        draft.splice(first.holder, start, end, "extra_body={" + ", ".join(items) + "}")
+        self._removals += others
+
+    def apply_renames_and_removals(self) -> None:
+        draft = self._context.draft
+        for entry, name in self._renames.items():
+            draft.rename(entry.key_node, name)
+        # A setting's value lives on in a client, so it needs no check for side effects.
+        removals = dict.fromkeys(self._removals)
+        moved = [entry.holder for entry in removals if entry.key in SETTING_NAMES]
+        dropped = [entry for entry in removals if entry.key not in SETTING_NAMES]
+        draft.remove_items(moved)
+        entries.remove(self._facts, draft, dropped)
