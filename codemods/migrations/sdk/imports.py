@@ -181,9 +181,11 @@ def _is_alone_in_block(code: Code, statement: Node) -> bool:
 
 def _spell_import(code: Code, statement: _Import, aliases: list[cst.ImportAlias]) -> str:
     """Return an import statement's text with only some of its names."""
+    tree = code.module(statement).tree
     names = []
     for alias in aliases:
-        names.append(code.source(alias.with_changes(comma=cst.MaybeSentinel.DEFAULT)))
+        without_comma = alias.with_changes(comma=cst.MaybeSentinel.DEFAULT)
+        names.append(tree.code_for_node(without_comma))
     if isinstance(statement, cst.ImportFrom):
         return f"from {'.'.join(dotted(statement.module))} import {', '.join(names)}"
     return f"import {', '.join(names)}"

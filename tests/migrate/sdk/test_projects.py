@@ -43,6 +43,19 @@ def test_a_file_outside_the_paths_leaves_the_rest(project):
     assert (outcome.left, outcome.report["changed"]) == ({"outside-path"}, [])
 
 
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("import os as system, openai.error, sys", "import openai\nimport os as system, sys"),
+        ("from openai import version, error", "from openai import version"),
+    ],
+)
+def test_an_import_keeps_its_other_names(project, before, after):
+    project.write({"app.py": APP, "b.py": before + "\nx = 1\n"})
+    assert project.migrate("--sdk", ".").status == 0
+    assert project.read()["b.py"].decode() == after + "\nx = 1\n"
+
+
 def test_an_ignored_use_is_no_obstacle(project):
     project.write({"app.py": APP + "openai.proxy = 'p'  # toolschema: ignore\n"})
     assert project.migrate("--sdk", ".").report["changed"] == ["app.py"]
