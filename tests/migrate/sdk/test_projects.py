@@ -24,6 +24,7 @@ APP = 'import openai\nprint(openai.ChatCompletion.create(model="m", messages=[])
         ({"app.py": "import os\n" + APP + "openai.api_base = os.getenv('A')\nprint(openai.api_base)"}, "old-sdk-use"),
         ({"app.py": APP.replace("=[]", "=[], **load()"), "a.json": '{"request_timeout": 5}'}, "old-sdk-use"),
         ({"b.py": "from openai.error import *"}, "old-sdk-use"),
+        ({"b.py": "try: from openai.error import Timeout\nexcept ImportError: pass"}, "old-sdk-use"),
         ({"requirements.txt": "openai==0.28\nlangchain==0.0.200"}, "old-dependency"),
         ({"b.py": "from openai_function_call import openai_function"}, "old-dependency"),
         ({".env": "OPENAI_API_BASE=http://gateway/v1", ".gitignore": ".env"}, "old-environment"),
@@ -40,6 +41,19 @@ def test_a_file_outside_the_paths_leaves_the_rest(project):
     project.write({"app.py": APP, "b.py": APP})
     outcome = project.migrate("--sdk", "app.py")
     assert (outcome.left, outcome.report["changed"]) == ({"outside-path"}, [])
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("import os as system, openai.error, sys", "import openai\nimport os as system, sys"),
+        ("from openai import version, error", "from openai import version"),
+    ],
+)
+def test_an_import_keeps_its_other_names(project, before, after):
+    project.write({"app.py": APP, "b.py": before + "\nx = 1\n"})
+    assert project.migrate("--sdk", ".").status == 0
+    assert project.read()["b.py"].decode() == after + "\nx = 1\n"
 
 
 def test_an_ignored_use_is_no_obstacle(project):
