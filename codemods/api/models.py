@@ -116,7 +116,7 @@ def is_placeholder(name: str) -> bool:
     return bool(re.fullmatch(r"[a-z]+", name)) and not _OTHER_FAMILIES.search(name)
 
 
-def fate(name: str) -> str | None:
+def describe_shutdown(name: str) -> str | None:
     if not (model := model_named(name)) or not model.shutdown:
         return None
     return f"{name} {'was shut' if model.shutdown <= AS_OF else 'shuts'} down on {model.shutdown}"

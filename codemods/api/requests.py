@@ -17,10 +17,10 @@ import libcst as cst
 from ..python.facts import Facts
 from ..python.syntax import Node
 from ..python.values import Container, Target, Unknown, Value, is_dict, source_of, string_of
-from .shapes import Client, client_of
+from .shapes import ClientKind, client_kind_of
 
 _BODY_KEYWORDS = (None, "json", "data", "content", "body")
-_LEAST_KNOWN_FIRST: tuple[Client, ...] = (
+_LEAST_KNOWN_FIRST: tuple[ClientKind, ...] = (
     "responses",
     "helper",
     "sdk",
@@ -37,7 +37,7 @@ _HAS_A_SEGMENT = re.compile(r"/[a-z]")
 class Request:
     node: cst.Call
     """The call that returns the reply."""
-    client: Client
+    client: ClientKind
     targets: Sequence[Target]
     """The calls that are given the request: this one, or one that prepares it."""
     carriers: Sequence[Node]
@@ -65,7 +65,7 @@ def is_completions_path(text: str) -> bool:
 
 
 def find_requests(
-    facts: Facts, client_of: Callable[[Unknown], Client | None] = client_of
+    facts: Facts, client_kind_of: Callable[[Unknown], ClientKind | None] = client_kind_of
 ) -> list[Request]:
     first_steps = _first_steps(facts)
     are_first_steps = {call for calls in first_steps.values() for call in calls}
@@ -74,10 +74,10 @@ def find_requests(
         if not isinstance(call, cst.Call) or call in are_first_steps:
             continue
         own: list[Target] = []
-        clients: list[Client] = []
+        clients: list[ClientKind] = []
         earlier: list[Node] = []
         for target in targets:
-            if isinstance(target.callee, Unknown) and (client := client_of(target.callee)):
+            if isinstance(target.callee, Unknown) and (client := client_kind_of(target.callee)):
                 own.append(target)
                 clients.append(client)
                 earlier += first_steps.get(target.callee, ())
@@ -102,7 +102,9 @@ def _first_steps(facts: Facts) -> dict[Unknown, list[Node]]:
     return found
 
 
-def _library_request(facts: Facts, call: cst.Call, client: Client, own: list[Target]) -> Request:
+def _library_request(
+    facts: Facts, call: cst.Call, client: ClientKind, own: list[Target]
+) -> Request:
     body = Container(call, "keywords")
     histories = facts.lookup(body, "messages")
     if client == "litellm":  # completion(model, messages)

@@ -14,7 +14,7 @@ import libcst as cst
 from ..python.syntax import DUMPS_TO_DICT
 from ..python.values import Const, Part, Partial, Text, Unknown, Value
 
-Client = Literal["sdk", "old-sdk", "litellm", "http", "helper", "responses"]
+ClientKind = Literal["sdk", "old-sdk", "litellm", "http", "helper", "responses"]
 
 CHANGING = ("http", "reply", "choices", "choice", "message", "delta", "finish")
 """The parts that look different once a request sends `tools`."""
@@ -44,7 +44,7 @@ _NOTABLE = re.compile(
 )
 
 
-def client_of(callee: Unknown) -> Client | None:
+def client_kind_of(callee: Unknown) -> ClientKind | None:
     names = tuple(name for name in callee.names if name not in _ON_THE_WAY)
     if not isinstance(callee.path[-1], str) or not names:
         return None
@@ -80,7 +80,7 @@ class ChatCompletions:
         return len(text) < 500 and bool(_NOTABLE.fullmatch(text))
 
     def result(self, callee: Unknown, call: cst.Call) -> Part | None:
-        if (client := client_of(callee)) is None:
+        if (client := client_kind_of(callee)) is None:
             return None
         is_raw = client == "http" or "with_raw_response" in callee.names
         style = "either" if "old_replies" in callee.names else _STYLES.get(client, "dict")

@@ -1,106 +1,194 @@
-"""What still stands between a project and running. This changes nothing, and comes last."""
+"""The closing notes: what still keeps a project from running. This comes last, and edits nothing.
+
+    openai.ChatCompletion.create(...)         # needs openai 0.x, which nothing pins
+    create(model="gpt-4")                     # names a retired model
+    create(model="gpt-6-luna", stop="END")    # has a key that its model refuses
+    from toolschema import bridge             # needs a package that is not in the requirements
+
+These are looked for after every run, whichever migrations were chosen.
+"""
 
 import re
-from collections.abc import Iterator
-from functools import cache
+from pathlib import Path
 
 from ..api import models
 from ..api.old_sdk import FLOOR, first_use
+from ..python.facts import Facts
 from ..report import Finding, Location, Remark
 from ..sources.pins import Pins, manifests_of
 from ..sources.project import Project
 from . import Migration, Options, Outcome, budgets
 from .findings import located, location_of_match
-from .models import keys
-from .models.survey import Survey, survey
+from .models.inventory import Inventory, take_inventory
+from .models.keys import find_refused_keys
+from .models.model_requests import ModelRequest
 
 PYTHON_FLOOR = "3.10"
-_OUR_IMPORT = re.compile(rb"from toolschema import (?:\w+, )*(?:bridge|old_replies)\b")
-_OUR_FLOORS = {"pydantic": "2.10", "click": "8.1", "typing-extensions": "4.12.2", "packaging": "22"}
+_BRIDGE_IMPORT = re.compile(rb"from toolschema import (?:\w+, )*(?:bridge|old_replies)\b")
+_DEPENDENCY_FLOORS = {
+    "pydantic": "2.10",
+    "click": "8.1",
+    "typing-extensions": "4.12.2",
+    "packaging": "22",
+}
+"""The oldest version of each package that toolschema itself can be installed with."""
+# As in `requires-python = ">=3.8"` or `FROM python:3.9`.
 _OLDER_PYTHON = re.compile(
     rb"""(?im)(?:python[\w-]*["']?\s*[=:~^<>\s"'-]+|python:)(?:2\.|3\.[0-9]\b)"""
 )
 
 
 def plan(project: Project, options: Options) -> Outcome:
-    notes = [*_old_sdk(project), *_our_dependency(project)]
-    if found := survey(project, budgets.CLOSING_NOTES, needs_a_name=True):
-        notes += [*_retired(found), *located(found.facts.code, _refused(found))]
-    paths = project.chosen | {n.location.path for n in notes if n.location.path.name == ".env"}
-    return Outcome(notes=[note for note in notes if note.location.path in paths])
+    notes = _find_unpinned_old_sdk(project)
+    notes += _check_bridge_requirements(project)
+    inventory = take_inventory(project, budgets.CLOSING_NOTES, only_if_named=True)
+    if inventory is not None:
+        notes += _find_retired_models(inventory)
+        notes += _find_refused_requests(inventory)
+    return Outcome(notes=[note for note in notes if _is_in_scope(project, note.location.path)])
 
 
-def _old_sdk(project: Project) -> Iterator[Finding]:
-    pins = cache(lambda: Pins(project, "openai"))
+def _is_in_scope(project: Project, path: Path) -> bool:
+    """A `.env` counts even if it is not among the chosen files, as when git ignores it."""
+    return path in project.chosen or path.name == ".env"
+
+
+# The old SDK
+
+
+def _find_unpinned_old_sdk(project: Project) -> list[Finding]:
+    """Return the first use of openai 0.x in each file for which pip would install a newer one."""
+    pins = None  # most projects have no such use, so the pins are read only when one is met
+    findings = []
     for path in project.python:
-        if not (use := first_use(data := project.data(path))):
+        use = first_use(project.data(path))
+        if use is None or _is_in_comment(use):
             continue
-        is_comment = b"#" in data[data.rfind(b"\n", 0, use.start()) + 1 : use.start()]
-        if not is_comment and all(pin.allows_from(FLOOR) for pin in pins().nearest(path)):
+        if pins is None:
+            pins = Pins(project, "openai")
+        if all(pin.allows_from(FLOOR) for pin in pins.nearest(path)):
             reason = "this needs openai 0.x, and no pin keeps a new install from breaking it"
-            yield Finding(location_of_match(path, use), "unpinned-sdk", reason)
+            findings.append(Finding(location_of_match(path, use), "unpinned-sdk", reason))
+    return findings
 
 
-def _retired(found: Survey) -> Iterator[Finding]:
-    ours = [each for each in found.askings if "openai" in each.hosts and not each.is_ignored]
-    unserved = [each for each in ours if not each.bridged_model]
-    remarks = [
-        Remark("retired-model", node, fate)
-        for each in ours
-        for node, name in each.literals.items()
-        if (fate := models.fate(name)) and not (each.bridged_model and models.is_replaceable(name))
-    ]
-    yield from located(found.facts.code, remarks)
-    may_be_read = any(each.has_unseen_model for each in unserved) or not found.askings
-    loose = (m for m in found.mentions if m.is_sent or (may_be_read and m.may_be_a_setting))
-    for mention in (*loose, *found.unread):
-        yield Finding(mention.location, "retired-model", models.fate(mention.name) or "")
+def _is_in_comment(match: re.Match[bytes]) -> bool:
+    data = match.string
+    line_start = data.rfind(b"\n", 0, match.start()) + 1
+    return b"#" in data[line_start : match.start()]
 
 
-def _refused(found: Survey) -> Iterator[Remark]:
-    for each in found.askings:
-        if (
-            each.hosts != {"openai"}
-            or each.is_ignored
-            or each.bridged_model
-            or each.is_on_responses
-        ):
+# Models
+
+
+def _find_retired_models(inventory: Inventory) -> list[Finding]:
+    """Return the retired names that are sent to OpenAI, or may be."""
+    remarks = []
+    # With no request in sight, or one whose model is unseen, any setting may be what is sent.
+    may_send_a_setting = not inventory.requests
+    for request in inventory.requests:
+        if "openai" not in request.hosts or request.is_ignored:
             continue
-        for name in dict.fromkeys(each.literals.values()):
-            if (model := models.model_named(name)) is None or model.shutdown:
-                continue
-            refused = keys.refusals(found.facts, each.request, model)
-            if each.request.client != "responses" and models.needs_responses(model, refused):
-                what = "requests" if model.chat == "nothing" else "tools"
-                yield Remark(
-                    "refused-api", each.request.node, f"{name} takes {what} only on Responses"
-                )
-            elif refused:
-                listed = ", ".join(f"`{key}`" for key in refused)
-                yield Remark(
-                    "refused-key", each.request.node, f"{name} refuses {listed} as this is written"
-                )
+        remarks += _remark_on_retired_names(request)
+        if request.has_unseen_model and not request.bridged_model:
+            may_send_a_setting = True
+    findings = located(inventory.facts.code, remarks)
+
+    mentions = []
+    for mention in inventory.mentions:
+        if mention.is_sent or (may_send_a_setting and mention.may_be_a_setting):
+            mentions.append(mention)
+    for mention in mentions + inventory.untraced_mentions:
+        reason = models.describe_shutdown(mention.name) or ""
+        findings.append(Finding(mention.location, "retired-model", reason))
+    return findings
 
 
-def _our_dependency(project: Project) -> Iterator[Finding]:
-    uses = ((path, _OUR_IMPORT.search(project.data(path))) for path in project.python)
-    path, use = next(((path, use) for path, use in uses if use), (None, None))
-    if path is None or use is None:
-        return
-    manifests = manifests_of(project).above(path)
+def _remark_on_retired_names(request: ModelRequest) -> list[Remark]:
+    remarks = []
+    for literal, name in request.name_literals.items():
+        if request.bridged_model and models.is_replaceable(name):
+            continue  # the bridge replaces it at run time
+        if shutdown := models.describe_shutdown(name):
+            remarks.append(Remark("retired-model", literal, shutdown))
+    return remarks
+
+
+def _find_refused_requests(inventory: Inventory) -> list[Finding]:
+    """Return the requests that name a current model, which refuses them as they are written."""
+    remarks = []
+    for request in inventory.requests:
+        if request.hosts != {"openai"} or request.is_ignored:
+            continue
+        if request.bridged_model or request.is_bridged_to_responses:
+            continue  # the bridge adapts it at run time
+        for name in dict.fromkeys(request.name_literals.values()):
+            if refusal := _why_model_refuses(inventory.facts, request, name):
+                remarks.append(refusal)
+    return located(inventory.facts.code, remarks)
+
+
+def _why_model_refuses(facts: Facts, request: ModelRequest, name: str) -> Remark | None:
+    """Return None if the model takes the request, and also if it is unknown or retired."""
+    model = models.model_named(name)
+    if model is None or model.shutdown:
+        return None
+    refused_keys = find_refused_keys(facts, request, model)
+    if request.client != "responses" and models.needs_responses(model, refused_keys):
+        what = "requests" if model.chat == "nothing" else "tools"
+        return Remark("refused-api", request.node, f"{name} takes {what} only on Responses")
+    if refused_keys:
+        listed = ", ".join(f"`{key}`" for key in refused_keys)
+        return Remark("refused-key", request.node, f"{name} refuses {listed} as this is written")
+    return None
+
+
+# The bridge
+
+
+def _check_bridge_requirements(project: Project) -> list[Finding]:
+    """Return what keeps toolschema from being installed, if the project imports its bridge."""
+    bridge_import = _find_first_bridge_import(project)
+    if bridge_import is None:
+        return []
+    findings = []
+    manifests = manifests_of(project).above(bridge_import.path)
     if not any(b"toolschema" in project.searchable(manifest) for manifest in manifests):
         reason = f"this needs toolschema-openai, and so Python {PYTHON_FLOOR} or later"
-        yield Finding(location_of_match(path, use), "bridge-dependency", reason)
-    for package, floor in _OUR_FLOORS.items():
-        for pin in (p for p in Pins(project, package).nearest(path) if not p.allows_from(floor)):
+        findings.append(Finding(bridge_import, "bridge-dependency", reason))
+    findings += _find_conflicting_pins(project, bridge_import.path)
+    findings += _find_older_pythons(project, manifests)
+    return findings
+
+
+def _find_first_bridge_import(project: Project) -> Location | None:
+    for path in project.python:
+        if match := _BRIDGE_IMPORT.search(project.data(path)):
+            return location_of_match(path, match)
+    return None
+
+
+def _find_conflicting_pins(project: Project, importer: Path) -> list[Finding]:
+    """Return the pins that hold a dependency of toolschema too low, such as `pydantic<2`."""
+    findings = []
+    for package, floor in _DEPENDENCY_FLOORS.items():
+        for pin in Pins(project, package).nearest(importer):
+            if pin.allows_from(floor):
+                continue
             reason = f"{package}{pin.allowed} conflicts with toolschema-openai, which needs {floor}"
-            yield Finding(Location(pin.path, pin.line, 1), "bridge-conflict", reason)
+            findings.append(Finding(Location(pin.path, pin.line, 1), "bridge-conflict", reason))
+    return findings
+
+
+def _find_older_pythons(project: Project, manifests: list[Path]) -> list[Finding]:
+    findings = []
     for manifest in manifests:
-        if not manifest.name.endswith(".lock") and (
-            old := _OLDER_PYTHON.search(project.searchable(manifest))
-        ):
+        if manifest.name.endswith(".lock"):  # it lists the Pythons that its packages allow
+            continue
+        if match := _OLDER_PYTHON.search(project.searchable(manifest)):
             reason = f"this allows an older Python, and the bridge needs {PYTHON_FLOOR}"
-            yield Finding(location_of_match(manifest, old), "bridge-python", reason)
+            findings.append(Finding(location_of_match(manifest, match), "bridge-python", reason))
+    return findings
 
 
 MIGRATION = Migration(name="closing notes", is_chosen=lambda options: True, plan=plan)

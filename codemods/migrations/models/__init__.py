@@ -1,6 +1,6 @@
-"""The migration from retired models to a current one."""
+"""`--model`: the migration from retired models to a current one. It starts in migration.py."""
 
 from .. import Migration
-from .planning import plan
+from .migration import plan
 
 MIGRATION = Migration(name="model", is_chosen=lambda options: bool(options.model), plan=plan)

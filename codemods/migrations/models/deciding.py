@@ -1,6 +1,12 @@
-"""Decide each request's fate: edited in the source, bridged, or left with reasons."""
+"""Decide the fate of each request that must change.
 
-from collections.abc import Iterator
+    create(model="gpt-4")                # rewritten: the name and the keys are edited in place
+    create(model=os.environ["MODEL"])    # bridged under --bridge, and otherwise left
+
+Each request is first tried by itself. But requests may share a name or a dict of keys, so one that
+is not rewritten can hold back another. Decisions are revised until no such conflict remains.
+"""
+
 from dataclasses import dataclass, field
 
 from ...api import models
@@ -12,134 +18,234 @@ from ...report import Remark
 from ...sources.pins import Pin, raised
 from .. import Options
 from ..findings import is_ignored, out_of_reach
-from . import bridging, keys
-from .goal import Goal
-from .literals import is_carried, other_use
-from .survey import Asking
+from ..verdict import Verdict
+from . import bridging
+from .key_changes import KeyChanges, check_bridge_can_drop_n, plan_key_changes
+from .model_requests import ModelRequest
+from .name_uses import find_other_use, find_other_use_of_option
+from .switch import ModelSwitch
 
-_HAS_NEW_KEYS, _HAS_RESPONSES = "1.58", "1.66"
+_FIRST_SDK_WITH_NEW_KEYS = "1.58"
+_FIRST_SDK_WITH_RESPONSES = "1.66"
 
 
 @dataclass
-class Verdict:
-    changes: keys.Changes | None = None
-    is_bridged: bool = False
-    pins: list[Pin] = field(default_factory=list)
-    """Those that must be raised."""
-    blockers: list[Remark] = field(default_factory=list)
+class Decision:
+    """A request's verdict, with what only `--model` needs in order to carry it out.
+
+    The verdict has no draft. Requests share names and dicts, so editing.py drafts them together.
+    """
+
+    verdict: Verdict
+    key_changes: KeyChanges = field(default_factory=KeyChanges)
+    """Empty unless the request is rewritten."""
+    pins_to_raise: list[Pin] = field(default_factory=list)
+    """Empty unless the request is bridged to Responses."""
 
 
-class Judge:
-    def __init__(self, goal: Goal, options: Options) -> None:
-        self._goal, self._options, self._facts = goal, options, goal.facts
-        askings = goal.found.askings
-        self._carriers = {call for each in askings for call in each.request.carriers}
-        self.verdicts = {each: self._in_source(each) for each in askings if goal.is_due(each)}
-        while demoted := list(self._entangled()):
-            for asking, remark in demoted:
-                self.verdicts[asking] = self._at_run_time(asking, remark)
+Decisions = dict[ModelRequest, Decision]
+"""A request that need not change has no entry."""
 
-    def _in_source(self, asking: Asking) -> Verdict:
-        goal, changes, trial = self._goal, keys.Changes(), Draft(self._goal.code)
-        if remark := next(self._obstacles(asking), None):
-            return self._at_run_time(asking, remark)
-        try:
-            if goal.model and not asking.is_on_responses:  # where the bridge adapts the keys
-                is_sdk_old = bool(goal.pins_below(asking, _HAS_NEW_KEYS))
-                old = (models.model_named(name) for name in goal.retired(asking).values())
-                did_reason = {bool(each and models.reasons(each, None)) for each in old} == {True}
-                changes = keys.changes_for(
-                    self._facts, asking.request, goal.model, is_sdk_old, did_reason
-                )
-            changes.apply(self._facts, trial)
-            for literal in goal.retired(asking):
-                trial.rename(literal, goal.name)
-        except CannotEdit as refusal:
-            return self._at_run_time(asking, refusal.remark._replace(code="model-keys"))
-        remark = next(out_of_reach(goal.project, trial), None)
-        return self._at_run_time(asking, remark) if remark else Verdict(changes)
 
-    def _obstacles(self, asking: Asking) -> Iterator[Remark]:
-        goal, node = self._goal, asking.request.node
-        if goal.needs_responses(asking):
-            yield Remark("needs-responses", node, f"{goal.name} takes this only on Responses")
-        if asking.bridged_model or asking.hosts != {"openai"}:
-            yield Remark("model-elsewhere", node, "this request may also go to another host")
-        if goal.is_set_outside(asking):
-            yield Remark("model-elsewhere", node, "this request's model is set somewhere else")
-        for literal, name in asking.literals.items():
-            if literal not in goal.retired(asking) and models.model_named(name) != goal.model:
-                yield Remark("model-elsewhere", literal, f"the request may also name {name}")
+def decide_requests(switch: ModelSwitch, options: Options) -> Decisions:
+    decisions: Decisions = {}
+    for request in switch.inventory.requests:
+        if switch.must_change(request):
+            decisions[request] = _decide_alone(switch, options, request)
+    while conflicts := _find_conflicts(switch, decisions):
+        for request, obstacle in conflicts.items():
+            decisions[request] = _bridge_or_leave(switch, options, request, obstacle)
+    return decisions
 
-    def _at_run_time(self, asking: Asking, remark: Remark) -> Verdict:
-        goal, draft, facts = self._goal, Draft(self._goal.code), self._facts
-        if not self._options.bridge:
-            return Verdict(blockers=[remark])
-        sharing = goal.sharing(asking) if goal.needs_responses(asking) else []
-        try:
-            for entry in facts.entries(asking.request.bodies, "n") if goal.model else ():
-                if any(getattr(v, "value", 1) not in (1, None) for v in facts.values(entry.value)):
-                    raise CannotEdit(entry.holder, keys.ONE_ANSWER)
-            pins = [pin for each in sharing for pin in self._for_responses(each)]
-            bridging.wrap(facts, draft, asking, goal.name, bool(sharing))
-        except CannotEdit as refusal:
-            return Verdict(blockers=[refusal.remark._replace(code=remark.code), remark])
-        if obstacles := list(out_of_reach(goal.project, draft)):
-            return Verdict(blockers=[*obstacles, remark])
-        return Verdict(is_bridged=True, pins=pins)
 
-    def _for_responses(self, asking: Asking) -> list[Pin]:
-        """Make sure that a request can move there, and return the pins to raise for it."""
-        goal, node = self._goal, asking.request.node
-        kept = (name for n, name in asking.literals.items() if n not in goal.retired(asking))
-        if not goal.is_due(asking):
-            raise CannotEdit(node, "this shares its function with a request that is to stay")
-        if asking.request.client != "sdk":
-            raise CannotEdit(node, "only `create` of the current SDK can be bridged to Responses")
-        if asking.hosts != {"openai"} or not all(map(models.model_named, kept)):
-            raise CannotEdit(node, "this may also go to a host that has no Responses API")
-        pins = goal.pins_below(asking, _HAS_RESPONSES)
-        for pin in pins:
-            if not (self._options.sdk and raised(goal.project, [pin], FLOOR)):
-                raise CannotEdit(
-                    node, f"openai{pin.allowed} ({pin.path.name}) has no Responses API"
-                )
-        return pins
+def leave_all(decisions: Decisions, refusal: CannotEdit) -> Decisions:
+    """Return new decisions that leave every request, for when their edits fail together."""
+    blocker = refusal.remark._replace(code="model-keys")
+    return {request: _leave([blocker]) for request in decisions}
 
-    def why_kept(self, literal: Node, name: str) -> Remark | None:
-        """Return the reason why a retired name must stay where it is written."""
-        goal = self._goal
-        if use := other_use(self._facts, literal, name, self._carriers):
-            return Remark("model-elsewhere", use, f"{name} is used here too, not only in requests")
-        for each in (each for each in goal.found.askings if literal in each.literals):
-            options = (v for v in each.models if getattr(v, "root", "") == "argparse")
-            for node in (node for option in options for node in self._facts.places(option)):
-                if not is_carried(self._facts, node, self._carriers):
-                    return Remark("model-elsewhere", node, f"{name} is used here too")
-        if is_ignored(goal.code, literal) or goal.code.path(literal) not in goal.project.chosen:
-            return Remark("model-elsewhere", literal, "this must change, but is to be left alone")
-        for other in (each for each in goal.found.askings if literal in each.literals):
-            verdict = self.verdicts.get(other)
-            if other.hosts != {"openai"} or verdict is None or verdict.blockers:
-                return Remark("model-elsewhere", other.request.node, f"this request keeps {name}")
-        return None
 
-    def _entangled(self) -> Iterator[tuple[Asking, Remark]]:
-        """Yield the requests whose edits would reach a request or a use that does not want them."""
-        refused = {
-            entry.holder
-            for each in self._goal.found.askings
-            for changes in [self.verdicts.get(each, Verdict()).changes or keys.Changes()]
-            for entry in self._facts.entries(each.request.bodies)
-            if entry.holder not in changes.touched()
-        }
-        for asking, verdict in self.verdicts.items():
-            if verdict.changes is not None:
-                reasons = [self.why_kept(*named) for named in self._goal.retired(asking).items()]
-                reasons += [
-                    Remark("model-keys", node, "another request shares this, and needs it as it is")
-                    for node in verdict.changes.touched()
-                    if node in refused
-                ]
-                if reason := next(filter(None, reasons), None):
-                    yield asking, reason
+def _leave(blockers: list[Remark]) -> Decision:
+    return Decision(Verdict("left", blockers=blockers))
+
+
+# Rewriting a request in place
+
+
+def _decide_alone(switch: ModelSwitch, options: Options, request: ModelRequest) -> Decision:
+    """Decide on a request as if it shared nothing, by making its edits in a throwaway draft."""
+    if obstacle := _find_obstacle_to_rewriting(switch, request):
+        return _bridge_or_leave(switch, options, request, obstacle)
+
+    trial = Draft(switch.code)
+    try:
+        key_changes = _plan_keys(switch, request)
+        key_changes.apply(switch.facts, trial)
+        for literal in switch.names_to_replace(request):
+            trial.rename(literal, switch.new_name)
+    except CannotEdit as refusal:
+        obstacle = refusal.remark._replace(code="model-keys")
+        return _bridge_or_leave(switch, options, request, obstacle)
+
+    if unreachable := list(out_of_reach(switch.project, trial)):
+        return _bridge_or_leave(switch, options, request, unreachable[0])
+    return Decision(Verdict("rewritten", notes=list(key_changes.notes)), key_changes)
+
+
+def _find_obstacle_to_rewriting(switch: ModelSwitch, request: ModelRequest) -> Remark | None:
+    """Return why a new name and new keys would not be right for every run of a request."""
+    node = request.node
+    if switch.needs_responses(request):
+        return Remark("needs-responses", node, f"{switch.new_name} takes this only on Responses")
+    if request.bridged_model or request.hosts != {"openai"}:
+        return Remark("model-elsewhere", node, "this request may also go to another host")
+    if switch.is_model_set_elsewhere(request):
+        return Remark("model-elsewhere", node, "this request's model is set somewhere else")
+    replaced = switch.names_to_replace(request)
+    for literal, name in request.name_literals.items():
+        if literal not in replaced and models.model_named(name) != switch.new_model:
+            return Remark("model-elsewhere", literal, f"the request may also name {name}")
+    return None
+
+
+def _plan_keys(switch: ModelSwitch, request: ModelRequest) -> KeyChanges:
+    if switch.new_model is None:
+        return KeyChanges()
+    if request.is_bridged_to_responses:  # there, the bridge adapts the keys at run time
+        return KeyChanges()
+    old_names = switch.names_to_replace(request).values()
+    return plan_key_changes(
+        switch.facts,
+        request,
+        switch.new_model,
+        is_sdk_old=bool(switch.pins_below(request, _FIRST_SDK_WITH_NEW_KEYS)),
+        old_model_reasons=bool(old_names) and all(map(_reasons_by_default, old_names)),
+    )
+
+
+def _reasons_by_default(name: str) -> bool:
+    model = models.model_named(name)
+    return model is not None and models.reasons(model, effort=None)
+
+
+# Bridging a request
+
+
+def _bridge_or_leave(
+    switch: ModelSwitch, options: Options, request: ModelRequest, obstacle: Remark
+) -> Decision:
+    """Decide on a request that `obstacle` keeps from being rewritten."""
+    if not options.bridge:
+        return _leave([obstacle])
+
+    to_responses = switch.needs_responses(request)
+    pins: list[Pin] = []
+    trial = Draft(switch.code)
+    try:
+        if switch.new_model:
+            check_bridge_can_drop_n(switch.facts, request)
+        if to_responses:
+            for moving in switch.requests_moving_with(request):
+                _check_can_move_to_responses(switch, moving)
+                pins += _find_pins_to_raise(switch, options, moving)
+        bridging.wrap_request(
+            switch.facts, trial, request, model_name=switch.new_name, to_responses=to_responses
+        )
+    except CannotEdit as refusal:
+        return _leave([refusal.remark._replace(code=obstacle.code), obstacle])
+
+    if unreachable := list(out_of_reach(switch.project, trial)):
+        return _leave([*unreachable, obstacle])
+    return Decision(Verdict("bridged"), pins_to_raise=pins)
+
+
+def _check_can_move_to_responses(switch: ModelSwitch, request: ModelRequest) -> None:
+    """Raise `CannotEdit` unless the bridge can send this request to the Responses API."""
+    node = request.node
+    if not switch.must_change(request):
+        raise CannotEdit(node, "this shares its function with a request that is to stay")
+    if request.client != "sdk":
+        raise CannotEdit(node, "only `create` of the current SDK can be bridged to Responses")
+    if request.hosts != {"openai"} or _keeps_an_unknown_name(switch, request):
+        raise CannotEdit(node, "this may also go to a host that has no Responses API")
+
+
+def _keeps_an_unknown_name(switch: ModelSwitch, request: ModelRequest) -> bool:
+    """Whether a request may still name a model that is not OpenAI's, such as `"llama3"`."""
+    replaced = switch.names_to_replace(request)
+    for literal, name in request.name_literals.items():
+        if literal not in replaced and models.model_named(name) is None:
+            return True
+    return False
+
+
+def _find_pins_to_raise(switch: ModelSwitch, options: Options, request: ModelRequest) -> list[Pin]:
+    """Return the pins of an SDK without the Responses API. Raise `CannotEdit` if one must stay."""
+    pins = switch.pins_below(request, _FIRST_SDK_WITH_RESPONSES)
+    for pin in pins:
+        can_raise = options.sdk and raised(switch.project, [pin], FLOOR)
+        if not can_raise:
+            reason = f"openai{pin.allowed} ({pin.path.name}) has no Responses API"
+            raise CannotEdit(request.node, reason)
+    return pins
+
+
+# Conflicts over what requests share
+
+
+def why_name_must_stay(
+    switch: ModelSwitch, decisions: Decisions, literal: Node, name: str
+) -> Remark | None:
+    """Return why a retired name cannot be replaced in its literal, or None if it can."""
+    if use := find_other_use(switch.facts, literal, name, switch.carriers):
+        return Remark("model-elsewhere", use, f"{name} is used here too, not only in requests")
+
+    users = [request for request in switch.inventory.requests if literal in request.name_literals]
+    for request in users:
+        if use := find_other_use_of_option(switch.facts, request, switch.carriers):
+            return Remark("model-elsewhere", use, f"{name} is used here too")
+
+    if is_ignored(switch.code, literal) or switch.code.path(literal) not in switch.project.chosen:
+        return Remark("model-elsewhere", literal, "this must change, but is to be left alone")
+
+    for request in users:
+        will_change = request in decisions and decisions[request].verdict.fate != "left"
+        if request.hosts != {"openai"} or not will_change:
+            return Remark("model-elsewhere", request.node, f"this request keeps {name}")
+    return None
+
+
+def _find_conflicts(switch: ModelSwitch, decisions: Decisions) -> dict[ModelRequest, Remark]:
+    """Return the rewritten requests whose edits would change what other code needs as it is."""
+    kept_entries = _find_kept_entries(switch, decisions)
+    conflicts = {}
+    for request, decision in decisions.items():
+        if decision.verdict.fate != "rewritten":
+            continue
+        if conflict := _find_conflict(switch, decisions, request, kept_entries):
+            conflicts[request] = conflict
+    return conflicts
+
+
+def _find_conflict(
+    switch: ModelSwitch, decisions: Decisions, request: ModelRequest, kept_entries: set[Node]
+) -> Remark | None:
+    for literal, name in switch.names_to_replace(request).items():
+        if conflict := why_name_must_stay(switch, decisions, literal, name):
+            return conflict
+    for node in decisions[request].key_changes.touched_nodes():
+        if node in kept_entries:
+            return Remark("model-keys", node, "another request shares this, and needs it as it is")
+    return None
+
+
+def _find_kept_entries(switch: ModelSwitch, decisions: Decisions) -> set[Node]:
+    """Return the arguments and dict items that at least one request sends and does not change."""
+    kept = set()
+    for request in switch.inventory.requests:
+        touched: list[Node] = []
+        if request in decisions:
+            touched = decisions[request].key_changes.touched_nodes()
+        for entry in switch.facts.entries(request.bodies):
+            if entry.holder not in touched:
+                kept.add(entry.holder)
+    return kept

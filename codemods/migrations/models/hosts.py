@@ -15,30 +15,35 @@ from ...api.requests import Request, is_completions_path
 from ...python.facts import Facts
 from ...python.values import NONE, Unknown, Value, string_of
 from ...sources.project import Project
+from .keys import values_of_key
 
 _DEPLOYMENT_KEYS = ("engine", "deployment_id")
+_MAX_ADDRESS_LENGTH = 500
 
 
 def is_part_of_an_address(text: str) -> bool:
-    if len(text) >= 500:
+    """Whether a string may be all or some of a URL that shows a request's host or path."""
+    if len(text) >= _MAX_ADDRESS_LENGTH:
         return False
     if text.startswith(("http:", "https:", "/openai/")) or ".azure." in text:
         return True
     return is_completions_path(text)
 
 
-class Hosts:
+class HostFinder:
     def __init__(self, project: Project, facts: Facts) -> None:
         self._facts = facts
         self._clients = Clients(project, facts)
 
-    def of(self, request: Request) -> set[Host]:
+    def hosts_of(self, request: Request) -> set[Host]:
         """Return where a request may go. An address that is not spelled out counts as OpenAI's."""
         if request.client == "http":
-            return self._of_http_call(request)
-        return self._named_in_body(request) or self._of_client(request)
+            return self._hosts_in_url(request)
+        if hosts := self._hosts_in_body(request):
+            return hosts
+        return self._hosts_of_client(request)
 
-    def _of_http_call(self, request: Request) -> set[Host]:
+    def _hosts_in_url(self, request: Request) -> set[Host]:
         addresses: list[Value] = []
         for target in request.targets:
             for arg in target.args:
@@ -46,7 +51,8 @@ class Hosts:
                     addresses += [value for value in arg.values if value != NONE]
         return hosts_at(addresses) or {"openai"}
 
-    def _named_in_body(self, request: Request) -> set[Host]:
+    def _hosts_in_body(self, request: Request) -> set[Host]:
+        """Return the hosts that keys such as `engine` and `api_base` show, if there are any."""
         entries = self._facts.entries(request.bodies)
         deployments = [entry for entry in entries if entry.key in _DEPLOYMENT_KEYS]
         if deployments:
@@ -54,24 +60,21 @@ class Hosts:
             if all(isinstance(entry.holder, cst.Assign) for entry in deployments):
                 return {"azure", "openai"}
             return {"azure"}
-        providers = {string_of(value) for value in self._given(request, "custom_llm_provider")}
+        provider_values = values_of_key(self._facts, request, "custom_llm_provider")
+        providers = {string_of(value) for value in provider_values}
         if "azure" in providers:
             return {"azure"}
         if providers - {"openai", None}:
             return {"other"}
-        return hosts_at(self._given(request, *ADDRESS_OPTIONS))
+        addresses: list[Value] = []
+        for key in ADDRESS_OPTIONS:
+            addresses += values_of_key(self._facts, request, key)
+        return hosts_at(addresses)
 
-    def _of_client(self, request: Request) -> set[Host]:
+    def _hosts_of_client(self, request: Request) -> set[Host]:
         hosts: set[Host] = set()
         for target in request.targets:
             if isinstance(target.callee, Unknown):
                 for client in self._clients.behind(target.callee, request.node):
                     hosts |= client.hosts
         return hosts
-
-    def _given(self, request: Request, *keys: str) -> list[Value]:
-        values: list[Value] = []
-        for body in request.bodies:
-            for key in keys:
-                values += self._facts.stored(body, key)
-        return values

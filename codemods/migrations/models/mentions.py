@@ -1,33 +1,37 @@
 """Find retired names by their spelling, as a check on the tracer.
 
-ChatOpenAI(model="gpt-4")    # sent, by a framework
-DEFAULT = "gpt-4"            # may be the setting of a request whose model is not in sight
-PRICES = {"gpt-4": 30}       # only selects
-MODEL=gpt-4                  # in a settings file
+    ChatOpenAI(model="gpt-4")    # sent, by a framework
+    DEFAULT = "gpt-4"            # may be the setting of a request whose model is unseen
+    PRICES = {"gpt-4": 30}       # only selects
+    MODEL=gpt-4                  # in a settings file
+
+Each is a *mention*. Mentions are reported, and never edited.
 """
 
 import re
 import sys
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import libcst as cst
 
-from ...api.models import fate
+from ...api.models import describe_shutdown
 from ...python.facts import Facts
 from ...python.syntax import Node, callee_name, string
-from ...python.values import Const, Container, Unknown
+from ...python.values import Const, Container, Unknown, Value
 from ...report import Location
 from ...sources.project import Project
 from ...sources.settings import find_settings, read_text
 from ..escapes import escape_at
 from ..findings import has_ignore_comment, is_ignored, location, location_of_match
+from .model_requests import ModelRequest
 
 _FAMILIES = rb"(?:chat)?gpt-|o[134]\b|codex-|computer-|(?:text-[a-z]+|(?:code-)?davinci|babbage)-00"
 _NAME = rb"((?:%b)[\w.-]*)" % _FAMILIES
-IN_CODE = re.compile(rb"""["'](?:openai[/:])?%b\\?["']""" % _NAME)
+QUOTED_NAME = re.compile(rb"""["'](?:openai[/:])?%b\\?["']""" % _NAME)
+"""Finds what looks like the name of an OpenAI model, as a string in code that is not parsed."""
 _MODEL_KEY = re.compile(r"(?i).*(model|llm|engine)\w*")
 _MODEL_VALUE = re.compile(rb"(?i)(?:openai[/:])?%b" % _NAME)
 _MAX_SETTINGS_CHARACTERS = 100_000
@@ -56,51 +60,71 @@ class Mention(NamedTuple):
     """False if it is only a table's key, is only compared, or only picks a tokenizer."""
 
 
-def in_traced_code(
-    facts: Facts, explained: Collection[Node], requests: Collection[Node], are_all_named: bool
-) -> Iterator[Mention]:
-    """Unless the requests `are_all_named`, a name that goes out of sight may come back to one."""
+def find_mentions_in_code(facts: Facts, requests: list[ModelRequest]) -> list[Mention]:
+    """Return the retired names in the traced code, but for those that the requests name."""
     code = facts.code
+    request_calls = {request.node for request in requests}
+    request_literals: set[Node] = set()
+    for request in requests:
+        request_literals.update(request.name_literals)
+    are_all_models_seen = not any(request.has_unseen_model for request in requests)
+
+    mentions = []
     for node in code.nodes():
-        text = string(node) or ""
-        name = text.removeprefix("openai:")
-        if node in explained or not fate(name) or is_ignored(code, node):
+        text = string(node)
+        if text is None or node in request_literals:
             continue
-        uses = facts.places(Const(text, node))
-        is_sent = any(_is_given_away(facts, use, requests, are_all_named) for use in uses)
-        if are_all_named and not is_sent:
-            is_sent = any(_is_in_a_body(facts, use) for use in uses)
+        name = text.removeprefix("openai:")
+        if not describe_shutdown(name) or is_ignored(code, node):
+            continue
+        is_sent = any(
+            _is_sent(facts, use, request_calls, are_all_models_seen=are_all_models_seen)
+            for use in facts.places(Const(text, node))
+        )
+        place, _ = location(code, node)
         may_be_a_setting = not _only_selects(facts, node)
-        yield Mention(location(code, node)[0], name, is_sent, may_be_a_setting)
+        mentions.append(Mention(place, name, is_sent, may_be_a_setting))
+    return mentions
 
 
-def _is_given_away(facts: Facts, node: Node, requests: Collection[Node], by_position: bool) -> bool:
-    """Whether a name is passed, as a model, to code that is not traced."""
-    arg = facts.code.parent(node)
-    if not isinstance(arg, cst.Arg):
-        return False
-    call, escape = facts.code.parent(arg), escape_at(facts, node)
+def _is_sent(
+    facts: Facts, use: Node, request_calls: Collection[Node], *, are_all_models_seen: bool
+) -> bool:
+    """Whether this use gives a name to untraced code as its model: `ChatOpenAI(model=name)`.
+
+    Weaker signs, `Agent(name)` and `{"model": name}`, count only if `are_all_models_seen`.
+    Otherwise the name may be on its way to one of the project's own requests.
+    """
+    parent = facts.code.parent(use)
+    if not isinstance(parent, cst.Arg):
+        return are_all_models_seen and _is_model_of_escaping_dict(facts, use)
+
+    escape = escape_at(facts, use)
     if escape is None or escape.fate != "lost":
         return False
-    if call in requests or callee_name(call) in _SENDS_NOTHING:
+    call = facts.code.parent(parent)
+    if call in request_calls or callee_name(call) in _SENDS_NOTHING:
         return False
-    if arg.keyword:
-        return arg.keyword.value in _MODEL_KEYWORDS
-    return by_position and _is_from_a_package(escape.callee)
+    if parent.keyword:
+        return parent.keyword.value in _MODEL_KEYWORDS
+    return are_all_models_seen and _is_third_party(escape.callee)
 
 
-def _is_from_a_package(callee: object) -> bool:
+def _is_third_party(callee: Value | None) -> bool:
+    """Whether a function is from a known package outside the standard library."""
     if not isinstance(callee, Unknown) or not isinstance(callee.root, str):
         return False
     return callee.root not in ("?", "") and callee.root not in sys.stdlib_module_names
 
 
-def _is_in_a_body(facts: Facts, node: Node) -> bool:
+def _is_model_of_escaping_dict(facts: Facts, node: Node) -> bool:
+    """Whether a node is the `name` in a `{"model": name}` that untraced code may get hold of."""
     item = facts.code.parent(node)
-    if not (isinstance(item, cst.DictElement) and string(item.key) == "model"):
+    if not isinstance(item, cst.DictElement) or string(item.key) != "model":
         return False
     body = Container(facts.code.parent(item), "dict")
-    return "choices" not in facts.keys(body) and facts.has_escaped(body)
+    is_reply = "choices" in facts.keys(body)
+    return not is_reply and facts.has_escaped(body)
 
 
 def _only_selects(facts: Facts, literal: Node) -> bool:
@@ -115,36 +139,40 @@ def _only_selects(facts: Facts, literal: Node) -> bool:
     return isinstance(parent, (cst.Index, cst.Comparison, cst.ComparisonTarget, cst.MatchValue))
 
 
-def in_settings(project: Project) -> Iterator[Mention]:
-    """Yield the retired names that settings files give, as in `MODEL=gpt-4`."""
+def find_mentions_in_settings(project: Project) -> list[Mention]:
+    """Return the retired names that settings files give, as in `MODEL=gpt-4`."""
 
     @cache
-    def lines_of(path: Path) -> list[str]:
+    def read_lines(path: Path) -> list[str]:
+        """Return no lines for a file that seems to be a log of replies, and not settings."""
         text = read_text(project, path)
-        is_log_of_replies = len(text) >= _MAX_SETTINGS_CHARACTERS or '"choices"' in text
-        if is_log_of_replies:
+        if len(text) >= _MAX_SETTINGS_CHARACTERS or '"choices"' in text:
             return []
         return text.split("\n")
 
+    mentions = []
     for setting in find_settings(project, ["model", "llm", "engine"]):
-        found = _MODEL_VALUE.match(setting.value.encode())
-        if not found or not _MODEL_KEY.fullmatch(setting.key):
+        match = _MODEL_VALUE.match(setting.value.encode())
+        if not match or not _MODEL_KEY.fullmatch(setting.key):
             continue
-        name, lines = found[1].decode(), lines_of(setting.path)
-        if fate(name) and lines and not has_ignore_comment(lines[setting.line - 1]):
-            yield Mention(Location(setting.path, setting.line, 1), name)
+        name = match[1].decode()
+        lines = read_lines(setting.path)
+        if describe_shutdown(name) and lines and not has_ignore_comment(lines[setting.line - 1]):
+            mentions.append(Mention(Location(setting.path, setting.line, 1), name))
+    return mentions
 
 
-def first_in_each(project: Project, paths: Iterable[Path]) -> list[Mention]:
-    """Return the first retired name in each of some files that are not traced."""
+def find_first_mentions(project: Project, paths: Iterable[Path]) -> list[Mention]:
+    """Return the first retired name in each of these Python files, without parsing them."""
     mentions = []
     for path in paths:
         data = project.data(path)
-        for found in IN_CODE.finditer(data):
-            name, line = found[1].decode(), _line_at(data, found.start())
+        for match in QUOTED_NAME.finditer(data):
+            name = match[1].decode()
+            line = _line_at(data, match.start())
             is_comment = line.lstrip(' \t"').startswith("#")  # in a notebook, after a quote
-            if fate(name) and not is_comment and not has_ignore_comment(line):
-                mentions.append(Mention(location_of_match(path, found), name))
+            if describe_shutdown(name) and not is_comment and not has_ignore_comment(line):
+                mentions.append(Mention(location_of_match(path, match), name))
                 break
     return sorted(mentions)
 

@@ -1,65 +1,116 @@
-"""What is left for a person, and the notes on what has changed."""
-
-from collections.abc import Iterator, Mapping
+"""Turn the decisions into findings: what is left for a person, and notes on what has changed."""
 
 from ...api import models
+from ...api.models import Model
 from ...report import Finding, Remark
 from ..findings import located, location
 from . import keys
-from .deciding import Verdict
-from .goal import Goal
-from .survey import Asking
+from .deciding import Decisions
+from .model_requests import ModelRequest
+from .switch import ModelSwitch
 
-_SOURCES_SHOWN = 3
+_MAX_SOURCES_SHOWN = 3
 
 
-def left(goal: Goal, verdicts: Mapping[Asking, Verdict]) -> Iterator[Finding]:
-    for asking, verdict in verdicts.items():
-        start = location(goal.code, asking.request.node)[0]
-        yield from located(goal.code, verdict.blockers, start)
-        for source in goal.sources(asking)[:_SOURCES_SHOWN] if verdict.blockers else ():
+def add_notes(switch: ModelSwitch, decisions: Decisions) -> None:
+    """Add to the verdict of each request that changes what a person should check about it."""
+    for request, decision in decisions.items():
+        verdict = decision.verdict
+        if verdict.fate == "left":
+            continue
+        is_bridged = verdict.fate == "bridged"
+        verdict.notes += _notes_on_names(switch, request, is_bridged=is_bridged)
+        if switch.new_model is None:
+            reason = f"nothing is known of {switch.new_name}, so no key changes"
+            verdict.notes.append(Remark("unknown-model", request.node, reason))
+        elif is_bridged:
+            verdict.notes += _notes_on_dropped_keys(switch, request, switch.new_model)
+
+
+def report_left(switch: ModelSwitch, decisions: Decisions) -> list[Finding]:
+    """Return why requests are left, and the retired names that go to untraced requests."""
+    findings = []
+    for request, decision in decisions.items():
+        if decision.verdict.fate != "left":
+            continue
+        request_place, _ = location(switch.code, request.node)
+        findings += located(switch.code, decision.verdict.blockers, request_place)
+        for source in switch.possible_sources(request)[:_MAX_SOURCES_SHOWN]:
             reason = f"it may be {source.name}, from here"
-            yield Finding(source.location, "model-elsewhere", reason, start)
-    for mention in (*(m for m in goal.found.mentions if m.is_sent), *goal.found.unread):
-        if mention.name != goal.name and mention.location.path in goal.project.chosen:
+            findings.append(Finding(source.location, "model-elsewhere", reason, request_place))
+
+    sent_mentions = [mention for mention in switch.inventory.mentions if mention.is_sent]
+    for mention in sent_mentions + switch.inventory.untraced_mentions:
+        if mention.name != switch.new_name and mention.location.path in switch.project.chosen:
             reason = f"{mention.name} is named for a request that is not followed"
-            yield Finding(mention.location, "other-request", reason)
+            findings.append(Finding(mention.location, "other-request", reason))
+    return findings
 
 
-def notes(goal: Goal, verdicts: Mapping[Asking, Verdict]) -> list[Finding]:
-    done = [(asking, verdict) for asking, verdict in verdicts.items() if not verdict.blockers]
-    remarks = [remark for each in done for remark in _on_a_change(goal, *each)]
-    for asking in (each for each in goal.found.askings if "openai" not in each.hosts):
-        if "azure" in asking.hosts or any(map(goal.replaces, asking.literals.values())):
-            host = "Azure" if "azure" in asking.hosts else "another host"
-            reason = f"this goes to {host}, so its model is left alone"
-            remarks.append(Remark("other-host", asking.request.node, reason))
-    found = located(goal.code, remarks)
-    for mention in goal.found.mocked if done else ():
-        found.append(Finding(mention.location, "model-source", f"this test expects {mention.name}"))
-    return [n for n in found if n.location.path in goal.project.chosen]
+def report_notes(switch: ModelSwitch, decisions: Decisions) -> list[Finding]:
+    """Return the verdicts' notes, with those on other hosts and on tests that expect old names."""
+    remarks = []
+    for decision in decisions.values():
+        remarks += decision.verdict.notes
+    remarks += _notes_on_other_hosts(switch)
+    findings = located(switch.code, remarks)
+
+    if any(decision.verdict.fate != "left" for decision in decisions.values()):
+        for mention in switch.inventory.mock_mentions:
+            reason = f"this test expects {mention.name}"
+            findings.append(Finding(mention.location, "model-source", reason))
+    return [finding for finding in findings if finding.location.path in switch.project.chosen]
 
 
-def _on_a_change(goal: Goal, asking: Asking, verdict: Verdict) -> Iterator[Remark]:
-    node = asking.request.node
-    yield from verdict.changes.notes if verdict.changes else ()
-    for literal, name in goal.retired(asking).items():
-        if not goal.replaces(name):
-            yield Remark("model-source", literal, f"`{name}` was taken for a placeholder")
-        elif asking.has_unseen_model and not verdict.is_bridged:
-            reason = f"only this default changes, and the request's keys now suit {goal.name}"
-            yield Remark("model-source", literal, reason)
-    if len(names := dict.fromkeys(goal.retired(asking).values())) > 1:
-        yield Remark("model-source", node, f"{' and '.join(names)} are now the same model")
-    if goal.model is None:
-        yield Remark("unknown-model", node, f"nothing is known of {goal.name}, so no key changes")
-    elif verdict.is_bridged:
-        given, is_on_chat = (
-            keys.keys_of(goal.facts, asking.request),
-            not goal.needs_responses(asking),
-        )
-        effort = models.effort_for(goal.model, given, None, is_on_chat)
-        refused = set(models.refused_keys(goal.model, effort)) - {"max_tokens", "n"}
-        if lost := ", ".join(f"`{key}`" for key in dict.fromkeys(given) if key in refused):
-            reason = f"the bridge leaves out {lost}, which {goal.name} refuses"
-            yield Remark("changed-key", node, reason)
+def _notes_on_names(
+    switch: ModelSwitch, request: ModelRequest, *, is_bridged: bool
+) -> list[Remark]:
+    """Note a replaced placeholder, a replaced default, and two names that have become one."""
+    notes = []
+    replaced = switch.names_to_replace(request)
+    for literal, name in replaced.items():
+        if not switch.replaces(name):
+            notes.append(Remark("model-source", literal, f"`{name}` was taken for a placeholder"))
+        elif request.has_unseen_model and not is_bridged:
+            reason = f"only this default changes, and the request's keys now suit {switch.new_name}"
+            notes.append(Remark("model-source", literal, reason))
+
+    distinct_names = list(dict.fromkeys(replaced.values()))
+    if len(distinct_names) > 1:
+        reason = f"{' and '.join(distinct_names)} are now the same model"
+        notes.append(Remark("model-source", request.node, reason))
+    return notes
+
+
+def _notes_on_dropped_keys(
+    switch: ModelSwitch, request: ModelRequest, model: Model
+) -> list[Remark]:
+    """Note the keys that the bridge will leave out of a request at run time."""
+    request_keys = keys.list_keys(switch.facts, request)
+    stays_on_chat = not switch.needs_responses(request)
+    effort = models.effort_for(model, request_keys, asked=None, on_chat=stays_on_chat)
+    # The bridge renames `max_tokens`, and a request that is seen to have `n=2` is not bridged.
+    refused = set(models.refused_keys(model, effort)) - {"max_tokens", "n"}
+    dropped = [key for key in dict.fromkeys(request_keys) if key in refused]
+    if not dropped:
+        return []
+    listed = ", ".join(f"`{key}`" for key in dropped)
+    reason = f"the bridge leaves out {listed}, which {switch.new_name} refuses"
+    return [Remark("changed-key", request.node, reason)]
+
+
+def _notes_on_other_hosts(switch: ModelSwitch) -> list[Remark]:
+    """Note the requests that go to Azure, or that take a retired name to some other host."""
+    notes = []
+    for request in switch.inventory.requests:
+        if "openai" in request.hosts:
+            continue
+        if "azure" in request.hosts:
+            host = "Azure"
+        elif any(switch.replaces(name) for name in request.name_literals.values()):
+            host = "another host"
+        else:
+            continue
+        reason = f"this goes to {host}, so its model is left alone"
+        notes.append(Remark("other-host", request.node, reason))
+    return notes

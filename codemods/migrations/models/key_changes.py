@@ -1,0 +1,264 @@
+"""Work out the edits to a request's keys that make the new model accept it. For gpt-6-astra:
+
+    - create(model=MODEL, messages=history, temperature=0, max_tokens=100)
+    + create(model=MODEL, messages=history, max_completion_tokens=25100)
+
+A *cap* is a key that limits the tokens of an answer. Reasoning counts against it, so it is raised.
+"""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import libcst as cst
+
+from ...api import models
+from ...api.models import Model
+from ...api.requests import Request
+from ...edits.draft import Draft
+from ...edits.splicing import CannotEdit
+from ...python.facts import Facts
+from ...python.syntax import Node, literal, string
+from ...python.values import Const, Entry, Value
+from ...report import Remark
+from .. import entries
+from .keys import RUN_TIME_EFFORT, find_asked_effort, list_keys, sends_key
+
+_ONLY_ONE_ANSWER = "the new model gives one answer, but this may ask for more"
+_NEW_CAP = "max_completion_tokens"
+_EFFECTS_OF_REMOVAL = {
+    "stop": "answers no longer end at these strings",
+    "reasoning_effort": "this model does not reason",
+    "logprobs": "replies no longer have log probabilities",
+    "top_logprobs": "replies no longer have log probabilities",
+    "logit_bias": "tokens are no longer favoured or banned",
+    **dict.fromkeys(models.CAPS, "answers may be longer, as reasoning would have used the cap up"),
+}
+_EFFECT_ON_SAMPLING = "answers may vary more, or less"
+
+
+class NewEntry(NamedTuple):
+    after: Node
+    """The argument or dict item that it is to follow."""
+    key: str
+    value: str
+    """As source text."""
+
+
+@dataclass
+class KeyChanges:
+    """Edits to keys, kept as data so that requests which share a dict can be compared first."""
+
+    new_keys: dict[Entry, str] = field(default_factory=dict)
+    new_values: dict[Entry, str] = field(default_factory=dict)
+    """As source text."""
+    removed: list[Entry] = field(default_factory=list)
+    added: list[NewEntry] = field(default_factory=list)
+    notes: list[Remark] = field(default_factory=list)
+
+    def touched_nodes(self) -> list[Node]:
+        """Return the arguments, dict items and assignments that change, or get a new neighbour."""
+        changed = [*self.new_keys, *self.new_values, *self.removed]
+        return [entry.holder for entry in changed] + [entry.after for entry in self.added]
+
+    def merge(self, other: "KeyChanges") -> None:
+        """Take on another request's edits, but not its notes."""
+        self.new_keys |= other.new_keys
+        self.new_values |= other.new_values
+        self.removed += other.removed
+        self.added += other.added
+
+    def apply(self, facts: Facts, draft: Draft) -> None:
+        for entry, key in self.new_keys.items():
+            draft.rename(entry.key_node, key)
+        for entry, value in self.new_values.items():
+            draft.replace(entry.value, draft.styled(entry.value, value))
+
+        items_after: dict[Node, list[str]] = {}
+        for new in dict.fromkeys(self.added):
+            item = draft.item(new.after, new.key, draft.styled(new.after, new.value))
+            items_after.setdefault(new.after, []).append(item)
+        for neighbour, items in items_after.items():
+            draft.add_items(neighbour, *items)
+
+        entries.remove(facts, draft, self.removed)
+
+
+def plan_key_changes(
+    facts: Facts, request: Request, model: Model, *, is_sdk_old: bool, old_model_reasons: bool
+) -> KeyChanges:
+    """Return the changes with which `model` accepts a request, or raise `CannotEdit`.
+
+    With `is_sdk_old`, the SDK has no keyword for the new keys, so they go in `extra_body`.
+    """
+    if entries.has_unseen_keys(facts, request.bodies):
+        raise CannotEdit(request.node, "some of this request's keys cannot be seen")
+    asked_effort = find_asked_effort(facts, request)
+    if asked_effort == RUN_TIME_EFFORT:
+        raise CannotEdit(request.node, "its reasoning effort is chosen at run time")
+
+    # If the request reasons already, its cap allows for that and has no say in the new effort.
+    reasons_already = old_model_reasons or asked_effort not in (None, "none", "minimal")
+    sent_keys = [key for key in list_keys(facts, request) if sends_key(facts, request, key)]
+    if reasons_already:
+        sent_keys = [key for key in sent_keys if key not in models.CAPS]
+    is_on_chat = request.client != "responses"
+    effort = models.effort_for(model, sent_keys, asked_effort, on_chat=is_on_chat)
+    refused_keys = models.refused_keys(model, effort)
+    starts_reasoning = models.reasons(model, effort) and not reasons_already
+
+    builder = _KeyChangeBuilder(facts, request, is_sdk_old=is_sdk_old)
+    for key in refused_keys:
+        if key not in models.CAPS:
+            builder.remove_key(key)
+    for key in models.CAPS:
+        if key in refused_keys or starts_reasoning:
+            builder.adapt_cap(key, needs_room=starts_reasoning)
+    if effort and effort != asked_effort:
+        builder.set_effort(effort)
+    return builder.finish()
+
+
+def check_bridge_can_drop_n(facts: Facts, request: Request) -> None:
+    """Raise `CannotEdit` for a request that is seen to ask for several answers, as `n=3` does."""
+    for entry in facts.entries(request.bodies, "n"):
+        for value in facts.values(entry.value):
+            if isinstance(value, Const) and not _means_one_answer(value):
+                raise CannotEdit(entry.holder, _ONLY_ONE_ANSWER)
+
+
+def _means_one_answer(value_of_n: Value) -> bool:
+    return isinstance(value_of_n, Const) and value_of_n.value in (1, None)
+
+
+def _is_none(value: Value) -> bool:
+    return isinstance(value, Const) and value.value is None
+
+
+class _KeyChangeBuilder:
+    """Collects the changes to one request. Any step may raise `CannotEdit`."""
+
+    def __init__(self, facts: Facts, request: Request, *, is_sdk_old: bool) -> None:
+        self._facts = facts
+        self._request = request
+        self._is_sdk_old = is_sdk_old
+        self._keys = list_keys(facts, request)
+        self._changes = KeyChanges()
+        self._to_add: dict[str, str] = {}
+        """New keys with the source text of their values. `finish` finds a place for them."""
+
+    def remove_key(self, key: str) -> None:
+        for entry in self._editable_entries(key):
+            self._remove_entry(entry)
+
+    def adapt_cap(self, key: str, *, needs_room: bool) -> None:
+        """Give a cap its current name and, with `needs_room`, enough tokens to reason."""
+        for entry in self._editable_entries(key):
+            if needs_room:
+                tokens = literal(entry.value)
+                if type(tokens) is not int:  # `max_tokens=limit` has no number to raise
+                    self._remove_entry(entry)
+                    continue
+                if tokens < models.REASONING_ROOM:
+                    self._changes.new_values[entry] = str(tokens + models.REASONING_ROOM)
+                    self._add_note(
+                        entry.holder, "the cap is raised, because reasoning counts against it"
+                    )
+            if key == "max_tokens":
+                self._rename_max_tokens(entry)
+
+    def set_effort(self, effort: str) -> None:
+        node = self._request.node
+        existing = self._editable_entries("reasoning_effort")
+        if "reasoning" in self._keys or any(string(entry.value) is None for entry in existing):
+            raise CannotEdit(node, f'its reasoning effort must become "{effort}"')
+        for entry in existing:
+            self._changes.new_values[entry] = f'"{effort}"'
+        if self._request.client == "responses":
+            self._to_add["reasoning"] = f'{{"effort": "{effort}"}}'
+        elif not existing:
+            self._to_add["reasoning_effort"] = f'"{effort}"'
+        self._add_note(node, f'the reasoning effort is "{effort}", which the other keys need')
+
+    def finish(self) -> KeyChanges:
+        """Find a place for the new keys, and return all the changes."""
+        if not self._to_add:
+            return self._changes
+        if self._request.client == "http":
+            model_entries = self._facts.entries(self._request.bodies, "model")
+            self._add_after([entry.holder for entry in model_entries], self._to_add)
+        elif self._is_sdk_old:
+            self._add_to_extra_body()
+        else:
+            self._add_as_arguments(self._to_add)
+        return self._changes
+
+    def _editable_entries(self, key: str) -> list[Entry]:
+        return entries.own_entries(self._facts, self._request.node, self._request.bodies, key)
+
+    def _add_note(self, node: Node, reason: str) -> None:
+        self._changes.notes.append(Remark("changed-key", node, reason))
+
+    def _remove_entry(self, entry: Entry) -> None:
+        """Remove an entry, with a note if that can change the answers."""
+        values = self._facts.values(entry.value)
+        if entry.key == "n" and not all(map(_means_one_answer, values)):
+            raise CannotEdit(entry.holder, _ONLY_ONE_ANSWER)
+        self._changes.removed.append(entry)
+
+        is_always_none = bool(values) and all(map(_is_none, values))
+        if entry.key != "n" and not is_always_none:
+            effect = _EFFECTS_OF_REMOVAL.get(entry.key, _EFFECT_ON_SAMPLING)
+            self._add_note(entry.holder, f"`{entry.key}` is removed: {effect}")
+
+    def _rename_max_tokens(self, entry: Entry) -> None:
+        if _NEW_CAP in self._keys or (self._is_sdk_old and not self._can_move_to_extra_body(entry)):
+            raise CannotEdit(entry.holder, f"`max_tokens` cannot simply become `{_NEW_CAP}` here")
+        if not self._is_sdk_old:
+            self._changes.new_keys[entry] = _NEW_CAP
+            return
+        raised_cap = self._changes.new_values.pop(entry, None)
+        self._to_add[_NEW_CAP] = raised_cap or self._facts.code.source(entry.value)
+        self._changes.removed.append(entry)
+
+    def _can_move_to_extra_body(self, entry: Entry) -> bool:
+        """Whether an entry is an argument of the request itself, with no string in its value.
+
+        The quotes of new text are restyled, which could spoil a value such as `limits["it's"]`.
+        """
+        code = self._facts.code
+        if code.parent(entry.holder) is not self._request.node:
+            return False
+        return not any(isinstance(node, cst.BaseString) for node in code.inside(entry.value))
+
+    def _add_to_extra_body(self) -> None:
+        """Add the new keys to the request's own `extra_body={...}`, or give it one."""
+        match self._facts.entries(self._request.bodies, "extra_body"):
+            case []:
+                items = ", ".join(f'"{key}": {value}' for key, value in self._to_add.items())
+                self._add_as_arguments({"extra_body": "{" + items + "}"})
+            case [Entry(holder=argument, value=cst.Dict(elements=[*_, last_item]))] if (
+                argument in self._request.node.args
+            ):
+                self._add_after([last_item], self._to_add)
+            case _:
+                raise self._no_place_for(self._to_add)
+
+    def _add_as_arguments(self, items: dict[str, str]) -> None:
+        """Add items after the last of the request's arguments that is not removed."""
+        removed = {entry.holder for entry in self._changes.removed}
+        kept: list[Node] = [arg for arg in self._request.node.args if arg not in removed]
+        self._add_after(kept[-1:], items)
+
+    def _add_after(self, neighbours: list[Node], items: dict[str, str]) -> None:
+        """Add all the items after each neighbour, which must be an argument or a dict item."""
+        if not neighbours:
+            raise self._no_place_for(items)
+        for neighbour in neighbours:
+            if not isinstance(neighbour, (cst.Arg, cst.DictElement)):  # body["model"] = name
+                raise self._no_place_for(items)
+            for key, value in items.items():
+                self._changes.added.append(NewEntry(neighbour, key, value))
+
+    def _no_place_for(self, items: dict[str, str]) -> CannotEdit:
+        first_key = next(iter(items))
+        return CannotEdit(self._request.node, f"there is no place to add `{first_key}`")

@@ -1,0 +1,151 @@
+"""What the switch to a new model requires of each request. With `--model gpt-6-astra`:
+
+    create(model="gpt-4")                  # must change: the name is retired
+    create(model="gpt-4", tools=TOOLS)     # must also move to the Responses API
+    create(model=os.environ["MODEL"])      # must change, but its model is set elsewhere
+    create(model="gpt-6-astra", stop=".")  # must change: this model refuses `stop`
+    create(model="gpt-6-luna")             # stays: the name is current
+
+Whether and how that can be done is for deciding.py.
+"""
+
+from ...api import models
+from ...python.syntax import Node, keyword, string
+from ...sources.pins import Pin, Pins
+from ...sources.project import Project
+from .. import entries
+from . import bridging, keys
+from .inventory import Inventory
+from .mentions import Mention
+from .model_requests import ModelRequest
+
+
+class ModelSwitch:
+    """The switch of one project to one model. It answers questions and changes nothing."""
+
+    def __init__(self, project: Project, inventory: Inventory, new_name: str) -> None:
+        self.project = project
+        self.inventory = inventory
+        self.facts = inventory.facts
+        self.code = inventory.facts.code
+        self.new_name = new_name
+        self.new_model = models.model_named(new_name)
+        """None if the table of models does not have it."""
+        self.carriers: set[Node] = set()
+        """The calls that are given a request's keys, and so may be given its model's name."""
+        self._api_places: dict[ModelRequest, set[Node]] = {}
+        for request in inventory.requests:
+            self.carriers.update(request.carriers)
+            self._api_places[request] = set(bridging.find_api_choices(self.facts, request))
+        self._sdk_pins = Pins(project, "openai")
+        self._has_real_name = _has_real_model_name(inventory)
+
+    def replaces(self, name: str) -> bool:
+        """Whether the new model is to take the place of the model with this name."""
+        return models.is_replaceable(name) and name.removeprefix("openai/") != self.new_name
+
+    def names_to_replace(self, request: ModelRequest) -> dict[Node, str]:
+        """Return a request's retired names and placeholders, by the literal that each is in."""
+        names = {}
+        for literal, name in request.name_literals.items():
+            if self.replaces(name):
+                names[literal] = name
+
+        # In a project that names no real model, `model="mine"` is all that the flag can mean.
+        if not self._has_real_name and request.client != "litellm":
+            argument = keyword(request.node, "model")
+            word = string(argument)
+            if argument and word and models.is_placeholder(word) and word != self.new_name:
+                names[argument] = word
+        return names
+
+    def possible_sources(self, request: ModelRequest) -> list[Mention]:
+        """Return the mentions that an unseen model may come from, such as a line in `.env`."""
+        if not request.has_unseen_model:
+            return []
+        sources = []
+        for mention in self.inventory.mentions + self.inventory.untraced_mentions:
+            if self.replaces(mention.name) and mention.may_be_a_setting:
+                sources.append(mention)
+        return sources
+
+    def is_model_set_elsewhere(self, request: ModelRequest) -> bool:
+        """Whether a request may still get a retired model once its literals are replaced.
+
+        That is so for `os.environ["MODEL"]`. For `os.getenv("MODEL", "gpt-4")`, it is so only if
+        the project mentions a retired name somewhere else.
+        """
+        if not request.has_unseen_model:
+            return False
+        return not request.name_literals or bool(self.possible_sources(request))
+
+    def must_change(self, request: ModelRequest) -> bool:
+        if "openai" not in request.hosts or request.is_ignored:
+            return False
+        paths = [self.code.path(node) for node in (request.node, *request.name_literals)]
+        if self.project.chosen.isdisjoint(paths):
+            return False
+        if request.bridged_model:
+            bridged_name = string(request.bridged_model)
+            return bridged_name is not None and bridged_name != self.new_name
+        if self._is_refused_under_new_name(request) or self.names_to_replace(request):
+            return True
+        return self.is_model_set_elsewhere(request)
+
+    def _is_refused_under_new_name(self, request: ModelRequest) -> bool:
+        """Whether a request names the new model already, but in a way that the model refuses."""
+        if self.new_model is None or request.is_bridged_to_responses:
+            return False
+        if self.new_name not in request.name_literals.values():
+            return False
+        if keys.find_refused_keys(self.facts, request, self.new_model):
+            return True
+        return self.needs_responses(request)
+
+    def requests_moving_with(self, request: ModelRequest) -> list[ModelRequest]:
+        """Return a request and all others that would move to the Responses API with it.
+
+        After `create = client.chat.completions.create`, those are all the calls of `create`.
+        """
+        own_places = self._api_places[request]
+        group = []
+        for other, places in self._api_places.items():
+            if other is request or not places.isdisjoint(own_places):
+                group.append(other)
+        return group
+
+    def needs_responses(self, request: ModelRequest) -> bool:
+        """Whether a request must move to the Responses API, and has not done so yet."""
+        if self.new_model is None:
+            return False
+        if request.is_bridged_to_responses or request.client == "responses":
+            return False
+        if any(self._may_offer_tools(other) for other in self.requests_moving_with(request)):
+            return models.needs_responses(self.new_model, keys=["tools"])
+        return models.needs_responses(self.new_model, keys=[])
+
+    def _may_offer_tools(self, request: ModelRequest) -> bool:
+        if keys.offers_tools(self.facts, request):
+            return True
+        return entries.has_unseen_keys(self.facts, request.bodies)
+
+    def pins_below(self, request: ModelRequest, version: str) -> list[Pin]:
+        """Return the pins that hold a request's SDK below a version.
+
+        `openai==0.28` is not one of them: code that calls the current SDK is not run with it.
+        """
+        if request.client not in ("sdk", "helper"):
+            return []
+        pins = self._sdk_pins.nearest(self.code.path(request.node))
+        return [pin for pin in pins if pin.allows_from("1") and not pin.allows_from(version)]
+
+
+def _has_real_model_name(inventory: Inventory) -> bool:
+    """Whether a project names any model by more than a placeholder."""
+    if inventory.mentions or inventory.untraced_mentions:
+        return True
+    for request in inventory.requests:
+        for name in request.name_literals.values():
+            if not models.is_placeholder(name):
+                return True
+    return False
