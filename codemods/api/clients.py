@@ -51,6 +51,8 @@ class Assignment(NamedTuple):
 
 @dataclass(frozen=True)
 class ClientSetup:
+    """All that a program may have told one client."""
+
     hosts: set[Host]
     """Where its requests may go. An address that is not spelled out counts as OpenAI's."""
     api_types: set[ApiType | None]
@@ -60,10 +62,16 @@ class ClientSetup:
     assignments: Sequence[Assignment]
 
     def assigned(self, name: str) -> list[Assignment]:
-        return [each for each in self.assignments if each.name == name]
+        """Return the assignments to one option, such as `api_key`."""
+        return _with_name(self.assignments, name)
 
 
 class Clients:
+    """Works out the setup of the clients in one project.
+
+    Methods take a node, `near`, since a project's scripts may each set their client up differently.
+    """
+
     def __init__(self, project: Project, facts: Facts) -> None:
         self._project = project
         self._facts = facts
@@ -83,8 +91,10 @@ class Clients:
             if callee.root == "openai" or callee_name(call) in _CLASSES:
                 return [self.made_by(call)]
         # The client is not followed, so it may be any that the files around make.
-        constructors = self._in_force(self._constructors, near)
-        return [self.made_by(call) for call in constructors] or [self.of_module("openai", near)]
+        constructors = self._keep_in_force(self._constructors, near)
+        if constructors:
+            return [self.made_by(call) for call in constructors]
+        return [self.of_module("openai", near)]
 
     def made_by(self, call: cst.Call) -> ClientSetup:
         """Return the setup of the client that a call such as `OpenAI(...)` makes."""
@@ -92,12 +102,10 @@ class Clients:
         for client in self._facts.values(call):
             assignments += self._assignments.get(client, ())
         if self._is_azure_class(call):
-            return ClientSetup(
-                {"azure"}, {"azure"}, [self._given(call, "api_version")], assignments
-            )
-        addresses = self._given(call, "base_url") + self._addresses(assignments)
-        hosts = hosts_at(addresses) or self._hosts_by_environment(call)
-        return ClientSetup(hosts, {"openai"}, [], assignments)
+            api_version = self._keyword_values(call, "api_version")
+            return ClientSetup({"azure"}, {"azure"}, [api_version], assignments)
+        addresses = self._keyword_values(call, "base_url") + self._assigned_addresses(assignments)
+        return ClientSetup(self._hosts_for(addresses, call), {"openai"}, [], assignments)
 
     def of_module(self, module: str, near: Node, *, from_any_file: bool = False) -> ClientSetup:
         """Return the setup of a module's own client, as it may be when `near` runs.
@@ -105,49 +113,70 @@ class Clients:
         With `from_any_file`, an assignment counts even if no import is seen to lead to it.
         """
         assignments: list[Assignment] = []
-        everywhere = self.assignments_to(module)
         for name in _OPTIONS:
-            paths = {each: self._code.path(each.target) for each in everywhere if each.name == name}
-            assignments += self._in_force(paths, near, from_any_file)
+            candidates = _with_name(self.assignments_to(module), name)
+            paths = {candidate: self._code.path(candidate.target) for candidate in candidates}
+            assignments += self._keep_in_force(paths, near, from_any_file=from_any_file)
 
-        api_types = self._api_types([each for each in assignments if each.name == "api_type"], near)
+        type_assignments = _with_name(assignments, "api_type")
+        api_types = self._possible_api_types(type_assignments, near)
         hosts: set[Host]
         if api_types == {"openai"}:
-            hosts = hosts_at(self._addresses(assignments)) or self._hosts_by_environment(near)
-            if module == "openai" and not any(each.name == "api_type" for each in assignments):
-                hosts = self._with_azure_by_environment(hosts, near)
+            hosts = self._hosts_for(self._assigned_addresses(assignments), near)
+            # Of all clients, only the `openai` module's own reads OPENAI_API_TYPE.
+            if module == "openai" and not type_assignments:
+                hosts = self._apply_api_type_variable(hosts, near)
         elif api_types <= {"azure", "azure_ad"}:
             hosts = {"azure"}
         else:
             hosts = {"azure", "openai"}
-        versions = [self._facts.values(a.value) for a in assignments if a.name == "api_version"]
-        return ClientSetup(hosts, api_types, versions, assignments)
+
+        api_versions = []
+        for assignment in _with_name(assignments, "api_version"):
+            api_versions.append(self._facts.values(assignment.value))
+        return ClientSetup(hosts, api_types, api_versions, assignments)
 
     def assignments_to(self, module: str) -> list[Assignment]:
+        """Return the assignments to a module's options, in all the traced files."""
         return self._assignments.get(Unknown((module,)), [])
 
-    def _api_types(self, assignments: list[Assignment], near: Node) -> set[ApiType | None]:
+    def _possible_api_types(self, assignments: list[Assignment], near: Node) -> set[ApiType | None]:
+        """Return what `api_type` may be when `near` runs, given the assignments to it."""
         code = self._code
         block = block_of(code, near)
-        beside = [each for each in assignments if block_of(code, each.target) is block]
-        if beside and code.is_store(near):  # the settings of one block belong together
-            return {api_type_of(self._facts.values(each.value)) for each in beside}
-        # One in the same block overrides the rest, but for those in branches of that block.
-        inside = [each for each in assignments if code.holds(block, each.target)]
-        if any(has_run(code, each.target, near) for each in beside):
-            assignments = inside
-        types = {api_type_of(self._facts.values(each.value)) for each in assignments}
-        if not any(has_run(code, each.target, near) for each in assignments):
-            types.add("openai")
-        return types
+        in_same_block = []
+        within_block = []  # those, and the ones in the block's branches and loops
+        for assignment in assignments:
+            if block_of(code, assignment.target) is block:
+                in_same_block.append(assignment)
+            if code.holds(block, assignment.target):
+                within_block.append(assignment)
+
+        # `openai.api_base = url` goes with the `api_type` of its block, even with one below it.
+        if in_same_block and code.is_store(near):
+            return self._assigned_api_types(in_same_block)
+        # One that has run in the same block overrides any from outside the block.
+        if self._has_any_run(in_same_block, near):
+            return self._assigned_api_types(within_block)
+        api_types = self._assigned_api_types(assignments)
+        if not self._has_any_run(assignments, near):
+            api_types.add("openai")  # the default
+        return api_types
+
+    def _assigned_api_types(self, assignments: list[Assignment]) -> set[ApiType | None]:
+        return {api_type_of(self._facts.values(assignment.value)) for assignment in assignments}
+
+    def _has_any_run(self, assignments: list[Assignment], near: Node) -> bool:
+        return any(has_run(self._code, assignment.target, near) for assignment in assignments)
 
     def _is_azure_class(self, call: cst.Call) -> bool:
+        """Whether a call is to `AzureOpenAI` or its async twin, under any name."""
         for value in self._facts.values(call.func):
             if isinstance(value, Unknown) and value.path[-1] in _AZURE_CLASSES:
                 return True
         return callee_name(call) in _AZURE_CLASSES
 
-    def _given(self, call: cst.Call, name: str) -> list[Value]:
+    def _keyword_values(self, call: cst.Call, name: str) -> list[Value]:
         """Return what a call passes for a keyword, by name or through `**`."""
         values = list(self._facts.values(keyword(call, name)))
         for arg in call.args:
@@ -156,36 +185,47 @@ class Clients:
                     values += self._facts.lookup(options, name)
         return values
 
-    def _addresses(self, assignments: Iterable[Assignment]) -> list[Value]:
+    def _assigned_addresses(self, assignments: Iterable[Assignment]) -> list[Value]:
         values: list[Value] = []
         for assignment in assignments:
             if assignment.name in ADDRESS_OPTIONS:
                 values += self._facts.values(assignment.value)
         return values
 
-    def _hosts_by_environment(self, near: Node) -> set[Host]:
+    def _hosts_for(self, addresses: list[Value], near: Node) -> set[Host]:
+        """Return the hosts that a client's addresses spell out, or else the environment's."""
+        if hosts := hosts_at(addresses):
+            return hosts
         variables = self._variables_in_force((NEW_ADDRESS, OLD_ADDRESS), near)
-        hosts = hosts_at([value for variable in variables for value in variable.values])
-        if not hosts or not any(map(self._is_in_every_run, variables)):
+        values: list[Value] = []
+        for variable in variables:
+            values += variable.values
+        hosts = hosts_at(values)
+        if not hosts or not self._is_any_always_set(variables):
             hosts.add("openai")
         return hosts
 
-    def _with_azure_by_environment(self, hosts: set[Host], near: Node) -> set[Host]:
-        """Of all clients, only the module's own reads OPENAI_API_TYPE."""
+    def _apply_api_type_variable(self, hosts: set[Host], near: Node) -> set[Host]:
+        """Return the hosts as they are once `OPENAI_API_TYPE=azure` is taken into account."""
         variables = self._variables_in_force((API_TYPE,), near)
-        for_azure = [v for v in variables if api_type_of(v.values) in ("azure", "azure_ad")]
-        if not for_azure:
+        api_types = [api_type_of(variable.values) for variable in variables]
+        says_azure = [api_type in ("azure", "azure_ad") for api_type in api_types]
+        if not any(says_azure):
             return hosts
-        if for_azure == variables and any(map(self._is_in_every_run, variables)):
+        if all(says_azure) and self._is_any_always_set(variables):
             return {"azure"}
         return hosts | {"azure"}
 
     def _variables_in_force(self, names: Sequence[str], near: Node) -> list[Variable]:
-        """Return those that the code sets, or else the nearest folder's settings files."""
-        in_code = {v: v.path for v in self.variables.in_code if v.name in names and v.values}
-        spelled = {v: path for v, path in in_code.items() if v.text or hosts_at(v.values)}
-        if found := self._in_force(spelled, near):
-            return found
+        """Return where the code sets these variables, or else where the nearest settings do."""
+        paths = {}
+        for variable in self.variables.in_code:
+            # `os.environ[NAME] = config.url` tells nothing, so it does not hide the settings.
+            if variable.name in names and (variable.text or hosts_at(variable.values)):
+                paths[variable] = variable.path
+        if in_code := self._keep_in_force(paths, near):
+            return in_code
+
         by_folder: dict[Path, list[Variable]] = {}
         for variable in self.variables.in_settings:
             if variable.name in names and variable.values and not is_template(variable.path):
@@ -195,17 +235,23 @@ class Clients:
                 return by_folder[folder]
         return []
 
-    def _is_in_every_run(self, variable: Variable) -> bool:
-        """Another settings file, such as `.env.staging`, is for only some runs."""
-        return variable.path.name == ".env" or variable.path in self._code.modules
+    def _is_any_always_set(self, variables: list[Variable]) -> bool:
+        """Whether one is set in the code or in `.env`. A `.env.staging` is for only some runs."""
+        for variable in variables:
+            if variable.path.name == ".env" or variable.path in self._code.modules:
+                return True
+        return False
 
-    def _in_force(
-        self, paths: Mapping[Item, Path], near: Node, from_any_file: bool = False
+    def _keep_in_force(
+        self, paths: Mapping[Item, Path], near: Node, *, from_any_file: bool = False
     ) -> list[Item]:
-        """Scripts each have their own setup, so another file's counts only if this has none."""
+        """Of some pieces of setup, each given with its file, return those that apply at `near`.
+
+        Scripts each have their own setup, so another file's counts only if this one has none.
+        """
         here = self._code.path(near)
-        if own := [item for item, path in paths.items() if path == here]:
-            return own
+        if in_this_file := [item for item, path in paths.items() if path == here]:
+            return in_this_file
         if from_any_file:
             return list(paths)
         return [item for item, path in paths.items() if self._may_run_with(here, path)]
@@ -226,16 +272,17 @@ class Clients:
 
     @cached_property
     def _constructors(self) -> dict[cst.Call, Path]:
-        found = {}
+        """The calls such as `OpenAI(...)`, each with its file."""
+        constructors = {}
         for call, _ in self._facts.calls():
             if isinstance(call, cst.Call) and callee_name(call) in _CLASSES:
-                found[call] = self._code.path(call)
-        return found
+                constructors[call] = self._code.path(call)
+        return constructors
 
     @cached_property
     def _assignments(self) -> dict[Value, list[Assignment]]:
         """The assignments to the options of each module and client."""
-        found: dict[Value, list[Assignment]] = {}
+        by_owner: dict[Value, list[Assignment]] = {}
         for node in self._code.nodes():
             if not isinstance(node, cst.Attribute) or not self._code.is_store(node):
                 continue
@@ -243,14 +290,21 @@ class Clients:
             if node.attr.value in _OPTIONS and isinstance(statement, cst.Assign):
                 assignment = Assignment(node.attr.value, node, statement.value)
                 for owner in self._facts.values(node.value):
-                    found.setdefault(owner, []).append(assignment)
-        return found
+                    by_owner.setdefault(owner, []).append(assignment)
+        return by_owner
+
+
+def _with_name(assignments: Iterable[Assignment], name: str) -> list[Assignment]:
+    return [assignment for assignment in assignments if assignment.name == name]
 
 
 def api_type_of(values: Values) -> ApiType | None:
     """Return the type of API that a value of `api_type` names, if it is one string."""
     spellings = {string_of(value) for value in values}
-    if len(spellings) != 1 or (spelling := spellings.pop()) is None:
+    if len(spellings) != 1:
+        return None
+    [spelling] = spellings
+    if spelling is None:
         return None
     if spelling.lower() in ("azure_ad", "azuread"):
         return "azure_ad"
@@ -271,10 +325,15 @@ def host_of(address: str) -> Host | None:
 
 
 def hosts_at(addresses: Values) -> set[Host]:
-    """Return the hosts that these values spell out. None beside them is the default, OpenAI."""
+    """Return the hosts that these values spell out.
+
+    In `base_url=LOCAL if offline else None`, the None adds the default, which is OpenAI.
+    """
     hosts: set[Host] = set()
     for value in addresses:
-        if host := host_of(string_of(source_of(value)) or ""):
+        address = string_of(source_of(value)) or ""
+        host = host_of(address)
+        if host:
             hosts.add(host)
     if hosts and NONE in addresses:
         hosts.add("openai")
@@ -282,6 +341,7 @@ def hosts_at(addresses: Values) -> set[Host]:
 
 
 def block_of(code: Code, node: Node) -> Node:
+    """Return the indented block, or the module, that a node's statement is directly in."""
     return code.parent(code.statement(node))
 
 
@@ -291,4 +351,4 @@ def has_run(code: Code, assignment: Node, use: Node) -> bool:
     if code.frame(assignment) is code.frame(use):
         is_earlier = code.order(code.statement(assignment)) < code.order(code.statement(use))
         return is_earlier and code.holds(block, use)
-    return isinstance(block, cst.Module)
+    return isinstance(block, cst.Module)  # the top level runs before any function is called

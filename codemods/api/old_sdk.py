@@ -1,7 +1,10 @@
 """The 0.x SDK: its calls, errors and replies, and what each is called now.
 
-Compared between openai 0.28.1 and 3.76.1. A `Part`'s style is `old` for the SDK's own dicts, whose
-keys are attributes too, `shallow` for a plain dict of those, and `plain` for all plain dicts.
+    openai.ChatCompletion.create    ->  client.chat.completions.create
+    openai.error.Timeout            ->  openai.APITimeoutError
+    reply["choices"][0]["message"]  ->  reply.choices[0].message
+
+Compared between openai 0.28.1 and 3.76.1.
 """
 
 import re
@@ -18,37 +21,42 @@ FLOOR = "1.109.1"
 
 
 class Endpoint(NamedTuple):
+    """What takes the place of an old function, such as `ChatCompletion.create`."""
+
     new: str
+    """The new function, as it is written after `client.`."""
     keywords: str
-    """Those that the new function takes. Others go in `extra_body`."""
+    """Those that the new function takes, with spaces between. Others go in `extra_body`."""
     positional: str = ""
-    """The names of arguments that it no longer takes by position."""
+    """The names, in order, of the arguments that only the old function takes by position."""
 
 
-_SAMPLED = (
+_TEXT_KEYS = (
     "model frequency_penalty logit_bias logprobs max_tokens n presence_penalty seed stop stream "
     "stream_options temperature top_p user"
 )
-_CHAT = (
-    f"{_SAMPLED} messages audio function_call functions max_completion_tokens metadata modalities "
-    "parallel_tool_calls prediction reasoning_effort response_format service_tier store "
+_CHAT_KEYS = (
+    f"{_TEXT_KEYS} messages audio function_call functions max_completion_tokens metadata "
+    "modalities parallel_tool_calls prediction reasoning_effort response_format service_tier store "
     "tool_choice tools top_logprobs"
 )
-_IMAGE = "model n response_format size user"
-_AUDIO = "file model prompt response_format temperature"
-_TUNING = "model training_file hyperparameters suffix validation_file"
-_SYNC = {
-    "ChatCompletion.create": Endpoint("chat.completions.create", _CHAT),
-    "Completion.create": Endpoint("completions.create", f"{_SAMPLED} prompt best_of echo suffix"),
+_IMAGE_KEYS = "model n response_format size user"
+_AUDIO_KEYS = "file model prompt response_format temperature"
+_TUNING_KEYS = "model training_file hyperparameters suffix validation_file"
+_SYNC_ENDPOINTS = {
+    "ChatCompletion.create": Endpoint("chat.completions.create", _CHAT_KEYS),
+    "Completion.create": Endpoint("completions.create", f"{_TEXT_KEYS} prompt best_of echo suffix"),
     "Embedding.create": Endpoint(
         "embeddings.create", "input model dimensions encoding_format user"
     ),
     "Moderation.create": Endpoint("moderations.create", "input model", "input model"),
-    "Image.create": Endpoint("images.generate", f"{_IMAGE} prompt quality style"),
-    "Image.create_edit": Endpoint("images.edit", f"{_IMAGE} image mask prompt", "image mask"),
-    "Image.create_variation": Endpoint("images.create_variation", f"{_IMAGE} image", "image"),
-    "Audio.transcribe": Endpoint("audio.transcriptions.create", f"{_AUDIO} language", "model file"),
-    "Audio.translate": Endpoint("audio.translations.create", _AUDIO, "model file"),
+    "Image.create": Endpoint("images.generate", f"{_IMAGE_KEYS} prompt quality style"),
+    "Image.create_edit": Endpoint("images.edit", f"{_IMAGE_KEYS} image mask prompt", "image mask"),
+    "Image.create_variation": Endpoint("images.create_variation", f"{_IMAGE_KEYS} image", "image"),
+    "Audio.transcribe": Endpoint(
+        "audio.transcriptions.create", f"{_AUDIO_KEYS} language", "model file"
+    ),
+    "Audio.translate": Endpoint("audio.translations.create", _AUDIO_KEYS, "model file"),
     "Engine.list": Endpoint("models.list", ""),
     "Model.list": Endpoint("models.list", ""),
     "Model.retrieve": Endpoint("models.retrieve", "model", "model"),
@@ -57,14 +65,20 @@ _SYNC = {
     "File.list": Endpoint("files.list", "purpose"),
     "File.retrieve": Endpoint("files.retrieve", "file_id", "file_id"),
     "File.delete": Endpoint("files.delete", "file_id", "file_id"),
-    "FineTuningJob.create": Endpoint("fine_tuning.jobs.create", _TUNING),
+    "FineTuningJob.create": Endpoint("fine_tuning.jobs.create", _TUNING_KEYS),
     "FineTuningJob.list": Endpoint("fine_tuning.jobs.list", "after limit"),
     "FineTuningJob.retrieve": Endpoint(
         "fine_tuning.jobs.retrieve", "fine_tuning_job_id", "fine_tuning_job_id"
     ),
 }
-ENDPOINTS = _SYNC | {name.replace(".", ".a"): endpoint for name, endpoint in _SYNC.items()}
-CLASSES = (*{name.partition(".")[0]: None for name in _SYNC}, "Edit", "FineTune", "Deployment")
+# The async twin of `Image.create` is `Image.acreate`.
+_ASYNC_ENDPOINTS = {name.replace(".", ".a"): new for name, new in _SYNC_ENDPOINTS.items()}
+ENDPOINTS = _SYNC_ENDPOINTS | _ASYNC_ENDPOINTS
+"""By the old function's class and name."""
+
+_CLASSES_WITH_ENDPOINTS = dict.fromkeys(name.partition(".")[0] for name in _SYNC_ENDPOINTS)
+CLASSES = (*_CLASSES_WITH_ENDPOINTS, "Edit", "FineTune", "Deployment")
+"""The old SDK's classes of requests. The last three have nothing to take their place."""
 
 ERRORS = {
     "OpenAIError": ("OpenAIError",),
@@ -79,6 +93,8 @@ ERRORS = {
     "Timeout": ("APITimeoutError",),
     "APIConnectionError": ("APIConnectionError",),
 }
+"""For each class in `openai.error`, the new classes that are raised in its place."""
+
 _STILL_THERE = frozenset({
     # In both SDKs. Those that changed their meaning have rules of their own.
     "api_key", "organization", "api_type", "api_version", "OpenAIError", "APIError", "version",
@@ -107,14 +123,19 @@ NEED_OLD_SDK = {
 }  # fmt: skip
 """Packages that call the old SDK before this version of theirs."""
 NEW_SDK_NEEDS = {"typing-extensions": "4.11", "pydantic": "1.9", "httpx": "0.23", "anyio": "3.5"}
+"""The oldest version of each package that the current SDK can be installed with."""
 ONLY_OLD_SDK = ("openai_function_call", "gpt_index")
+"""Packages that call the old SDK in every version of theirs."""
 
-LISTS = ("choices", "data", "results", "tool_calls", "segments", "words", "prompt_filter_results")
-_DICTS = re.compile(
+# The fields of replies, by what they hold.
+_LIST_FIELDS = (
+    "choices", "data", "results", "tool_calls", "segments", "words", "prompt_filter_results",
+)  # fmt: skip
+_DICT_FIELDS = re.compile(
     r"message|delta|function_call|function|usage|logprobs|categories|category_\w+|error|audio"
     r"|hyperparameters|context|content_filter_results|\w+_details"
 )
-_SCALARS = re.compile(
+_SCALAR_FIELDS = re.compile(
     r"content|role|name|arguments|text|finish_reason|index|id|object|created|model|embedding|url"
     r"|b64_json|revised_prompt|flagged|type|status|owned_by|refusal|system_fingerprint|\w+_tokens"
     r"|created_at|filename|purpose|bytes|fine_tuned_model|deleted"
@@ -127,51 +148,91 @@ def is_gone(name: str) -> bool:
 
 
 def first_use(data: bytes) -> re.Match[bytes] | None:
+    """Find the first use of the old SDK in a file's bytes."""
     # A plain search is many times quicker, and rules out most files.
-    return IN_TEXT.search(data) if b"openai" in data or b"ChatCompletion" in data else None
+    if b"openai" not in data and b"ChatCompletion" not in data:
+        return None
+    return IN_TEXT.search(data)
 
 
 def paths_in_sdk(values: Iterable[Value]) -> list[tuple[str, ...]]:
-    """Return the dotted name within the SDK of each value that is from there."""
-    return [v.names[1:] for v in values if isinstance(v, Unknown) and v.root == "openai"]
+    """Return the path of each value that is from the SDK: `("error",)` for `openai.error`."""
+    paths = []
+    for value in values:
+        if isinstance(value, Unknown) and value.root == "openai":
+            paths.append(value.names[1:])
+    return paths
 
 
 def endpoint_of(callee: Value) -> Endpoint | None:
-    if isinstance(callee, Unknown) and callee.root == "openai" and type(callee.path[-1]) is str:
-        return ENDPOINTS.get(".".join(callee.names[-2:]))
-    return None
+    """Return what takes the place of a function, if it is one of the old SDK's requests."""
+    if not isinstance(callee, Unknown) or callee.root != "openai":
+        return None
+    if not isinstance(callee.path[-1], str):  # the result of a call, as `Model.list()` is
+        return None
+    return ENDPOINTS.get(_class_and_method(callee))
 
 
 def is_async(callee: Unknown) -> bool:
-    return ".".join(callee.names[-2:]) not in _SYNC
+    """Whether one of the old SDK's requests is an async one, as `ChatCompletion.acreate` is."""
+    return _class_and_method(callee) not in _SYNC_ENDPOINTS
+
+
+def _class_and_method(callee: Unknown) -> str:
+    return ".".join(callee.names[-2:])
 
 
 def is_field(name: str) -> bool:
-    """Whether the new SDK's objects have this attribute too."""
-    return name in LISTS or bool(_DICTS.fullmatch(name) or _SCALARS.fullmatch(name))
+    """Whether a key of an old reply is an attribute of the new SDK's objects too."""
+    if name in _LIST_FIELDS:
+        return True
+    return bool(_DICT_FIELDS.fullmatch(name) or _SCALAR_FIELDS.fullmatch(name))
 
 
 class OldReplies:
-    """Kinds: `reply`, which is also a stream and its chunks, `list`, `dict`, and `any` of these."""
+    """The tracer's `Library` for the old SDK. It follows every dict and list inside a reply.
 
-    packages, adapters = ChatCompletions.packages, ChatCompletions.adapters
+    A `Part` has one of these kinds:
+
+        "reply"      a whole reply, or a stream, or one of its chunks
+        "list"       reply["choices"]
+        "dict"       reply["choices"][0]
+        "any"        any of those, as under a key that is not known
+
+    And one of these styles:
+
+        "old"        the SDK's own dict, whose keys are attributes too
+        "shallow"    a plain dict of those, as from `reply.to_dict()`
+        "plain"      plain dicts throughout, as from `reply.to_dict_recursive()`
+    """
+
+    packages = ChatCompletions.packages
+    adapters = ChatCompletions.adapters
 
     def adapted(self, callee: Unknown, adapters: Sequence[Partial]) -> Unknown:
         return callee
 
     def is_notable(self, text: str) -> bool:
-        return text.startswith("azure")
+        return text.startswith("azure")  # the values of `openai.api_type`
 
     def result(self, callee: Unknown, call: cst.Call) -> Part | None:
-        return Part(call, "reply", "old") if endpoint_of(callee) else None
+        """Return what a call gives back, if it is a request."""
+        if endpoint_of(callee) is None:
+            return None
+        return Part(call, "reply", "old")
 
     def member(self, part: Part, name: str) -> Value:
-        if _SCALARS.fullmatch(name):
+        """Return the value of `part.name` or `part["name"]`."""
+        if _SCALAR_FIELDS.fullmatch(name):
             return Unknown((part.origin, name))
-        kind = "list" if name in LISTS else "dict" if _DICTS.fullmatch(name) else "any"
-        return self._inside(part, kind)
+        if name in _LIST_FIELDS:
+            return _child_of(part, "list")
+        if _DICT_FIELDS.fullmatch(name):
+            return _child_of(part, "dict")
+        return _child_of(part, "any")
 
     def method(self, part: Part, name: str) -> Value:
+        """Return the value of `part.name()`."""
         if name in ("to_dict", "copy") and part.kind != "list":
             return self.converted(part, "dict")
         if name == "to_dict_recursive":
@@ -179,14 +240,26 @@ class OldReplies:
         if name in ("__next__", "__anext__"):
             return self.item(part)
         if name in ("items", "values", "copy") or part.kind == "list":
-            return self._inside(part, "any")
+            return _child_of(part, "any")
         return Text()
 
     def item(self, part: Part) -> Value:
-        return self._inside(part, {"reply": "reply", "list": "dict"}.get(part.kind, "any"))
+        """Return the value of `part[0]`, or of `x` in `for x in part`."""
+        if part.kind == "reply":  # a chunk of a stream
+            return _child_of(part, "reply")
+        if part.kind == "list":
+            return _child_of(part, "dict")
+        return _child_of(part, "any")
 
     def converted(self, part: Part, how: Literal["json", "dict"]) -> Value:
-        return part.to(part.kind, "plain" if how == "json" or part.style == "plain" else "shallow")
+        """Return a part as it is after `json.loads` of its text, or after `dict(part)`."""
+        if how == "json" or part.style == "plain":
+            return part.to(part.kind, "plain")
+        return part.to(part.kind, "shallow")
 
-    def _inside(self, part: Part, kind: str) -> Part:
-        return part.to(kind, "plain" if part.style == "plain" else "old")
+
+def _child_of(part: Part, kind: str) -> Part:
+    """Return a part that is inside another. Inside a shallow copy are the SDK's own dicts."""
+    if part.style == "plain":
+        return part.to(kind, "plain")
+    return part.to(kind, "old")

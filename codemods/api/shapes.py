@@ -1,7 +1,16 @@
-"""The calls that ask for a chat completion and the pieces of a reply, as the tracer is told them.
+"""Tell the tracer which calls ask for a chat completion, and what the parts of a reply are.
 
-A `Part`'s style says how it is read: as an object, as a dict, as either (the 0.x SDK and
-LiteLLM), or as a shallow dict of objects.
+    reply = client.chat.completions.create(...)    # a `Part` of the kind "reply"
+    reply.choices[0].message                       # "choices", then "choice", then "message"
+    reply.choices[0].message.function_call.name    # "call", then "name"
+    requests.post(url, json=body)                  # "http", and its `.json()` is a "reply"
+
+A `Part` also has a style, which says how it is read:
+
+    "object"     reply.choices
+    "dict"       reply["choices"]
+    "either"     both ways, as in the 0.x SDK and LiteLLM
+    "shallow"    a dict whose values are objects, as `dict(reply)` is
 """
 
 import re
@@ -15,29 +24,46 @@ from ..python.syntax import DUMPS_TO_DICT
 from ..python.values import Const, Part, Partial, Text, Unknown, Value
 
 ClientKind = Literal["sdk", "old-sdk", "litellm", "http", "helper", "responses"]
+"""What sends a request. A helper is a relative of the SDK's `create`, such as `parse`."""
 
 CHANGING = ("http", "reply", "choices", "choice", "message", "delta", "finish")
 """The parts that look different once a request sends `tools`."""
 MESSAGES = ("message", "delta")
+"""The parts that may hold a call: a whole message, and a streamed piece of one."""
 HTTP_TEXT = ("text", "content", "read", "aread", "iter_lines", "aiter_lines")
+"""The members of an HTTP response that give its body as text."""
 TO_TEXT = ("json", "to_json", "model_dump_json")
+"""The methods that make JSON text of a part."""
 
-_FIELDS = {
+# The kind of part that each field holds, by the kind of its owner and its name.
+_FIELD_KINDS = {
     ("reply", "choices"): "choices",
     ("choice", "message"): "message",
     ("choice", "delta"): "delta",
     ("choice", "finish_reason"): "finish",
-    **{(holder, "function_call"): "call" for holder in MESSAGES},
-    **{(holder, "tool_calls"): "tool_calls" for holder in MESSAGES},
+    ("message", "function_call"): "call",
+    ("delta", "function_call"): "call",
+    ("message", "tool_calls"): "tool_calls",
+    ("delta", "tool_calls"): "tool_calls",
     ("tool_call", "function"): "call",
     ("call", "name"): "name",
     ("call", "arguments"): "arguments",
 }
 # A streamed reply's items are chunks, which have the shape of a reply.
-_ITEMS = {"reply": "reply", "choices": "choice", "tool_calls": "tool_call"}
-_STYLES = {"sdk": "object", "helper": "object", "old-sdk": "either", "litellm": "either"}
-_ON_THE_WAY = ("with_raw_response", "old_replies")
+_ITEM_KINDS = {"reply": "reply", "choices": "choice", "tool_calls": "tool_call"}
+_STRING_KINDS = ("finish", "name", "arguments")
+_CONVERTIBLE_KINDS = (*CHANGING, "call", "tool_calls", "tool_call")
+_REPLY_STYLES = {
+    "sdk": "object",
+    "helper": "object",
+    "old-sdk": "either",
+    "litellm": "either",
+    "http": "dict",
+}
+# `client.chat.completions.with_raw_response.create` sends what `create` does.
+_WRAPPER_NAMES = ("with_raw_response", "old_replies")
 _HTTP_FUNCTIONS = ("post", "request", "stream", "urlopen", "getresponse")
+_MAX_NOTABLE_LENGTH = 500
 # The words that change, pieces of an address, API versions, and the models that refuse a key.
 _NOTABLE = re.compile(
     r"function|function_call|functions|\S*/[a-z]\S*|20\d\d-\d\d-\d\d\S*|o[134](-.*)?"
@@ -45,24 +71,34 @@ _NOTABLE = re.compile(
 
 
 def client_kind_of(callee: Unknown) -> ClientKind | None:
-    names = tuple(name for name in callee.names if name not in _ON_THE_WAY)
-    if not isinstance(callee.path[-1], str) or not names:
+    """Return what kind of client a function belongs to, or None if it cannot send a request."""
+    if not isinstance(callee.path[-1], str):  # the result of a call, as `create(...)` is
         return None
-    if names[0] == "litellm" and re.fullmatch(r"a?completion(_with_retries)?", names[-1]):
+    names = tuple(name for name in callee.names if name not in _WRAPPER_NAMES)
+    if not names:
+        return None
+    function = names[-1]
+    if names[0] == "litellm" and re.fullmatch(r"a?completion(_with_retries)?", function):
         return "litellm"
     if names[-2:] in (("ChatCompletion", "create"), ("ChatCompletion", "acreate")):
         return "old-sdk"
     if names[-3:] == ("chat", "completions", "create"):
         return "sdk"
-    if names[-1] in ("create", "parse", "stream") and {"chat", "completions"} <= {*names[-4:]}:
+    if function in ("create", "parse", "stream") and {"chat", "completions"} <= set(names[-4:]):
         return "helper"
-    # Projects have functions by these names too, so it must first be clear that this is not one.
-    is_resolved = callee.root != "" and not isinstance(callee.root, Path)
-    is_opener = names[0] == "urllib" and names[-1] == "open"
-    return "http" if is_resolved and (names[-1] in _HTTP_FUNCTIONS or is_opener) else None
+
+    # A project may have a `post` of its own, so it must first be clear that this is not one.
+    if callee.root == "" or isinstance(callee.root, Path):
+        return None
+    is_urllib_opener = names[0] == "urllib" and function == "open"
+    if function in _HTTP_FUNCTIONS or is_urllib_opener:
+        return "http"
+    return None
 
 
 class ChatCompletions:
+    """The tracer's `Library` for the Chat Completions API."""
+
     packages = frozenset(
         {"openai", "litellm", "requests", "httpx", "aiohttp", "streamlit", "toolschema"}
     )
@@ -71,50 +107,76 @@ class ChatCompletions:
     )
 
     def adapted(self, callee: Unknown, adapters: Sequence[Partial]) -> Unknown:
-        path, names = callee.path, {each.adapter for each in adapters}
-        if "bridge" in names and path[-2:] == ("responses", "create"):
+        """Return the function that a callee passes for behind toolschema's adapters.
+
+        `bridge(client.responses.create)` is used as `client.chat.completions.create` is.
+        `old_replies(create)` is marked in the path, for `result` to see.
+        """
+        path = callee.path
+        adapter_names = {partial.adapter for partial in adapters}
+        if "bridge" in adapter_names and path[-2:] == ("responses", "create"):
             path = (*path[:-2], "chat", "completions", "create")
-        return Unknown((*path[:-1], "old_replies", path[-1]) if "old_replies" in names else path)
+        if "old_replies" in adapter_names:
+            path = (*path[:-1], "old_replies", path[-1])
+        return Unknown(path)
 
     def is_notable(self, text: str) -> bool:
-        return len(text) < 500 and bool(_NOTABLE.fullmatch(text))
+        return len(text) < _MAX_NOTABLE_LENGTH and bool(_NOTABLE.fullmatch(text))
 
     def result(self, callee: Unknown, call: cst.Call) -> Part | None:
-        if (client := client_kind_of(callee)) is None:
+        """Return what a call gives back, if it is a request."""
+        client = client_kind_of(callee)
+        if client is None:
             return None
-        is_raw = client == "http" or "with_raw_response" in callee.names
-        style = "either" if "old_replies" in callee.names else _STYLES.get(client, "dict")
-        return Part(call, "http" if is_raw else "reply", style)
+        style = _REPLY_STYLES[client]
+        if "old_replies" in callee.names:
+            style = "either"
+        if client == "http" or "with_raw_response" in callee.names:
+            return Part(call, "http", style)
+        return Part(call, "reply", style)
 
     def member(self, part: Part, name: str) -> Value:
+        """Return the value of `part.name` or `part["name"]`."""
         if part.kind == "http" and name in HTTP_TEXT:
             return Text(part.to("reply"))
-        if kind := _FIELDS.get((part.kind, name)):
-            return part.to(kind, "object" if part.style == "shallow" else None)
-        if (part.kind, name) == ("tool_call", "type"):
+        kind = _FIELD_KINDS.get((part.kind, name))
+        if kind:
+            if part.style == "shallow":
+                return part.to(kind, "object")
+            return part.to(kind)
+        if part.kind == "tool_call" and name == "type":
             return Const("function")
-        is_role = part.kind in MESSAGES and name == "role"
-        return Const("assistant") if is_role else Unknown((part.origin, name))
+        if part.kind in MESSAGES and name == "role":
+            return Const("assistant")
+        return Unknown((part.origin, name))
 
     def method(self, part: Part, name: str) -> Value:
-        if part.kind == "http" and name in ("json", "parse"):
-            return part.to("reply", "dict" if name == "json" else "object")
+        """Return the value of `part.name()`."""
+        if part.kind == "http" and name == "json":
+            return part.to("reply", "dict")
+        if part.kind == "http" and name == "parse":
+            return part.to("reply", "object")
         if name in DUMPS_TO_DICT:
             return part.to(part.kind, "dict")
         if name in ("copy", "model_copy", "keys", "raise_for_status"):
             return part
-        is_text = name in TO_TEXT or part.kind in ("finish", "name", "arguments")
-        return Text(part) if is_text else self.member(part, name)
+        if name in TO_TEXT or part.kind in _STRING_KINDS:
+            return Text(part)
+        return self.member(part, name)
 
     def item(self, part: Part) -> Value:
-        if part.kind in _ITEMS:
-            return part.to(_ITEMS[part.kind])
-        return Text(part.to("reply") if part.kind == "http" else part)
+        """Return the value of `part[0]`, or of `x` in `for x in part`."""
+        if part.kind in _ITEM_KINDS:
+            return part.to(_ITEM_KINDS[part.kind])
+        if part.kind == "http":  # the lines of its body
+            return Text(part.to("reply"))
+        return Text(part)
 
     def converted(self, part: Part, how: Literal["json", "dict"]) -> Value:
-        if part.kind not in (*CHANGING, "call", "tool_calls", "tool_call"):
+        """Return a part as it is after `json.loads` of its text, or after `dict(part)`."""
+        if part.kind not in _CONVERTIBLE_KINDS:
             return Unknown((part.origin, part.kind))
-        is_shallow = how == "dict" and part.style in ("object", "shallow")
-        return part.to(
-            "reply" if part.kind == "http" else part.kind, "shallow" if is_shallow else "dict"
-        )
+        kind = "reply" if part.kind == "http" else part.kind
+        if how == "dict" and part.style in ("object", "shallow"):
+            return part.to(kind, "shallow")
+        return part.to(kind, "dict")

@@ -1,9 +1,11 @@
 """The SDK's environment variables, wherever a project sets or mentions them.
 
-OPENAI_API_BASE=https://gateway.example/v1    # set, in a settings file
-os.environ["OPENAI_API_BASE"] = GATEWAY       # set, in code
-os.getenv("OPENAI_API_BASE")                  # mentioned, so probably set out of sight
-OPENAI_API_BASE=                              # mentioned, in a template
+    OPENAI_API_BASE=https://gateway.example/v1    # set, in a settings file
+    os.environ["OPENAI_API_BASE"] = GATEWAY       # set, in code
+    os.getenv("OPENAI_API_BASE")                  # mentioned, so probably set out of sight
+    OPENAI_API_BASE=                              # mentioned, in a template
+
+These variables decide which host a client calls, unless the code gives it an address.
 """
 
 from functools import cached_property
@@ -29,6 +31,8 @@ _MAGICS = ("%env ", "%set_env ")
 
 
 class Variable(NamedTuple):
+    """One place that sets or mentions an environment variable."""
+
     name: str
     path: Path
     line: int
@@ -53,6 +57,8 @@ def may_choose_a_host(data: bytes) -> bool:
 
 
 class Variables:
+    """Finds the places that set or mention the SDK's variables in one project."""
+
     def __init__(self, project: Project, facts: Facts) -> None:
         self._project = project
         self._facts = facts
@@ -60,20 +66,21 @@ class Variables:
 
     @cached_property
     def in_settings(self) -> list[Variable]:
+        """Those in `.env` and other settings files."""
         settings = find_settings(self._project, ["openai_"])
         return [_from_setting(setting) for setting in settings if setting.key in _NAMES]
 
     @cached_property
     def in_code(self) -> list[Variable]:
         """Those in the files that are traced."""
-        found: list[Variable] = []
+        variables: list[Variable] = []
         for path, module in self._code.modules.items():
             if b"OPENAI_" not in self._project.data(path):
                 continue
             for node in self._code.inside(module.tree):
-                found += self._at(node)
-            found += self._in_magics(path)
-        return found
+                variables += self._at_node(node)
+            variables += self._in_magics(path)
+        return variables
 
     def in_untraced(self, path: Path) -> list[Variable]:
         """Return what a search by lines finds, in a Python file that could not be traced."""
@@ -87,43 +94,49 @@ class Variables:
         if path.suffix != ".ipynb":
             return []
         lines = read_text(self._project, path).split("\n")
-        found = []
+        variables = []
         for setting in read_settings(self._project, path, ["openai_"]):
-            before = lines[setting.line - 1][: setting.column - 1]
-            if setting.key in _NAMES and before.endswith(_MAGICS):
-                found.append(_from_setting(setting))
-        return found
+            text_before_key = lines[setting.line - 1][: setting.column - 1]
+            if setting.key in _NAMES and text_before_key.endswith(_MAGICS):
+                variables.append(_from_setting(setting))
+        return variables
 
-    def _at(self, node: Node) -> list[Variable]:
+    def _at_node(self, node: Node) -> list[Variable]:
         """Return the variables that a node sets or mentions."""
         names: list[str | None]
         value: Node | None = None
         match node:
             case cst.Subscript(slice=[cst.SubscriptElement(slice=cst.Index(value=key))]):
+                # os.environ["NAME"], which may be read or assigned to
                 names = [*self._facts.strings(key), string(key)]
                 statement = self._code.small_statement(node)
                 if self._code.is_store(node) and isinstance(statement, cst.Assign):
                     value = statement.value
             case cst.Call(args=[cst.Arg(keyword=None, value=key), *rest]):
+                # os.getenv("NAME"), or os.environ.setdefault("NAME", value)
                 names = [*self._facts.strings(key)]
                 if rest and callee_name(node) in _SETTERS:
                     value = rest[0].value
             case cst.DictElement():  # os.environ.update({"NAME": value})
-                names, value = [*self._facts.strings(node.key)], node.value
+                names = [*self._facts.strings(node.key)]
+                value = node.value
             case cst.Arg(keyword=cst.Name(value=name)):  # os.environ.update(NAME=value)
-                names, value = [name], node.value
+                names = [name]
+                value = node.value
             case cst.Name() if self._code.is_store(node):  # a field that the environment fills
                 names = [node.value]
             case _:
                 return []
 
-        found = []
+        variables = []
         for name in _NAMES:
             if name in names:
                 module = self._code.module(node)
-                line = module.document.locate(self._code.span(node)[0])[0]
-                found.append(Variable(name, module.path, line, tuple(self._facts.values(value))))
-        return found
+                start, _ = self._code.span(node)
+                line, _, _ = module.document.locate(start)
+                values = tuple(self._facts.values(value))
+                variables.append(Variable(name, module.path, line, values))
+        return variables
 
 
 def _from_setting(setting: Setting) -> Variable:

@@ -1,12 +1,15 @@
 """The version of the SDK and of Azure's API that a request meets, and where each is stated.
 
-openai==1.0.1                                    # has no `tools` keyword
-AzureOpenAI(api_version="2023-07-01-preview")    # nor has this API
-AzureOpenAI(api_version=os.environ["VERSION"])   # the nearest settings file is asked
+    openai==1.0.1                                    # has no `tools` keyword
+    AzureOpenAI(api_version="2023-07-01-preview")    # nor has this API
+    AzureOpenAI(api_version=os.environ["VERSION"])   # the nearest settings file is asked
+
+The move to `tools` asks this before it writes a key that an old version would refuse.
 """
 
 import re
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +24,8 @@ from .clients import Clients
 from .requests import Request
 
 _BEFORE_TOOLS = ["1.0.0", "1.0.1"]
-_BEFORE_PARALLEL_FLAG = [f"1.{minor}.{patch}" for minor in range(1, 32) for patch in range(10)]
+# 1.1.0 to 1.31.9. A pin can only be asked about single versions, so these are spelled out.
+_BEFORE_PARALLEL_FLAG = [f"1.{minor}.{patch}" for minor, patch in product(range(1, 32), range(10))]
 
 _DATE = re.compile(r"(?:^|api-version=)(20\d\d-\d\d-\d\d)")
 _KEY_OF_OPENAI = re.compile(r"(?i).*(openai|aoai).*version")
@@ -31,14 +35,18 @@ _SIGN_OF_OPENAI = re.compile(r"(?i)openai|gpt-|deployment_(name|id)")
 
 
 class AzureVersion(NamedTuple):
+    """A version of Azure's API, and the place that states it."""
+
     date: str
     path: Path
     line: int
     is_optional: bool = False
-    """Whether it reaches the request among settings that are put together elsewhere."""
+    """Whether it reaches the request in a dict of settings, and so perhaps in only some runs."""
 
 
 class Versions:
+    """Looks up the versions that the requests of one project meet."""
+
     def __init__(self, project: Project, facts: Facts) -> None:
         self._project = project
         self._facts = facts
@@ -67,67 +75,79 @@ class Versions:
 
     def azure(self, request: Request) -> AzureVersion | None:
         """Return the oldest Azure API version that a request may be sent with."""
-        found: list[AzureVersion] = []
-        for values in self._given_versions(request):
-            found += self._in_literals(values) or self._in_settings(self._code.path(request.node))
-        if request.client == "http":
+        versions: list[AzureVersion] = []
+        for values in self._find_api_version_values(request):
+            spelled_out = self._in_literals(values)
+            if spelled_out:
+                versions += spelled_out
+            else:  # api_version=os.environ["VERSION"]
+                versions += self._in_settings(self._code.path(request.node))
+        if request.client == "http":  # post(url + "?api-version=2023-07-01-preview")
             for target in request.targets:
                 for arg in target.args:
-                    found += self._in_literals(arg.values)
-        if not found:
+                    versions += self._in_literals(arg.values)
+        if not versions:
             return None
         is_in_body = any("api_version" in self._facts.keys(body) for body in request.bodies)
         is_optional = is_in_body and not keyword(request.node, "api_version")
-        return min(found)._replace(is_optional=is_optional)
+        return min(versions)._replace(is_optional=is_optional)
 
-    def _given_versions(self, request: Request) -> list[Values]:
-        """Return what `api_version` is set to, by the request or wherever its client is set up."""
-        own: list[Value] = []
+    def _find_api_version_values(self, request: Request) -> list[Values]:
+        """Return what the request gives `api_version`, or else what each client setup does."""
+        in_request: list[Value] = []
         for body in request.bodies:
-            own += self._facts.stored(body, "api_version")
-        if own:
-            return [own]
-        versions: list[Values] = []
+            in_request += self._facts.stored(body, "api_version")
+        if in_request:
+            return [in_request]
+
+        in_clients: list[Values] = []
         for target in request.targets:
             callee = target.callee
+            if not isinstance(callee, Unknown):
+                continue
             # Of the HTTP calls, only the SDK's own `client.post` has a client's version.
-            if isinstance(callee, Unknown) and (
-                request.client != "http" or callee.root == "openai"
-            ):
-                for client in self._clients.behind(callee, request.node):
-                    versions += client.api_versions
-        return versions
+            if request.client == "http" and callee.root != "openai":
+                continue
+            for client in self._clients.behind(callee, request.node):
+                in_clients += client.api_versions
+        return in_clients
 
     def _in_literals(self, values: Values) -> list[AzureVersion]:
-        found = []
-        for value in map(source_of, self._facts.contents(values)):
+        """Return the versions in the strings that these values are, hold or are built from."""
+        versions = []
+        for content in self._facts.contents(values):
+            value = source_of(content)
             if not isinstance(value, Const) or value.origin is None:
                 continue
-            if date := _DATE.search(str(value.value)):
+            date = _DATE.search(str(value.value))
+            if date:
                 module = self._code.module(value.origin)
-                line = module.document.locate(self._code.span(value.origin)[0])[0]
-                found.append(AzureVersion(date[1], module.path, line))
-        return found
+                start, _ = self._code.span(value.origin)
+                line, _, _ = module.document.locate(start)
+                versions.append(AzureVersion(date[1], module.path, line))
+        return versions
 
     def _in_settings(self, file: Path) -> list[AzureVersion]:
         """Return the versions in the settings files of the nearest folder that has any."""
         for folder in file.parents:
-            if folder in self._by_folder:
-                return self._by_folder[folder]
+            if folder in self._settings_by_folder:
+                return self._settings_by_folder[folder]
         return []
 
     @cached_property
-    def _by_folder(self) -> dict[Path, list[AzureVersion]]:
+    def _settings_by_folder(self) -> dict[Path, list[AzureVersion]]:
+        """The versions in settings files, by the folder whose code each file is for."""
         folders = Folders(self._project)
-        found: dict[Path, list[AzureVersion]] = {}
+        versions: dict[Path, list[AzureVersion]] = {}
         for setting in find_settings(self._project, ["version"]):
             date = _DATE.match(setting.value)
-            if date and self._is_openais(setting):
+            if date and self._is_about_openai(setting):
                 version = AzureVersion(date[1], setting.path, setting.line)
-                found.setdefault(folders.served_by(setting.path), []).append(version)
-        return found
+                versions.setdefault(folders.served_by(setting.path), []).append(version)
+        return versions
 
-    def _is_openais(self, setting: Setting) -> bool:
+    def _is_about_openai(self, setting: Setting) -> bool:
+        """Whether a setting is the version of Azure OpenAI, and not of another service."""
         if _KEY_OF_OPENAI.fullmatch(setting.key):
             return True
         if _KEY_OF_ANY_SERVICE.fullmatch(setting.key):

@@ -109,7 +109,8 @@ def _remark_on_retired_names(request: ModelRequest) -> list[Remark]:
     for literal, name in request.name_literals.items():
         if request.bridged_model and models.is_replaceable(name):
             continue  # the bridge replaces it at run time
-        if shutdown := models.describe_shutdown(name):
+        shutdown = models.describe_shutdown(name)
+        if shutdown:
             remarks.append(Remark("retired-model", literal, shutdown))
     return remarks
 
@@ -123,7 +124,8 @@ def _find_refused_requests(inventory: Inventory) -> list[Finding]:
         if request.bridged_model or request.is_bridged_to_responses:
             continue  # the bridge adapts it at run time
         for name in dict.fromkeys(request.name_literals.values()):
-            if refusal := _why_model_refuses(inventory.facts, request, name):
+            refusal = _why_model_refuses(inventory.facts, request, name)
+            if refusal:
                 remarks.append(refusal)
     return located(inventory.facts.code, remarks)
 
@@ -163,7 +165,8 @@ def _check_bridge_requirements(project: Project) -> list[Finding]:
 
 def _find_first_bridge_import(project: Project) -> Location | None:
     for path in project.python:
-        if match := _BRIDGE_IMPORT.search(project.data(path)):
+        match = _BRIDGE_IMPORT.search(project.data(path))
+        if match:
             return location_of_match(path, match)
     return None
 
@@ -185,7 +188,8 @@ def _find_older_pythons(project: Project, manifests: list[Path]) -> list[Finding
     for manifest in manifests:
         if manifest.name.endswith(".lock"):  # it lists the Pythons that its packages allow
             continue
-        if match := _OLDER_PYTHON.search(project.searchable(manifest)):
+        match = _OLDER_PYTHON.search(project.searchable(manifest))
+        if match:
             reason = f"this allows an older Python, and the bridge needs {PYTHON_FLOOR}"
             findings.append(Finding(location_of_match(manifest, match), "bridge-python", reason))
     return findings

@@ -71,7 +71,8 @@ def find_api_choices(facts: Facts, request: ModelRequest) -> dict[Node, ApiChoic
     function = request.function_to_wrap
     if function is None or request.is_bridged_to_responses:
         return {}
-    if choice := _as_api_choice(function):
+    choice = _as_api_choice(function)
+    if choice:
         return {function: choice}
 
     alias = _strip_attributes(function, "create") or function
@@ -110,9 +111,11 @@ def _is_other_use_of_alias(facts: Facts, alias: Node) -> bool:
 
 def _as_api_choice(node: Node) -> ApiChoice | None:
     """Take `client.chat.completions` apart, with or without `.create` after it."""
-    if client := _strip_attributes(node, "chat", "completions", "create"):
+    client = _strip_attributes(node, "chat", "completions", "create")
+    if client:
         return ApiChoice(client, "responses.create")
-    if client := _strip_attributes(node, "chat", "completions"):
+    client = _strip_attributes(node, "chat", "completions")
+    if client:
         return ApiChoice(client, "responses")
     return None
 

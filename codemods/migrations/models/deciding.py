@@ -73,7 +73,8 @@ def _leave(blockers: list[Remark]) -> Decision:
 
 def _decide_alone(switch: ModelSwitch, options: Options, request: ModelRequest) -> Decision:
     """Decide on a request as if it shared nothing, by making its edits in a throwaway draft."""
-    if obstacle := _find_obstacle_to_rewriting(switch, request):
+    obstacle = _find_obstacle_to_rewriting(switch, request)
+    if obstacle:
         return _bridge_or_leave(switch, options, request, obstacle)
 
     trial = Draft(switch.code)
@@ -86,7 +87,8 @@ def _decide_alone(switch: ModelSwitch, options: Options, request: ModelRequest) 
         obstacle = refusal.remark._replace(code="model-keys")
         return _bridge_or_leave(switch, options, request, obstacle)
 
-    if unreachable := list(out_of_reach(switch.project, trial)):
+    unreachable = list(out_of_reach(switch.project, trial))
+    if unreachable:
         return _bridge_or_leave(switch, options, request, unreachable[0])
     return Decision(Verdict("rewritten", notes=list(key_changes.notes)), key_changes)
 
@@ -153,7 +155,8 @@ def _bridge_or_leave(
     except CannotEdit as refusal:
         return _leave([refusal.remark._replace(code=obstacle.code), obstacle])
 
-    if unreachable := list(out_of_reach(switch.project, trial)):
+    unreachable = list(out_of_reach(switch.project, trial))
+    if unreachable:
         return _leave([*unreachable, obstacle])
     return Decision(Verdict("bridged"), pins_to_raise=pins)
 
@@ -196,12 +199,14 @@ def why_name_must_stay(
     switch: ModelSwitch, decisions: Decisions, literal: Node, name: str
 ) -> Remark | None:
     """Return why a retired name cannot be replaced in its literal, or None if it can."""
-    if use := find_other_use(switch.facts, literal, name, switch.carriers):
+    use = find_other_use(switch.facts, literal, name, switch.carriers)
+    if use:
         return Remark("model-elsewhere", use, f"{name} is used here too, not only in requests")
 
     users = [request for request in switch.inventory.requests if literal in request.name_literals]
     for request in users:
-        if use := find_other_use_of_option(switch.facts, request, switch.carriers):
+        use = find_other_use_of_option(switch.facts, request, switch.carriers)
+        if use:
             return Remark("model-elsewhere", use, f"{name} is used here too")
 
     if is_ignored(switch.code, literal) or switch.code.path(literal) not in switch.project.chosen:
@@ -221,7 +226,8 @@ def _find_conflicts(switch: ModelSwitch, decisions: Decisions) -> dict[ModelRequ
     for request, decision in decisions.items():
         if decision.verdict.fate != "rewritten":
             continue
-        if conflict := _find_conflict(switch, decisions, request, kept_entries):
+        conflict = _find_conflict(switch, decisions, request, kept_entries)
+        if conflict:
             conflicts[request] = conflict
     return conflicts
 
