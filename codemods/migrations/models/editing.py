@@ -35,6 +35,7 @@ def edit_files(switch: ModelSwitch, decisions: Decisions) -> dict[Path, bytes]:
             drafts.append(_draft_bridge(switch, decisions, request))
     files = edited_files(switch.project, drafts)
 
+    # A pin in an edited file is skipped: `raised` starts from the old text, and would undo edits.
     pins: list[Pin] = []
     for decision in decisions.values():
         pins += [pin for pin in decision.pins_to_raise if pin.path not in files]
