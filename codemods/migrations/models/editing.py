@@ -14,7 +14,9 @@ from ...api.old_sdk import FLOOR
 from ...edits.applying import edited_files
 from ...edits.draft import Draft
 from ...python.syntax import Node
+from ...report import Finding, Location
 from ...sources.pins import Pin, raised
+from .. import Outcome
 from . import bridging
 from .deciding import Decisions, why_name_must_stay
 from .key_changes import KeyChanges
@@ -25,7 +27,7 @@ _LITELLM_PREFIX = "openai/"
 
 
 def edit_files(switch: ModelSwitch, decisions: Decisions) -> dict[Path, bytes]:
-    """Return the new contents of the files that change, or raise `CannotEdit`."""
+    """Return the new contents of the Python files that change, or raise `CannotEdit`."""
     shared_draft = Draft(switch.code)
     _change_keys(switch, decisions, shared_draft)
     _replace_names(switch, decisions, shared_draft)
@@ -33,13 +35,25 @@ def edit_files(switch: ModelSwitch, decisions: Decisions) -> dict[Path, bytes]:
     for request, decision in decisions.items():
         if decision.verdict.fate == "bridged":
             drafts.append(_draft_bridge(switch, decisions, request))
-    files = edited_files(switch.project, drafts)
+    return edited_files(switch.project, drafts)
 
-    # A pin in an edited file is skipped: `raised` starts from the old text, and would undo edits.
+
+def raise_pins(switch: ModelSwitch, decisions: Decisions, outcome: Outcome) -> None:
+    """Add to an outcome the files whose pins are raised, and a note on each pin that cannot be.
+
+    A `setup.py` with a request in it cannot be edited again, as `raised` starts from its old text.
+    """
     pins: list[Pin] = []
     for decision in decisions.values():
-        pins += [pin for pin in decision.pins_to_raise if pin.path not in files]
-    return files | raised(switch.project, pins, FLOOR)
+        pins += decision.pins_to_raise
+    editable = []
+    for pin in dict.fromkeys(pins):
+        if pin.path in outcome.files:
+            reason = f"{pin.package}{pin.allowed} must become {pin.package}>={FLOOR}"
+            outcome.notes.append(Finding(Location(pin.path, pin.line, 1), "sdk-pin", reason))
+        else:
+            editable.append(pin)
+    outcome.files |= raised(switch.project, editable, FLOOR)
 
 
 def _change_keys(switch: ModelSwitch, decisions: Decisions, draft: Draft) -> None:

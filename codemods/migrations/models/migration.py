@@ -10,7 +10,7 @@ from ...edits.splicing import CannotEdit
 from ...sources.project import Project
 from .. import Options, Outcome, budgets
 from .deciding import decide_requests, leave_all
-from .editing import edit_files
+from .editing import edit_files, raise_pins
 from .inventory import take_inventory
 from .reporting import add_notes, report_left, report_notes
 from .switch import ModelSwitch
@@ -31,4 +31,6 @@ def plan(project: Project, options: Options) -> Outcome:
         files = {}
         decisions = leave_all(decisions, refusal)
     add_notes(switch, decisions)
-    return Outcome(files, report_left(switch, decisions), report_notes(switch, decisions))
+    outcome = Outcome(files, report_left(switch, decisions), report_notes(switch, decisions))
+    raise_pins(switch, decisions, outcome)
+    return outcome

@@ -140,6 +140,14 @@ def test_a_pin_without_responses_is_raised_only_with_sdk(project):
     assert project.read()["requirements.txt"] == b"openai>=1.109.1"
 
 
+def test_a_pin_in_a_file_that_is_edited_gets_a_note(project):
+    setup = 'from setuptools import setup\nsetup(install_requires=["openai==1.40.0"])\n'
+    project.write({"setup.py": setup + OPENING + ASK % ('"gpt-4"', ", tools=TOOLS")})
+    outcome = project.migrate("--model", ASTRA, "--bridge", "--sdk", ".")
+    assert b'api="responses"' in project.read()["setup.py"]
+    assert "sdk-pin" in outcome.notes
+
+
 def test_parse_is_bridged_too(project):
     code = 'client.chat.completions.parse(model=os.getenv("UNSET") or "gpt-4".lower(), messages=HI)'
     assert migrated(project, code, "--model", LUNA, "--bridge").status == 0
