@@ -18,15 +18,15 @@ def imported_as(draft: Draft, near: Node, package: str, name: str) -> str:
     code = draft.code
     for statement in _top_level(code, near):
         match _import_in(statement):
-            case cst.ImportFrom(module=cst.Name() as source, names=[*names]) if (
-                source.value == package
+            case cst.ImportFrom(module=source, names=[*names]) if (
+                ".".join(dotted(source)) == package
             ):
                 for alias in names:
                     spelling = str(alias.evaluated_alias or name)
                     if alias.evaluated_name == name and code.order(alias) < code.order(near):
                         return spelling
     is_taken = any(type(n) is cst.Name and n.value == name for n in code.module(near).nodes)
-    spelling = f"{package}_{name}" if is_taken else name
+    spelling = f"{package.replace('.', '_')}_{name}" if is_taken else name
     draft.imports.append((f"from {package} import {name}" + f" as {spelling}" * is_taken, near))
     return spelling
 
@@ -56,6 +56,7 @@ def add_import(
     """Import among the file's opening imports, with the others from the same kind of package."""
 
     def kind(package: str) -> int:
+        package = package.partition(".")[0]
         if package in sys.stdlib_module_names:
             return _STANDARD
         return _LOCAL if not package or is_local(package) else _THIRD_PARTY
@@ -77,8 +78,8 @@ def add_import(
             opening[statement] = "" if is_relative else dotted(source)[0]
     for found in map(_import_in, opening) if line.startswith("from ") else ():
         match found:
-            case cst.ImportFrom(module=cst.Name(value=name), names=[*_, last], relative=[]) if (
-                name == package
+            case cst.ImportFrom(module=source, names=[*_, last], relative=[]) if (
+                ".".join(dotted(source)) == package
             ):
                 draft.add_items(last, line.partition(" import ")[2])
                 return
