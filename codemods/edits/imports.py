@@ -18,7 +18,7 @@ def imported_as(draft: Draft, near: Node, package: str, name: str) -> str:
     code = draft.code
     for statement in _top_level(code, near):
         match _import_in(statement):
-            case cst.ImportFrom(module=source, names=[*names]) if (
+            case cst.ImportFrom(module=source, names=[*names], relative=[]) if (
                 ".".join(dotted(source)) == package
             ):
                 for alias in names:

@@ -60,3 +60,9 @@ def with_use(folder, opening, package, name):
 )
 def test_a_dotted_package(tmp_path, opening, expected):
     assert with_use(tmp_path, opening, "os.path", "join") == expected
+
+
+def test_a_relative_import_is_not_the_package(tmp_path):
+    assert with_use(tmp_path, "from .uuid import uuid4", "uuid", "uuid4") == (
+        "from uuid import uuid4 as uuid_uuid4\n\nfrom .uuid import uuid4\nuuid_uuid4()\n"
+    )
