@@ -56,7 +56,9 @@ def is_ignored(code: Code, node: Node) -> bool:
         return False
     statement = code.statement(node)
     start, end = code.span(statement)
-    if isinstance(statement, cst.BaseCompoundStatement):
+    if isinstance(statement, cst.Match):
+        end = code.span(statement.cases[0])[0]
+    elif isinstance(statement, cst.BaseCompoundStatement):
         end = code.span(statement.body.body[0])[0] if hasattr(statement.body, "body") else end
     else:
         end += len(re.split(r"[\r\n]", text[end : end + 500])[0])

@@ -181,3 +181,18 @@ def test_the_flag_is_left_out_where_it_is_refused(project, setting):
 )
 def test_look_alikes_and_ignored_code(project, source):
     assert rewritten(project, source) == source
+
+
+@pytest.mark.parametrize(
+    ("above", "beside", "below", "is_ignored"),
+    [
+        ("# toolschema: ignore\n", "", "", True),
+        ("", "  # toolschema: ignore", "", True),
+        ("", "", "  # toolschema: ignore", False),
+    ],
+)
+def test_the_ignore_comment_on_a_match_statement(project, above, beside, below, is_ignored):
+    request = "client.chat.completions.create(model=M, messages=[], functions=F)"
+    subject = f"{request}.choices[0].message.content"
+    source = f"{above}match {subject}:{beside}\n    case None:\n        pass{below}\n"
+    assert (rewritten(project, source) == source) == is_ignored
