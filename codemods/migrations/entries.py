@@ -63,7 +63,8 @@ def remove(facts: Facts, draft: Draft, entries: Sequence[Entry]) -> None:
             items.append(holder)
         elif isinstance(holder, cst.Assign) and len(holder.targets) == 1:
             removed = {draft.code.statement(each.holder) for each in entries}
-            stays = any(line not in removed for line in getattr(suite, "body", ()))
+            lines = suite.body if isinstance(suite, (cst.Module, cst.IndentedBlock)) else ()
+            stays = any(line not in removed for line in lines)
             draft.replace_statement(holder, [] if stays else ["pass"])
         else:
             raise CannotEdit(holder, f"`{entry.key}` is set in a way that cannot be removed")

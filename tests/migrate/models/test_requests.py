@@ -187,3 +187,14 @@ def test_a_name_that_azure_shares_stays(project):
 
 def test_the_name_cannot_be_code(project):
     assert project.command("--model", 'a", b="', ".").exit_code == 2
+
+
+def test_a_key_that_must_go_from_a_one_line_if_is_reported(project):
+    code = (
+        'body = {"model": "gpt-4", "messages": HI}\n'
+        'if HI: body["stop"] = "x"\n'
+        "client.chat.completions.create(**body)\n"
+    )
+    report = migrated(project, code, "--model", LUNA).report
+    assert report["changed"] == []
+    assert any("a line of its own" in finding["reason"] for finding in report["left"])
