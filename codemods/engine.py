@@ -1,17 +1,24 @@
-"""Run the chosen migrations in turn, and return a report. Nothing here prints or writes."""
+"""Run the chosen migrations in turn, and return a report. Nothing here prints or writes.
+
+    report = plan([Path("src")], Options(sdk=True))
+    write_all(report.changes)
+
+The command needs nothing else from this package but the types in `report.py`.
+"""
 
 import gc
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from .migrations import Options, models, readiness, sdk, tools
+from .migrations import Options, Outcome, models, readiness, sdk, tools
 from .migrations.codes import CODES, remedy_for
 from .report import Finding, Location, Report
 from .sources.changes import unified_diff
 from .sources.discovery import Tree, find_trees
 from .sources.errors import MigrationError
-from .sources.parsing import with_deep_stack
+from .sources.parsing import run_with_deep_stack
 from .sources.project import Project
 from .sources.writing import write_all
 
@@ -29,47 +36,76 @@ def plan(
     jobs: int = 1,
     progress: Callable[[str], object] = lambda text: None,
 ) -> Report:
+    """Work out what would change in the paths, and what would be left for a person.
+
+    `excludes` are .gitignore patterns. `jobs` is how many large files may be checked at once.
+    `progress` is called with a line on what is being done.
+    """
     report = Report(
         remedies={code: remedy_for(code, options) for code in CODES},
         standing={code for code, advice in CODES.items() if advice.is_standing},
     )
-    was_collecting = gc.isenabled()
-    gc.disable()  # syntax trees are millions of objects, which live as long as a migration
-    try:
+    with _pause_garbage_collection():
         for tree in find_trees(paths, excludes):
-            with_deep_stack(partial(_migrate, tree, jobs, options, report, progress))
-    finally:
-        if was_collecting:
-            gc.enable()
+            run_with_deep_stack(partial(_migrate_project, tree, jobs, options, report, progress))
     report.changes.sort()
     return report
 
 
-def _migrate(
+@contextmanager
+def _pause_garbage_collection() -> Iterator[None]:
+    """Syntax trees are millions of long-lived objects, which the collector would scan in vain."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _migrate_project(
     tree: Tree, jobs: int, options: Options, report: Report, progress: Callable[[str], object]
 ) -> None:
-    stage = ""
-    project = Project(tree, jobs, lambda step: progress(f"{stage}: {step}"))
-    report.files += len(project.chosen.intersection(project.python))
+    """Run each chosen migration on one project, and add the results to the report."""
+    migration_name = ""
+
+    def show_step(step: str) -> None:
+        progress(f"{migration_name}: {step}")
+
+    project = Project(tree, jobs, show_step)
     for migration in MIGRATIONS:
-        if migration.is_chosen(options):
-            stage = migration.name
-            project.progress("searching")
-            outcome = migration.plan(project, options)
-            report.left += (_as_read(project, finding) for finding in outcome.left)
-            report.notes += (_as_read(project, finding) for finding in outcome.notes)
-            project.update(outcome.files)
-            if outcome.files:
-                gc.collect()  # their old trees
-            report.flows.update(outcome.fates)
-    report.changes += (changes := project.changes())
-    report.files += len({change.path for change in changes}.difference(project.python))
+        if not migration.is_chosen(options):
+            continue
+        migration_name = migration.name
+        show_step("searching")
+        outcome = migration.plan(project, options)
+        # Before the update, since the findings' lines are those of the text that was read.
+        _add_to_report(report, project, outcome)
+        project.update(outcome.files)
+        if outcome.files:
+            gc.collect()  # the old syntax trees of those files
+
+    changes = project.changes()
+    report.changes += changes
+    chosen_python = project.chosen.intersection(project.python)
+    changed_others = {change.path for change in changes}.difference(project.python)
+    report.files += len(chosen_python) + len(changed_others)
 
 
-def _as_read(project: Project, finding: Finding) -> Finding:
-    def moved(at: Location) -> Location:
-        return at._replace(line=project.line_as_read(at.path, at.line))
+def _add_to_report(report: Report, project: Project, outcome: Outcome) -> None:
+    report.left += [_with_original_lines(project, finding) for finding in outcome.left]
+    report.notes += [_with_original_lines(project, finding) for finding in outcome.notes]
+    report.flows.update(outcome.fates)
 
-    return finding._replace(
-        location=moved(finding.location), flow=finding.flow and moved(finding.flow)
-    )
+
+def _with_original_lines(project: Project, finding: Finding) -> Finding:
+    """Return a finding with the line numbers that its files had before any migration."""
+
+    def renumber(location: Location) -> Location:
+        return location._replace(line=project.original_line(location.path, location.line))
+
+    finding = finding._replace(location=renumber(finding.location))
+    if finding.flow is not None:
+        finding = finding._replace(flow=renumber(finding.flow))
+    return finding

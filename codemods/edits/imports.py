@@ -1,111 +1,192 @@
-"""Add an import to a file, beside others of its kind."""
+"""Find how a file imports a name, and add the import beside others of its kind if it does not.
+
+     import json
+    +from uuid import uuid4
+
+     import openai
+    -from toolschema import tool
+    +from toolschema import tool, bridge
+
+Rules call `imported_as` and `imported_module`, which only note the need in the draft. Each import
+is added once, by `add_import`, when all of a file's edits are known.
+"""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Collection
+from enum import IntEnum
+from typing import NamedTuple
 
 import libcst as cst
 
 from ..python.code import Code
 from ..python.syntax import Node, dotted, literal
-from .draft import Draft
+from .draft import Draft, NewImport
 from .splicing import CannotEdit
 
-_STANDARD, _THIRD_PARTY, _LOCAL = range(3)
+
+class _Group(IntEnum):
+    """The blocks of imports at the top of a file, in their usual order."""
+
+    STANDARD = 0
+    THIRD_PARTY = 1
+    LOCAL = 2
+
+
+class _ImportLine(NamedTuple):
+    line: Node
+    statement: cst.Import | cst.ImportFrom
 
 
 def imported_as(draft: Draft, near: Node, package: str, name: str) -> str:
-    """Return how a file spells `package.name`, and have it imported if it is not."""
+    """Return how to spell `package.name` at a node, and have it imported if it is not.
+
+    After `from uuid import uuid4 as new_id`, that is `new_id`. In a file that uses `uuid4` for
+    something else, it is imported as `uuid_uuid4`.
+    """
     code = draft.code
-    for statement in _top_level(code, near):
-        match _import_in(statement):
-            case cst.ImportFrom(module=source, names=[*names], relative=[]) if (
-                ".".join(dotted(source)) == package
-            ):
-                for alias in names:
-                    spelling = str(alias.evaluated_alias or name)
-                    if alias.evaluated_name == name and code.order(alias) < code.order(near):
-                        return spelling
-    is_taken = any(type(n) is cst.Name and n.value == name for n in code.module(near).nodes)
-    spelling = f"{package.replace('.', '_')}_{name}" if is_taken else name
-    draft.imports.append((f"from {package} import {name}" + f" as {spelling}" * is_taken, near))
-    return spelling
+    for line in _top_level_lines(code, near):
+        for alias in _names_imported_from(_import_on(line), package):
+            if alias.evaluated_name == name and code.order(alias) < code.order(near):
+                return alias.evaluated_alias or name
+
+    nodes = code.module(near).nodes
+    is_taken = any(type(node) is cst.Name and node.value == name for node in nodes)
+    if not is_taken:
+        draft.require_import(NewImport(package, name), near)
+        return name
+    new_name = f"{package}.{name}".replace(".", "_")
+    draft.require_import(NewImport(package, f"{name} as {new_name}"), near)
+    return new_name
 
 
 def imported_module(draft: Draft, near: Node, name: str) -> str:
-    """Return a module's name, and have it imported if it is not."""
+    """Return a module's name, such as `json`, and have it imported if it is not."""
     code = draft.code
     scope = code.scope(near).owner(name)
-    bindings = [binding.node for binding in scope.bindings[name]] if scope else []
-    if not all(isinstance(code.parent(node), cst.Import) for node in bindings):
-        raise CannotEdit(near, f"the new code needs `{name}`, which the program has redefined")
-    is_later = code.frame(near) is code.module(near).tree and all(
-        code.order(node) > code.order(near) for node in bindings
-    )
-    if not bindings or is_later:
-        draft.imports.append((f"import {name}", near))
+    bindings = []
+    if scope:
+        bindings = [binding.node for binding in scope.bindings[name]]
+    for binding in bindings:
+        if not isinstance(code.parent(binding), cst.Import):
+            raise CannotEdit(near, f"the new code needs `{name}`, which the program has redefined")
+
+    # A function can use an import that is further down the file, but top-level code cannot.
+    is_at_top_level = code.frame(near) is code.module(near).tree
+    is_imported_later = all(code.order(binding) > code.order(near) for binding in bindings)
+    if not bindings or (is_at_top_level and is_imported_later):
+        draft.require_import(NewImport(name), near)
     return name
 
 
 def add_import(
     draft: Draft,
-    line: str,
+    new: NewImport,
     first_use: Node,
-    is_local: Callable[[str], bool],
-    is_removed: Callable[[Node], bool],
+    *,
+    local_names: Collection[str],
+    removed: Collection[Node],
 ) -> None:
-    """Import among the file's opening imports, with the others from the same kind of package."""
+    """Add an import to those that open the file, somewhere above its first use.
 
-    def kind(package: str) -> int:
-        package = package.partition(".")[0]
-        if package in sys.stdlib_module_names:
-            return _STANDARD
-        return _LOCAL if not package or is_local(package) else _THIRD_PARTY
+    `local_names` are the project's own modules and packages. `removed` are the nodes that other
+    edits delete, which cannot serve as neighbours.
+    """
+    code = draft.code
+    lines = _top_level_lines(code, first_use)
+    lines_above = []
+    for line in lines:
+        if code.order(line) < code.order(first_use) and not code.holds(line, first_use):
+            lines_above.append(line)
 
-    code, package = draft.code, line.split()[1]
-    statements = _top_level(code, first_use)
-    before = [
-        s
-        for s in statements
-        if code.order(s) < code.order(first_use) and not code.holds(s, first_use)
-    ]
-    opening: dict[Node, str] = {}
-    for statement in before:
-        if isinstance(statement, (cst.FunctionDef, cst.ClassDef)) and opening:
-            break
-        if (found := _import_in(statement)) and not is_removed(found):
-            source = found.names[0].name if isinstance(found, cst.Import) else found.module
-            is_relative = isinstance(found, cst.ImportFrom) and found.relative
-            opening[statement] = "" if is_relative else dotted(source)[0]
-    for found in map(_import_in, opening) if line.startswith("from ") else ():
-        match found:
-            case cst.ImportFrom(module=source, names=[*_, last], relative=[]) if (
-                ".".join(dotted(source)) == package
-            ):
-                draft.add_items(last, line.partition(" import ")[2])
-                return
-    earlier = [statement for statement, name in opening.items() if kind(name) <= kind(package)]
-    if earlier:
-        is_new_group = kind(opening[earlier[-1]]) < kind(package)
-        draft.insert_after(earlier[-1], [""] * is_new_group + [line])
-    elif opening:
-        draft.insert_before(next(iter(opening)), [line, ""])
-    elif before and code.module(first_use).tree.get_docstring() is not None:
-        draft.insert_after(before[0], [line])
+    opening = _opening_imports(lines_above, removed)
+    if opening:
+        _add_among(draft, new, opening, local_names)
+    elif lines_above and code.module(first_use).tree.get_docstring() is not None:
+        draft.insert_after(lines_above[0], [new.source])
     else:
-        draft.insert_before(statements[0], [line])
+        draft.insert_before(lines[0], [new.source])
 
 
-def _top_level(code: Code, near: Node) -> list[Node]:
-    """Return a module's statements, with those of a notebook's indented cells among them."""
-    return [
-        inner
-        for outer in code.module(near).tree.body
-        for inner in (
-            outer.body.body if isinstance(outer, cst.If) and literal(outer.test) == 1 else [outer]
-        )
-    ]
+def _opening_imports(lines: list[Node], removed: Collection[Node]) -> list[_ImportLine]:
+    """Return the imports from the first one up to the next function or class."""
+    imports: list[_ImportLine] = []
+    for line in lines:
+        if imports and isinstance(line, (cst.FunctionDef, cst.ClassDef)):
+            break
+        statement = _import_on(line)
+        if statement and statement not in removed:
+            imports.append(_ImportLine(line, statement))
+    return imports
 
 
-def _import_in(statement: Node) -> cst.Import | cst.ImportFrom | None:
-    first = statement.body[0] if isinstance(statement, cst.SimpleStatementLine) else None
-    return first if isinstance(first, (cst.Import, cst.ImportFrom)) else None
+def _add_among(
+    draft: Draft, new: NewImport, imports: list[_ImportLine], local_names: Collection[str]
+) -> None:
+    """Extend an import from the same package, or else add a line at the end of the right group."""
+    if new.member:
+        for existing in imports:
+            names = _names_imported_from(existing.statement, new.package)
+            if names:
+                draft.add_items(names[-1], new.member)
+                return
+
+    new_group = _group_of_package(new.package, local_names)
+    for existing in reversed(imports):
+        group = _group_of_import(existing.statement, local_names)
+        if group == new_group:
+            draft.insert_after(existing.line, [new.source])
+            return
+        if group < new_group:
+            draft.insert_after(existing.line, ["", new.source])
+            return
+    draft.insert_before(imports[0].line, [new.source, ""])
+
+
+def _group_of_import(
+    statement: cst.Import | cst.ImportFrom, local_names: Collection[str]
+) -> _Group:
+    if isinstance(statement, cst.Import):
+        return _group_of_package(statement.names[0].evaluated_name, local_names)
+    if statement.relative:
+        return _Group.LOCAL
+    return _group_of_package(dotted(statement.module)[0], local_names)
+
+
+def _group_of_package(package: str, local_names: Collection[str]) -> _Group:
+    top_package = package.partition(".")[0]
+    if top_package in sys.stdlib_module_names:
+        return _Group.STANDARD
+    if top_package in local_names:
+        return _Group.LOCAL
+    return _Group.THIRD_PARTY
+
+
+def _names_imported_from(statement: Node | None, package: str) -> list[cst.ImportAlias]:
+    """Return `a` and `b as c` for `from package import a, b as c`, and nothing for any other."""
+    if not isinstance(statement, cst.ImportFrom) or isinstance(statement.names, cst.ImportStar):
+        return []
+    if statement.relative or ".".join(dotted(statement.module)) != package:
+        return []
+    return list(statement.names)
+
+
+def _top_level_lines(code: Code, near: Node) -> list[Node]:
+    """Return the statements of a node's module, with those of a notebook's indented cells."""
+    lines: list[Node] = []
+    for statement in code.module(near).tree.body:
+        # An indented cell is parsed under `if 1:`.
+        if isinstance(statement, cst.If) and literal(statement.test) == 1:
+            lines += statement.body.body
+        else:
+            lines.append(statement)
+    return lines
+
+
+def _import_on(line: Node) -> cst.Import | cst.ImportFrom | None:
+    """Return the import that a line starts with, if it starts with one."""
+    if not isinstance(line, cst.SimpleStatementLine):
+        return None
+    first = line.body[0]
+    if isinstance(first, (cst.Import, cst.ImportFrom)):
+        return first
+    return None

@@ -1,4 +1,9 @@
-"""From remarks on nodes to findings with a place, and the remarks that any migration can make."""
+"""Turn remarks on nodes into findings with a line, and make the checks that all migrations share.
+
+Those are whether a file may be edited, and whether a statement is marked to be left alone:
+
+    create(functions=SPECS)  # toolschema: ignore
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -10,57 +15,78 @@ from ..edits.draft import Draft
 from ..python.code import Code
 from ..python.syntax import Node
 from ..report import Finding, Location, Remark
+from ..sources.documents import NEWLINE
 from ..sources.project import Project
-from ..sources.writing import protection
+from ..sources.writing import why_protected
 
-_IGNORE = re.compile(r"#.*\btoolschema:\s*ignore\b")
+_IGNORE_COMMENT = re.compile(r"#.*\btoolschema:\s*ignore\b")
+_MAX_COMMENT_LENGTH = 500
 
 
 def location(code: Code, node: Node) -> tuple[Location, str]:
-    """Return a node's place, and words that help to find it in a notebook."""
-    line, column, hint = code.module(node).document.locate(code.span(node)[0])
-    return Location(code.path(node), line, column), hint
+    """Return a node's location, and words such as "cell 3, line 2: " if it is in a notebook."""
+    start, _ = code.span(node)
+    position = code.module(node).document.locate(start)
+    return Location(code.path(node), position.line, position.column), position.hint
 
 
 def location_of_match(path: Path, found: re.Match[bytes]) -> Location:
-    data, start = found.string, found.start()
-    return Location(path, data.count(b"\n", 0, start) + 1, start - data.rfind(b"\n", 0, start))
+    """Return where a match in the bytes of a whole file starts."""
+    data = found.string
+    line = data.count(b"\n", 0, found.start()) + 1
+    line_start = data.rfind(b"\n", 0, found.start()) + 1
+    return Location(path, line, column=found.start() - line_start + 1)
 
 
 def located(code: Code, remarks: Iterable[Remark], flow: Location | None = None) -> list[Finding]:
-    """Locate and sort remarks, keeping one for each code on a line."""
-    found: dict[tuple[Path, int, str], Finding] = {}
+    """Return remarks as sorted findings. Of those with one code on one line, the first is kept."""
+    findings: dict[tuple[Path, int, str], Finding] = {}
     for remark in dict.fromkeys(remarks):
         where, hint = location(code, remark.node)
-        finding = Finding(where, remark.code, hint + " ".join(remark.reason.split()), flow)
-        found.setdefault((where.path, where.line, remark.code), finding)
-    return sorted(found.values())
+        reason = " ".join(remark.reason.split())  # it may quote source of several lines
+        finding = Finding(where, remark.code, hint + reason, flow)
+        findings.setdefault((where.path, where.line, remark.code), finding)
+    return sorted(findings.values())
 
 
 def out_of_reach(project: Project, draft: Draft) -> Iterator[Remark]:
-    for module, [edit, *_] in draft.edits.items():
+    """Yield a remark for each file that a draft edits, but that must not be changed."""
+    for module, edits in draft.edits.items():
+        node = edits[0].node
         if module.path not in project.chosen:
-            yield Remark("outside-path", edit.node, "this must change, but is not in the paths")
-        elif reason := protection(module.path):
-            yield Remark("protected-file", edit.node, f"this must change, but is {reason}")
+            yield Remark("outside-path", node, "this must change, but is not in the paths")
+            continue
+        reason = why_protected(module.path)
+        if reason:
+            yield Remark("protected-file", node, f"this must change, but is {reason}")
 
 
 def has_ignore_comment(line: str) -> bool:
-    return bool(_IGNORE.search(line))
+    return bool(_IGNORE_COMMENT.search(line))
 
 
 def is_ignored(code: Code, node: Node) -> bool:
-    """Whether the node's statement, or the line above it, has the ignore comment."""
-    text = code.module(node).document.text
+    """Whether a node's statement has the ignore comment, in it or on a line of its own above."""
+    text = code.text(node)
     if "toolschema:" not in text:
         return False
     statement = code.statement(node)
-    start, end = code.span(statement)
+    start, _ = code.span(statement)
+    if has_ignore_comment(text[start : _end_of_own_lines(code, statement)]):
+        return True
+    _, _, line_above = text[:start].rstrip().rpartition("\n")
+    return bool(_IGNORE_COMMENT.match(line_above.lstrip()))
+
+
+def _end_of_own_lines(code: Code, statement: Node) -> int:
+    """Return the offset after a statement and its comment. For `if x:`, the body is left out."""
     if isinstance(statement, cst.Match):
-        end = code.span(statement.cases[0])[0]
-    elif isinstance(statement, cst.BaseCompoundStatement):
-        end = code.span(statement.body.body[0])[0] if hasattr(statement.body, "body") else end
-    else:
-        end += len(re.split(r"[\r\n]", text[end : end + 500])[0])
-    above = text[:start].rstrip().rpartition("\n")[2].lstrip()
-    return bool(_IGNORE.search(text[start:end]) or _IGNORE.match(above))
+        body_start, _ = code.span(statement.cases[0])
+        return body_start
+    if isinstance(statement, cst.BaseCompoundStatement):
+        body_start, _ = code.span(statement.body.body[0])
+        return body_start
+    _, end = code.span(statement)
+    following = code.text(statement)[end : end + _MAX_COMMENT_LENGTH]
+    rest_of_line = NEWLINE.split(following)[0]
+    return end + len(rest_of_line)

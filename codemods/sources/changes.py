@@ -14,11 +14,20 @@ class Change(NamedTuple):
 
 
 def unified_diff(change: Change, name: str) -> bytes:
-    """Return a patch that `git apply` takes."""
-    old, new = (io.BytesIO(data).readlines() for data in (change.before, change.after))
-    path = os.fsencode(name) + (b"\t" if " " in name else b"")
-    lines = difflib.diff_bytes(difflib.unified_diff, old, new, b"a/" + path, b"b/" + path)
-    return b"".join(
-        line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
-        for line in lines
+    """Return a patch that `git apply` takes, in which the file is called `name`."""
+    path = os.fsencode(name)
+    if " " in name:  # git marks the end of such a name with a tab
+        path += b"\t"
+    # Unlike `splitlines`, this does not end a line at a lone carriage return. Neither does git.
+    old_lines = io.BytesIO(change.before).readlines()
+    new_lines = io.BytesIO(change.after).readlines()
+    lines = difflib.diff_bytes(
+        difflib.unified_diff, old_lines, new_lines, b"a/" + path, b"b/" + path
     )
+
+    patch = []
+    for line in lines:
+        patch.append(line)
+        if not line.endswith(b"\n"):
+            patch.append(b"\n\\ No newline at end of file\n")
+    return b"".join(patch)

@@ -1,9 +1,11 @@
 """Which folder's code a file of settings or requirements is for.
 
-app.py
-docker/requirements.txt          for the root, as is deploy/prod/.env
-deploy/worker/handler.py
-deploy/worker/requirements.txt   for deploy/worker, which has code of its own
+    app.py
+    docker/requirements.txt          for the root, as is deploy/prod/.env
+    deploy/worker/handler.py
+    deploy/worker/requirements.txt   for deploy/worker, which has code of its own
+
+Such a file is said to *serve* that folder.
 """
 
 from pathlib import Path
@@ -41,7 +43,10 @@ class Folders:
         return served
 
     def maybe_served_by(self, file: Path) -> Path:
-        """As `served_by`, but a folder of any name that has no code may serve the one above."""
+        """As `served_by`, but a folder of any name that has no code may serve the one above.
+
+        So `misc/.env` may serve the root, if there is no Python in `misc`.
+        """
         folder = self.served_by(file)
         while folder not in self.with_code and folder != folder.parent:
             folder = folder.parent

@@ -22,7 +22,7 @@ from packaging.version import Version
 from .folders import Folders
 from .project import Project
 from .settings import read_text
-from .writing import protection
+from .writing import why_protected
 
 _MANIFEST = re.compile(
     r".*(requirements|constraints).*\.(txt|in)|pyproject\.toml|setup\.(py|cfg)|Pipfile"
@@ -36,17 +36,21 @@ _INCLUDE = re.compile(
         (?P<path> "[^"\n]+" | [^\s"']+ )
       | \bfile \s* [=:] \s* \[? \s* ["']? (?P<listed> [^\s"',]+ \.(?:txt|in) )      # setuptools"""
 )
-_CLAUSE = re.compile(r"(===?|[~!<>]=|[<>^~=]|)[ \t]*v?(\d[\w.*]*)")
-# What may stand between a package's name and its clauses.
+_CLAUSE = re.compile(r"(?P<operator>===?|[~!<>]=|[<>^~=]|)[ \t]*v?(?P<version>\d[\w.*]*)")
+# A package's name goes in for `%s`. The alternatives are what may stand between it and its clauses.
 _PIN = r"""(?mix) (?:^|["'\s=:]|dependencies\.) %s (?:\[[^\]]*\])? \\?["'\]]? [ \t]*
     (?: \(                                                      # name (>=1)
       | [=:] \s* (?:\{ [^}]*? version"?\s*[=:]\s*)? ["']         # Poetry and Pipenv
       | \s+ version\s*=\s*"                                     # lock files
       | (?=[=<>~!]) )
-    ( (?:[ \t,]* [=<>~!^]{0,3} [ \t]* v?\d[\w.*]* (?![\w.*]))+ )"""
+    (?P<clauses> (?:[ \t,]* [=<>~!^]{0,3} [ \t]* v?\d[\w.*]* (?![\w.*]))+ )"""
 # conda names a build after the version, `name=1.0=build`, and also takes `- name 1.0 build`.
 _WITH_BUILD = re.compile(r"[ \t]*(?P<version>==?\d[\w.*]*)=[\w.*+]+")
-_SPACED_PIN = r"(?mi)^[ \t]*-[ \t]+(?:\S+::)?%s[ \t]+((?P<version>\d[\w.*]*)(?:[ \t]+[\w.*+]+)?)"
+_SPACED_PIN = (
+    r"(?mi)^[ \t]*-[ \t]+(?:\S+::)?%s[ \t]+"
+    r"(?P<written>(?P<version>\d[\w.*]*)(?:[ \t]+[\w.*+]+)?)"
+)
+# Where a Python file names its own dependencies: in a `# /// script` block, or after `pip install`.
 _IN_SCRIPT = re.compile(r"(?ms)^# /// script$.*?^# ///|pip3? install[^\n]*")
 
 
@@ -60,6 +64,7 @@ class Pin(NamedTuple):
 
     @property
     def is_exact(self) -> bool:
+        """Whether it is like `==1.2.3` or `==1.2.*`, and not a range."""
         return all(clause.operator in ("==", "===") for clause in self.allowed)
 
     def allows_from(self, version: str) -> bool:
@@ -70,7 +75,17 @@ class Pin(NamedTuple):
         for clause in self.allowed:
             bound = Version(clause.version.removesuffix(".*"))
             candidates += [bound, Version(f"{bound.major}.{bound.minor}.{bound.micro + 1}")]
-        return any(each >= floor and each in self.allowed for each in candidates)
+        return any(candidate >= floor and candidate in self.allowed for candidate in candidates)
+
+
+class _PinText(NamedTuple):
+    """The text after a package's name, before it is parsed."""
+
+    offset: int
+    written: str
+    """All of it: `=0.28.1=pyhd8ed1ab_0`."""
+    clauses: str
+    """The part that is not conda's build: `=0.28.1`."""
 
 
 class Manifests:
@@ -80,7 +95,7 @@ class Manifests:
         self.by_folder: dict[Path, list[Path]] = {}
         """The manifests for each folder's code, wherever they are kept."""
         self.texts: dict[Path, str] = {}
-        """Without comments."""
+        """The text of each manifest, without its comments."""
         folders = Folders(project)
         for path in (*project.others, *project.python):
             if _is_manifest(path):
@@ -88,12 +103,13 @@ class Manifests:
 
     def above(self, file: Path) -> list[Path]:
         """Return the manifests of every folder that a file is in."""
-        found: list[Path] = []
+        manifests: list[Path] = []
         for folder in file.parents:
-            found += self.by_folder.get(folder, ())
-        return list(dict.fromkeys(found))
+            manifests += self.by_folder.get(folder, ())
+        return list(dict.fromkeys(manifests))
 
     def _add(self, project: Project, path: Path, folder: Path) -> None:
+        """List a manifest for a folder, and with it the files that it includes."""
         listed = self.by_folder.setdefault(folder, [])
         if path in listed:  # files may include each other
             return
@@ -109,6 +125,7 @@ class Manifests:
                     break
 
     def read(self, project: Project, path: Path) -> None:
+        """Put a manifest's current text in `texts`."""
         self.texts[path] = re.sub(r"#.*", "", read_text(project, path))
 
 
@@ -133,10 +150,11 @@ def _is_manifest(path: Path) -> bool:
 
 
 def _included_names(path: Path, text: str) -> Iterator[str]:
+    """Yield the files that a manifest includes: `base.txt` for `-r base.txt`."""
     if path.suffix in (".lock", ".json"):  # these list all that is installed themselves
         return
-    for found in _INCLUDE.finditer(text):
-        name = found["path"] or found["listed"]
+    for include in _INCLUDE.finditer(text):
+        name = include["path"] or include["listed"]
         if name.isprintable():
             yield name.strip('"').replace("\\", "/")
 
@@ -147,7 +165,8 @@ class Pins:
     def __init__(self, project: Project, package: str) -> None:
         self._project = project
         self._package = package
-        name = "[-_]".join(map(re.escape, package.split("-")))
+        # `typing-extensions` may be written `typing_extensions`.
+        name = "[-_]".join(re.escape(word) for word in package.split("-"))
         self._pattern = re.compile(_PIN % name)
         self._spaced_pattern = re.compile(_SPACED_PIN % name)
         self._manifests = manifests_of(project)
@@ -155,19 +174,29 @@ class Pins:
 
     def around(self, file: Path) -> list[Pin]:
         """Return a script's own pins, and those of the nearest folder that has any."""
-        own = self._in_script(file)
+        script_pins = self._in_script(file)
         for folder in file.parents:
-            if pins := self._in_folder(folder):
-                return own + pins
-        return own
+            folder_pins = self._in_folder(folder)
+            if folder_pins:
+                return script_pins + folder_pins
+        return script_pins
 
     def nearest(self, file: Path) -> list[Pin]:
-        """Return those of them that decide what is installed."""
+        """Return the pins around a file that decide what is installed for it.
+
+        A script's own pins win over its folder's, and exact ones, as in a lock file, over ranges.
+        """
         pins = self.around(file)
-        pins = [pin for pin in pins if pin.path == file] or pins
-        return [pin for pin in pins if pin.is_exact] or pins
+        script_pins = [pin for pin in pins if pin.path == file]
+        if script_pins:
+            pins = script_pins
+        exact_pins = [pin for pin in pins if pin.is_exact]
+        if exact_pins:
+            return exact_pins
+        return pins
 
     def _in_script(self, file: Path) -> list[Pin]:
+        """Return the pins in a Python file or a notebook, such as `%pip install openai==0.28`."""
         data = self._project.data(file)
         if b" install" not in data and b"# /// script" not in data:
             return []
@@ -175,10 +204,11 @@ class Pins:
         pins: list[Pin] = []
         for stretch in _IN_SCRIPT.finditer(text):
             if not _is_commented_out(text, stretch.start()):
-                pins += self._in_text(file, text, *stretch.span())
+                pins += self._in_text(file, text, stretch.start(), stretch.end())
         return pins
 
     def _in_folder(self, folder: Path) -> list[Pin]:
+        """Return the pins in the manifests that serve a folder."""
         if folder not in self._by_folder:
             pins: list[Pin] = []
             for path in self._manifests.by_folder.get(folder, ()):
@@ -188,23 +218,25 @@ class Pins:
         return self._by_folder[folder]
 
     def _in_text(self, path: Path, text: str, start: int, end: int) -> Iterator[Pin]:
-        for offset, written, version in self._matches(text, start, end):
-            clauses = [_standard_clause(*clause) for clause in _CLAUSE.findall(version)]
+        """Yield the pins in `text[start:end]`, except those whose version is malformed."""
+        for pin_text in self._find_pin_texts(text, start, end):
             try:
-                allowed = SpecifierSet(",".join(clauses))
+                allowed = _parse_clauses(pin_text.clauses)
             except InvalidSpecifier:
                 continue
-            yield Pin(allowed, path, text.count("\n", 0, offset) + 1, self._package, written)
+            line = text.count("\n", 0, pin_text.offset) + 1
+            yield Pin(allowed, path, line, self._package, pin_text.written)
 
-    def _matches(self, text: str, start: int, end: int) -> Iterator[tuple[int, str, str]]:
-        """Yield where each pin is, all of its text, and the part of that which is not a build."""
-        for found in self._pattern.finditer(text, start, end):
-            if with_build := _WITH_BUILD.match(text, found.start(1)):
-                yield found.start(1), with_build[0].strip(), with_build["version"]
+    def _find_pin_texts(self, text: str, start: int, end: int) -> Iterator[_PinText]:
+        for match in self._pattern.finditer(text, start, end):
+            offset = match.start("clauses")
+            with_build = _WITH_BUILD.match(text, offset)
+            if with_build:
+                yield _PinText(offset, with_build[0].strip(), with_build["version"])
             else:
-                yield found.start(1), found[1].strip(), found[1]
-        for found in self._spaced_pattern.finditer(text, start, end):
-            yield found.start(1), found[1], found["version"]
+                yield _PinText(offset, match["clauses"].strip(), match["clauses"])
+        for match in self._spaced_pattern.finditer(text, start, end):
+            yield _PinText(match.start("written"), match["written"], match["version"])
 
 
 def _is_commented_out(text: str, offset: int) -> bool:
@@ -213,8 +245,19 @@ def _is_commented_out(text: str, offset: int) -> bool:
     return "#" in text[line_start + 1 : offset]
 
 
+def _parse_clauses(text: str) -> SpecifierSet:
+    """Return what clauses such as `>=1.2, <2` or `^1.2` allow."""
+    clauses = []
+    for clause in _CLAUSE.finditer(text):
+        clauses.append(_standard_clause(clause["operator"], clause["version"]))
+    return SpecifierSet(",".join(clauses))
+
+
 def _standard_clause(operator: str, version: str) -> str:
-    """Translate the forms that only Poetry and conda know."""
+    """Translate the forms that only Poetry and conda know into pip's.
+
+    `^1.2` is `>=1.2,==1.*`, `^0.28` and `~0.28` are `>=0.28,==0.28.*`, and `=1.2` is `==1.2.*`.
+    """
     parts = version.split(".")
     if operator == "^" and parts[0] != "0":
         return f">={version},=={parts[0]}.*"
@@ -228,26 +271,42 @@ def _standard_clause(operator: str, version: str) -> str:
 
 
 def raised(project: Project, pins: Iterable[Pin], floor: str) -> dict[Path, bytes]:
-    """Return the files in which a pin can be replaced by a floor, with that done."""
+    """Return the new bytes of each file in which pins can be replaced by a floor.
+
+    With the floor 1.0, `openai==0.28.1` becomes `openai>=1.0`.
+    """
     files: dict[Path, bytes] = {}
     for pin in dict.fromkeys(pins):
         if not _can_edit(project, pin.path):
             continue
-        lines = (files.get(pin.path) or project.data(pin.path)).splitlines(keepends=True)
-        pattern = f"(?i)({re.escape(pin.package)}\\b.*?){re.escape(pin.written)}"
-        old = lines[pin.line - 1]
-        new = re.sub(pattern.encode(), rb"\1>=" + floor.encode(), old, count=1)
-        if new != old:
-            lines[pin.line - 1] = new
-            files[pin.path] = b"".join(lines)
+        data = files.get(pin.path)  # an earlier pin may be in the same file
+        if data is None:
+            data = project.data(pin.path)
+        new_data = _replace_pin(data, pin, floor)
+        if new_data != data:
+            files[pin.path] = new_data
     return files
 
 
+def _replace_pin(data: bytes, pin: Pin, floor: str) -> bytes:
+    """Return a file's bytes with `>=floor` for a pin, if the package's name is on the same line."""
+    lines = data.splitlines(keepends=True)
+    row = pin.line - 1
+    pattern = f"(?i)({re.escape(pin.package)}\\b.*?){re.escape(pin.written)}"
+    lines[row] = re.sub(pattern.encode(), rb"\1>=" + floor.encode(), lines[row], count=1)
+    return b"".join(lines)
+
+
 def _can_edit(project: Project, path: Path) -> bool:
-    if path not in project.chosen or protection(path):
+    """Whether a file may change, and is a list of dependencies that is kept by hand."""
+    if path not in project.chosen or why_protected(path):
         return False
     data = project.data(path)
     is_utf16 = b"\0" in data
-    is_only_included = not _MANIFEST.fullmatch(path.name) and path not in project.python
-    is_by_hand = is_only_included or bool(_EDITABLE.fullmatch(path.name))
-    return is_by_hand and not is_utf16 and b"--hash" not in data
+    has_hashes = b"--hash" in data  # they would not match a newer release
+    if is_utf16 or has_hashes:
+        return False
+    if _EDITABLE.fullmatch(path.name):
+        return True
+    # What is left to accept is a list of any name that a manifest includes, as with `-r base.pip`.
+    return not _MANIFEST.fullmatch(path.name) and path not in project.python

@@ -1,9 +1,12 @@
-"""A project's files as bytes. Only those that a migration asks for are ever parsed."""
+"""A project's files as bytes. Only those that a migration asks for are ever parsed.
+
+Questions such as "who imports this?" are answered by searching the bytes, so they may name a file
+too many. A migration's output replaces the bytes in memory, for the next migration to read.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from difflib import SequenceMatcher
 from functools import cached_property
 from pathlib import Path
@@ -11,29 +14,49 @@ from typing import Any, TypeVar
 
 from .changes import Change
 from .discovery import Tree, is_python
-from .documents import Document
+from .documents import UTF16_MARKS, Document
 from .errors import Unreadable
-from .parsing import Parsed, decode, parse, screened
+from .parsing import Parsed, check_safe_to_parse, decode, parse
 
 T = TypeVar("T")
 
 _MAX_OTHER_BYTES = 5_000_000
-_IMPORTED_NAMES = re.compile(rb"import[ \t]*(?:\([^)]{0,5000}|.{0,500})")
-_NAME = re.compile(rb"[\w\x80-\xff]+")
+# From `import` to the end of its line, or of its parentheses.
+_IMPORT_TAIL = re.compile(rb"import[ \t]*(?:\([^)]{0,5000}|.{0,500})")
+_MAX_BYTES_BEFORE_IMPORT = 200
+_WORD = re.compile(rb"[\w\x80-\xff]+")
+_TEST_FILE_STEM = re.compile(r"test_.*|.*_tests?|tests?|conftest")
 
 
 class Project:
     def __init__(self, tree: Tree, jobs: int, progress: Callable[[str], object]) -> None:
-        self.root, self.chosen = tree.root, tree.chosen
-        self.unreadable = dict(tree.closed)
-        self.python = [p for p in tree.files if p in tree.scripts or is_python(p)]
+        self.root = tree.root
+        self.chosen = tree.chosen
+        """The files that may change."""
+        self.unreadable = dict(tree.unreadable_folders)
+        """Files are added as they turn out to be."""
+        self.progress = progress
+        """Call this with a few words on what is being done."""
+        self.python = [path for path in tree.files if path in tree.named_files or is_python(path)]
+        """The Python files and notebooks."""
         self._data = {path: self._read(path) for path in self.python}
+        """The current bytes of those, and of any other file that a migration has changed."""
         self.others = [path for path in tree.files if path not in self._data]
-        self._jobs, self.progress = jobs, progress
-        self._names: dict[Path, frozenset[bytes]] = {}
+
+        self._jobs = jobs
         self._originals: dict[Path, bytes] = {}
-        self._kept: dict[tuple[Path, Callable[..., Any]], Any] = {}
-        """What was made of each tree, by the function that made it, until its file changes."""
+        """What each changed file held before any migration."""
+        self._words: dict[Path, frozenset[bytes]] = {}
+        self._built: dict[Path, dict[Callable[[Parsed], Any], Any]] = {}
+        """What `parse_all` made of each file, by the function that made it, until it changes."""
+
+    # Reading
+
+    def data(self, path: Path) -> bytes:
+        """Return any file's exact bytes, as the migrations so far have left them."""
+        if path in self._data:
+            return self._data[path]
+        return self._read(path)
 
     def _read(self, path: Path) -> bytes:
         try:
@@ -42,89 +65,133 @@ class Project:
             self.unreadable[path] = Unreadable(f"it cannot be read ({error.strerror})")
             return b""
 
-    def data(self, path: Path) -> bytes:
-        return self._data[path] if path in self._data else self._read(path)
-
     def searchable(self, path: Path) -> bytes:
-        """Return any file's bytes, in a form in which ASCII words can be found."""
-        data = self._data.get(path, b"")
-        with suppress(OSError):
-            if path not in self._data and path.stat().st_size <= _MAX_OTHER_BYTES:
-                data = path.read_bytes()
-        is_utf16 = data.startswith((b"\xff\xfe", b"\xfe\xff"))  # as PowerShell's `>` writes
-        data = data[2:].replace(b"\0", b"") if is_utf16 else data
-        return data if b"\n" in data else data.replace(b"\r", b"\n")
-
-    def is_test(self, path: Path) -> bool:
-        in_tests = not {"test", "tests"}.isdisjoint(path.relative_to(self.root).parts[:-1])
-        return in_tests or bool(re.fullmatch(r"test_.*|.*_tests?|tests?|conftest", path.stem))
+        """Return any file's bytes, in a form in which ASCII words and line feeds can be found."""
+        data = self._data.get(path)
+        if data is None:
+            data = _read_unless_huge(path)
+        if data.startswith(UTF16_MARKS):  # as PowerShell's `>` writes
+            data = data[2:].replace(b"\0", b"")
+        if b"\n" not in data:
+            data = data.replace(b"\r", b"\n")
+        return data
 
     def document(self, path: Path) -> Document | None:
+        """Decode a Python file. If that fails, add it to `unreadable` and return None."""
         try:
             return decode(path, self._data[path])
         except Unreadable as problem:
             self.unreadable[path] = problem
             return None
 
-    def parsed(self, documents: Sequence[Document], make: Callable[[Parsed], T]) -> Iterator[T]:
-        """Yield what `make` makes of each tree. Files that fail are added to `unreadable`."""
-        new = [document for document in documents if (document.path, make) not in self._kept]
+    def parse_all(self, documents: Sequence[Document], build: Callable[[Parsed], T]) -> Iterator[T]:
+        """Yield `build(parse(document))` for each, which is worked out once until a file changes.
+
+        A file that fails is added to `unreadable`, and passed over.
+        """
         with ThreadPoolExecutor(self._jobs) as pool:
-            screenings = {document.path: pool.submit(screened, document) for document in new}
+            # A check may wait for a subprocess, so these run ahead while this thread parses.
+            safety_checks = {}
+            for document in documents:
+                if build not in self._built.setdefault(document.path, {}):
+                    safety_checks[document.path] = pool.submit(check_safe_to_parse, document)
+
             for document in documents:
                 path = document.path
                 self.progress(f"reading {path.name}")
-                try:
-                    if path in screenings:
-                        self._kept[path, make] = make(parse(screenings[path].result()))
-                    yield self._kept[path, make]
-                except Unreadable as problem:
-                    self.unreadable[path] = problem
+                if path in safety_checks:
+                    try:
+                        safety_checks[path].result()
+                        self._built[path][build] = build(parse(document))
+                    except Unreadable as problem:
+                        self.unreadable[path] = problem
+                        continue
+                yield self._built[path][build]
 
-    def importers(self, name: str) -> list[Path]:
-        """Return the files that have a name in an import statement."""
-        return self._importers.get(name.encode(errors="replace"), [])
+    # Searching
+
+    def is_test(self, path: Path) -> bool:
+        """Whether a file is named like a test, or is in a folder of tests."""
+        folder_names = path.relative_to(self.root).parts[:-1]
+        if "test" in folder_names or "tests" in folder_names:
+            return True
+        return bool(_TEST_FILE_STEM.fullmatch(path.stem))
 
     def mentions(self, path: Path, names: Iterable[str]) -> bool:
-        if path not in self._names:
-            self._names[path] = frozenset(_NAME.findall(self._data[path]))
-        return not self._names[path].isdisjoint(name.encode() for name in names)
+        """Whether a Python file has one of the names as a whole word, even in a comment."""
+        if path not in self._words:
+            self._words[path] = frozenset(_WORD.findall(self._data[path]))
+        return any(name.encode() in self._words[path] for name in names)
+
+    def importers(self, name: str) -> list[Path]:
+        """Return the files that have a name anywhere in an import statement."""
+        return self._importers_by_word.get(name.encode(errors="replace"), [])
 
     def users_of(self, module: Path) -> list[Path]:
         """Return the files that may import a module."""
-        return self.importers(module.parent.name if module.stem == "__init__" else module.stem)
+        if module.stem == "__init__":
+            return self.importers(module.parent.name)
+        return self.importers(module.stem)
 
     def imports(self, importer: Path, module: Path) -> bool:
+        """Whether one file may import another."""
         return importer in self.users_of(module)
 
     @cached_property
-    def _importers(self) -> dict[bytes, list[Path]]:
-        index: dict[bytes, list[Path]] = {}
+    def _importers_by_word(self) -> dict[bytes, list[Path]]:
+        importers: dict[bytes, list[Path]] = {}
         for path, data in self._data.items():
-            lines = [
-                data[max(data.rfind(b"\n", 0, found.start()), found.start() - 200, 0) : found.end()]
-                for found in _IMPORTED_NAMES.finditer(data)
-            ]
-            for name in set(_NAME.findall(b" ".join(lines))):
-                index.setdefault(name, []).append(path)
-        return index
+            for word in _words_in_imports(data):
+                importers.setdefault(word, []).append(path)
+        return importers
+
+    # Changing
 
     def update(self, files: dict[Path, bytes]) -> None:
         """Take one migration's output as the next one's input. Nothing is written."""
-        self._originals = {path: self.data(path) for path in files} | self._originals
-        self._data |= files
-        self._kept = {key: kept for key, kept in self._kept.items() if key[0] not in files}
-        self._names.clear()
+        replaced = {path: self.data(path) for path in files}
+        self._originals = replaced | self._originals  # a file's first original stays
+        self._data.update(files)
+        for path in files:
+            self._built.pop(path, None)
+        self._words.clear()
 
-    def line_as_read(self, path: Path, line: int) -> int:
-        """Return where a line was before any migration, so that a report has one numbering."""
+    def original_line(self, path: Path, line: int) -> int:
+        """Return where a line was before any migration, so that a report has one numbering.
+
+        For a line that a migration added, that is the old line above it.
+        """
         if path not in self._originals:
             return line
-        old, new = self._originals[path].splitlines(), self._data[path].splitlines()
-        for _, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
+        old_lines = self._originals[path].splitlines()
+        new_lines = self._data[path].splitlines()
+        blocks = SequenceMatcher(a=old_lines, b=new_lines).get_opcodes()
+        for _, old_start, old_end, new_start, new_end in blocks:
             if new_start < line <= new_end:
-                return max(min(start + line - new_start, end), 1)
+                old_line = min(old_start + (line - new_start), old_end)
+                return max(old_line, 1)
         return line
 
     def changes(self) -> list[Change]:
+        """Return what the migrations so far have done to each file, taken together."""
         return [Change(path, old, self._data[path]) for path, old in self._originals.items()]
+
+
+def _read_unless_huge(path: Path) -> bytes:
+    """Return a file's bytes, or none if it is very large or cannot be read."""
+    try:
+        if path.stat().st_size > _MAX_OTHER_BYTES:
+            return b""
+        return path.read_bytes()
+    except OSError:
+        return b""
+
+
+def _words_in_imports(data: bytes) -> set[bytes]:
+    """Return every word of a file's imports: `from a.b import c` has a, b, c and the keywords."""
+    statements = []
+    for tail in _IMPORT_TAIL.finditer(data):
+        line_start = data.rfind(b"\n", 0, tail.start()) + 1
+        start = max(line_start, tail.start() - _MAX_BYTES_BEFORE_IMPORT)
+        statements.append(data[start : tail.end()])
+    return set(_WORD.findall(b" ".join(statements)))

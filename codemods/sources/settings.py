@@ -22,13 +22,15 @@ from .folders import SUPPORT_FOLDERS, Folders
 from .project import Project
 
 _DOTENV_NAME = re.compile(r"\.env(?!rc$).*|.*\.env")
-_OTHER_NAME = re.compile(
+_OTHER_SETTINGS_NAME = re.compile(
     r"\.envrc|.*\.(json|ya?ml|toml|ini|cfg|conf|properties|service|sh|bash|zsh|ps1|bat|cmd)"
     r"|(.*\.)?(Docker|Container)file([-.].*)?|Makefile|Procfile"
 )
 _PRIVATE_NAMES = (".envrc", "secrets.toml", "local.settings.json")
 _TEMPLATE_WORDS = {"example", "sample", "template", "dist", "tpl"}
-# The quote is that of a line in a notebook.
+# The key at the start of a line in a `.env` file.
+_DOTENV_KEY = re.compile(r"\s*(?:export\s+)?'?(?P<key>[^\s=#']+)")
+# The optional quote is the one that opens a line of code in a notebook's JSON.
 _COMMENT = re.compile(r"""(^\s*"?|\s)#.*|^\s*(;|//|::|(?i:rem)\s).*""")
 # The value is looked ahead at, since it may hold a pair itself: `command: run --model=gpt-4`.
 _VALUE = r"""\\?["']?(?=(?P<value>[^\s"',\\]{0,500}))"""
@@ -59,10 +61,10 @@ class Setting(NamedTuple):
 
 def find_settings(project: Project, words: Sequence[str]) -> list[Setting]:
     """Return the settings whose key holds one of these lower-case words, in any case."""
-    found: list[Setting] = []
-    for path in _settings_files(project):
-        found += read_settings(project, path, words)
-    return found
+    settings: list[Setting] = []
+    for path in _find_settings_files(project):
+        settings += read_settings(project, path, words)
+    return settings
 
 
 def read_settings(project: Project, path: Path, words: Sequence[str]) -> list[Setting]:
@@ -71,9 +73,9 @@ def read_settings(project: Project, path: Path, words: Sequence[str]) -> list[Se
     if not _holds_any(text, words):
         return []
     if _DOTENV_NAME.fullmatch(path.name):
-        settings = _in_dotenv(path, text)
+        settings = _read_dotenv(path, text)
     else:
-        settings = _in_lines(path, text, words)
+        settings = _search_lines(path, text, words)
     return [setting for setting in settings if _holds_any(setting.key, words)]
 
 
@@ -83,39 +85,42 @@ def is_template(path: Path) -> bool:
 
 
 def read_text(project: Project, path: Path) -> str:
+    """Return any file's text for searching. It is not exact enough to be written back."""
     return project.searchable(path).decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
 
 def section_of(project: Project, setting: Setting) -> str:
     """Return the indented block or the `[table]` that a setting is in, with its heading."""
     lines = read_text(project, setting.path).split("\n")
-    start = end = setting.line - 1
-    indent = _indent(lines[start])
+    row = setting.line - 1
+    indent = _indent_width(lines[row])
 
     def is_heading(line: str) -> bool:
         if indent == 0:
             return line.startswith("[")
-        return bool(line.strip()) and _indent(line) < indent
+        return bool(line.strip()) and _indent_width(line) < indent
 
+    start = row
     while start > 0 and not is_heading(lines[start]):
         start -= 1
+    end = row
     while end + 1 < len(lines) and not is_heading(lines[end + 1]):
         end += 1
     return "\n".join(lines[start : end + 1])
 
 
-def _settings_files(project: Project) -> list[Path]:
+def _find_settings_files(project: Project) -> list[Path]:
     files = []
     for path in project.others:
-        if _DOTENV_NAME.fullmatch(path.name) or _OTHER_NAME.fullmatch(path.name):
+        if _DOTENV_NAME.fullmatch(path.name) or _OTHER_SETTINGS_NAME.fullmatch(path.name):
             files.append(path)
-    return list(dict.fromkeys([*files, *_private_files(project)]))
+    return list(dict.fromkeys([*files, *_find_private_files(project)]))
 
 
-def _private_files(project: Project) -> list[Path]:
+def _find_private_files(project: Project) -> list[Path]:
     """Return files such as `.env`. Git usually ignores them, but the program runs with them."""
-    pending = list(Folders(project).with_code | {path.parent for path in project.others})
-    seen = set(pending)
+    known_folders = Folders(project).with_code | {path.parent for path in project.others}
+    pending = list(known_folders)
     files = []
     while pending:
         try:
@@ -123,40 +128,52 @@ def _private_files(project: Project) -> list[Path]:
         except OSError:
             continue  # discovery has reported the folder
         for entry in entries:
+            # Git may ignore a whole folder, such as `secrets/`.
             if entry.name in SUPPORT_FOLDERS and entry.is_dir(follow_symlinks=False):
-                if Path(entry.path) not in seen:
+                if Path(entry.path) not in known_folders:
                     pending.append(Path(entry.path))
             elif _DOTENV_NAME.fullmatch(entry.name) or entry.name in _PRIVATE_NAMES:
                 files.append(Path(entry.path))
-    return sorted(filter(os.path.isfile, files))
+    return sorted(file for file in files if os.path.isfile(file))
 
 
-def _in_dotenv(path: Path, text: str) -> Iterator[Setting]:
+def _read_dotenv(path: Path, text: str) -> Iterator[Setting]:
     # python-dotenv gives no positions. Of two lines with one key, the later one counts.
     places: dict[str, tuple[int, int]] = {}
     for number, line in enumerate(text.split("\n"), start=1):
-        if start := re.match(r"\s*(?:export\s+)?'?([^\s=#']+)", line):
-            places[start[1]] = (number, start.start(1) + 1)
+        match = _DOTENV_KEY.match(line)
+        if match:
+            places[match["key"]] = (number, match.start("key") + 1)
     # Interpolation would read our own environment, which is not the program's.
     for key, value in dotenv_values(stream=io.StringIO(text), interpolate=False).items():
         number, column = places.get(key, (1, 1))
         yield Setting(path, number, column, key, value or "")
 
 
-def _in_lines(path: Path, text: str, words: Sequence[str]) -> Iterator[Setting]:
+def _search_lines(path: Path, text: str, words: Sequence[str]) -> Iterator[Setting]:
+    """Yield whatever looks like a key and a value, on the lines that hold one of the words."""
     lines = text.split("\n")
-    for number, written in enumerate(lines, start=1):
-        if not _holds_any(written, words):
+    for number, whole_line in enumerate(lines, start=1):
+        if not _holds_any(whole_line, words):
             continue
-        line = _COMMENT.sub("", written)
+        line = _COMMENT.sub("", whole_line)
         for pattern in _PAIRS:
             for pair in pattern.finditer(line):
                 yield Setting(path, number, pair.start("key") + 1, pair["key"], pair["value"])
-        if named := _NAME_LINE.match(line):
-            following = _COMMENT.sub("", "".join(lines[number : number + 1]))
-            given = _VALUE_LINE.search(line) or _VALUE_LINE.search(following)
-            value = given["value"] if given else ""
-            yield Setting(path, number, named.start("key") + 1, named["key"], value)
+        name = _NAME_LINE.match(line)
+        if name:
+            this_and_next_line = lines[number - 1 : number + 1]
+            value = _find_value_field(this_and_next_line)
+            yield Setting(path, number, name.start("key") + 1, name["key"], value)
+
+
+def _find_value_field(lines: list[str]) -> str:
+    """Return `gpt-4` if one of the lines has `value: gpt-4`, and otherwise an empty string."""
+    for line in lines:
+        match = _VALUE_LINE.search(_COMMENT.sub("", line))
+        if match:
+            return match["value"]
+    return ""
 
 
 def _holds_any(text: str, words: Sequence[str]) -> bool:
@@ -164,5 +181,5 @@ def _holds_any(text: str, words: Sequence[str]) -> bool:
     return any(word in lowered for word in words)
 
 
-def _indent(line: str) -> int:
+def _indent_width(line: str) -> int:
     return len(line) - len(line.lstrip(" \t"))

@@ -1,4 +1,10 @@
-"""Write every change or none."""
+"""Write every change or none.
+
+Beside each file to be changed, such as `app.py`, two hidden files exist for a moment:
+
+    .app.py.XXXX.tmp   the staged file: the new bytes, which are renamed to `app.py`
+    .app.py.XXXX.old   the backup: the old bytes, which are renamed back if anything fails
+"""
 
 import os
 import shutil
@@ -13,97 +19,126 @@ from pathlib import Path
 from .changes import Change
 from .errors import MigrationError
 
-_SIGNALS = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
+_STOP_SIGNALS = [signal.SIGINT, signal.SIGTERM]
+if hasattr(signal, "SIGHUP"):  # Windows has none
+    _STOP_SIGNALS.append(signal.SIGHUP)
 
 
-def protection(path: Path) -> str | None:
+def why_protected(path: Path) -> str | None:
     """Return the reason why a file must not be replaced, if there is one."""
     status = path.stat()
-    if not (status.st_mode & stat.S_IWUSR and os.access(path, os.W_OK)):
+    is_writable = status.st_mode & stat.S_IWUSR and os.access(path, os.W_OK)
+    if not is_writable:
         return "read-only"
-    return (
-        "hard-linked, and its other names would keep the old code" if status.st_nlink > 1 else None
-    )
+    if status.st_nlink > 1:
+        return "hard-linked, and its other names would keep the old code"
+    return None
 
 
 def write_all(changes: Sequence[Change]) -> None:
     """Stage the new files, then rename them into place. Undo on any error or signal."""
-    staged: dict[Change, Path] = {}
-    originals: dict[Change, Path] = {}
-    with _deferred_signals() as received:
+    transaction = _Transaction()
+    with _defer_signals() as received_signals:
         try:
             for change in changes:
-                _stage(change, staged)
-            for change, new in staged.items():
-                old = originals[change] = new.with_suffix(".old")
-                _keep(change.path, old)
-                _check(change, change.path, change.before)
-                os.replace(new, change.path)
-                if received:
+                transaction.stage(change)
+            for change in changes:
+                transaction.put_in_place(change)
+                if received_signals:
                     raise KeyboardInterrupt
-            for change, old in originals.items():  # a save may have come around the rename
-                _check(change, old, change.before)
-                _check(change, change.path, change.after)
+            transaction.check_nothing_was_saved()
         except BaseException as error:
-            stranded = [change for change, old in originals.items() if not _restore(change, old)]
-            if kept := ", ".join(str(originals.pop(change)) for change in stranded):
+            backups_left = transaction.roll_back()
+            if backups_left:
+                names = ", ".join(str(backup) for backup in backups_left)
                 raise MigrationError(
-                    f"Writing failed, and so did undoing it. The originals are in {kept}."
+                    f"Writing failed, and so did undoing it. The originals are in {names}."
                 ) from error
             if isinstance(error, OSError):
                 raise MigrationError(f"Writing failed, so no file was changed: {error}") from error
             raise
         finally:
-            for file in (*staged.values(), *originals.values()):
-                with suppress(OSError):
-                    file.unlink()
+            transaction.clean_up()
 
 
-@contextmanager
-def _deferred_signals() -> Iterator[list[int]]:
-    """Collect signals, so that none can cut a rename, or the undoing of one, short."""
-    received: list[int] = []
-    numbers = _SIGNALS if threading.current_thread() is threading.main_thread() else []
-    handlers = {n: signal.signal(n, lambda number, _: received.append(number)) for n in numbers}
-    try:
-        yield received
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
+class _Transaction:
+    """The hidden files of one `write_all`. Each is noted before it is filled, which may fail."""
+
+    def __init__(self) -> None:
+        self._staged: dict[Change, Path] = {}
+        self._backups: dict[Change, Path] = {}
+
+    def stage(self, change: Change) -> None:
+        """Write the new bytes beside the file, with its owner and permissions."""
+        path = change.path
+        descriptor, name = tempfile.mkstemp(
+            prefix=f".{path.name[:100]}.", suffix=".tmp", dir=path.parent
+        )
+        self._staged[change] = Path(name)
+        with open(descriptor, "wb") as file:
+            file.write(change.after)
+            file.flush()
+            os.fsync(descriptor)
+        if hasattr(os, "chown"):
+            with suppress(OSError):
+                status = path.stat()
+                os.chown(name, status.st_uid, status.st_gid)
+        shutil.copymode(path, name)
+
+    def put_in_place(self, change: Change) -> None:
+        """Back the file up, and rename the staged file over it."""
+        staged = self._staged[change]
+        backup = staged.with_suffix(".old")
+        self._backups[change] = backup
+        try:
+            os.link(change.path, backup)  # unlike a copy, it gets whatever is saved from here on
+        except OSError:
+            shutil.copy2(change.path, backup)
+        _check_holds(change.path, change.before, change)
+        os.replace(staged, change.path)
+
+    def check_nothing_was_saved(self) -> None:
+        """Notice an editor's save just before a rename, in the backup, or after it, in the file."""
+        for change, backup in self._backups.items():
+            _check_holds(backup, change.before, change)
+            _check_holds(change.path, change.after, change)
+
+    def roll_back(self) -> list[Path]:
+        """Put the backups back. Return those that cannot be, which `clean_up` then spares."""
+        backups_left = []
+        for change, backup in list(self._backups.items()):
+            try:
+                if change.path.read_bytes() == change.after:  # anything else is the user's own
+                    os.replace(backup, change.path)
+            except OSError:
+                backups_left.append(backup)
+                del self._backups[change]
+        return backups_left
+
+    def clean_up(self) -> None:
+        """Delete the hidden files that are still there."""
+        for file in (*self._staged.values(), *self._backups.values()):
+            with suppress(OSError):
+                file.unlink()
 
 
-def _stage(change: Change, staged: dict[Change, Path]) -> None:
-    path = change.path
-    handle, name = tempfile.mkstemp(prefix=f".{path.name[:100]}.", suffix=".tmp", dir=path.parent)
-    staged[change] = Path(name)
-    with open(handle, "wb") as file:
-        file.write(change.after)
-        file.flush()
-        os.fsync(handle)
-    if hasattr(os, "chown"):
-        with suppress(OSError):
-            os.chown(name, path.stat().st_uid, path.stat().st_gid)
-    shutil.copymode(path, name)
-
-
-def _keep(path: Path, old: Path) -> None:
-    try:
-        os.link(path, old)  # unlike a copy, it also gets whatever is saved from now on
-    except OSError:
-        shutil.copy2(path, old)
-
-
-def _check(change: Change, file: Path, expected: bytes) -> None:
+def _check_holds(file: Path, expected: bytes, change: Change) -> None:
     if file.read_bytes() != expected:
         raise MigrationError(
             f"{change.path} changed during the run. Nothing was written; run again."
         )
 
 
-def _restore(change: Change, old: Path) -> bool:
+@contextmanager
+def _defer_signals() -> Iterator[list[int]]:
+    """Collect signals in a list, so that none can cut a rename, or the undoing of one, short."""
+    received: list[int] = []
+    old_handlers = {}
+    if threading.current_thread() is threading.main_thread():  # no other may set handlers
+        for number in _STOP_SIGNALS:
+            old_handlers[number] = signal.signal(number, lambda caught, _: received.append(caught))
     try:
-        if change.path.read_bytes() == change.after:  # anything else is the user's own
-            os.replace(old, change.path)
-    except OSError:
-        return False
-    return True
+        yield received
+    finally:
+        for number, handler in old_handlers.items():
+            signal.signal(number, handler)
