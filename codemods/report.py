@@ -1,4 +1,8 @@
-"""What a migration reports."""
+"""What a migration reports.
+
+A `Remark` is about a node. Given that node's `Location`, it becomes a `Finding`. A `Report` holds
+the findings and the changes of a whole run.
+"""
 
 from collections import Counter
 from collections.abc import Collection
@@ -15,11 +19,14 @@ class Remark(NamedTuple):
     """A finding, before it is given a line and a column."""
 
     code: str
+    """A key of `CODES`, such as "stored-history"."""
     node: cst.CSTNode
     reason: str
 
 
 class Location(NamedTuple):
+    """A place in a file. Lines and columns count from 1."""
+
     path: Path
     line: int
     column: int
@@ -36,13 +43,16 @@ class Finding(NamedTuple):
 @dataclass
 class Report:
     files: int = 0
+    """How many Python files were chosen, plus the other files that change."""
     changes: list[Change] = field(default_factory=list)
     left: list[Finding] = field(default_factory=list)
     """What needs a person. Within a flow, what most blocks it comes first."""
     notes: list[Finding] = field(default_factory=list)
+    """What a person should know or check."""
     flows: Counter[str] = field(
         default_factory=lambda: Counter(rewritten=0, bridged=0, ignored=0, left=0)
     )
+    """How many flows had each fate."""
     remedies: dict[str, str] = field(default_factory=dict)
     """What to do about each code."""
     standing: Collection[str] = ()

@@ -10,6 +10,8 @@ from ..sources.project import Project
 
 
 class Options(NamedTuple):
+    """The command's flags: `--bridge`, `--sdk` and `--model NAME`."""
+
     bridge: bool = False
     sdk: bool = False
     model: str | None = None
@@ -17,10 +19,14 @@ class Options(NamedTuple):
 
 @dataclass
 class Outcome:
+    """What one migration makes of one project."""
+
     files: dict[Path, bytes] = field(default_factory=dict)
     """The new contents of the files that change."""
     left: list[Finding] = field(default_factory=list)
+    """What it could not change, and so needs a person."""
     notes: list[Finding] = field(default_factory=list)
+    """What a person should know or check."""
     fates: list[str] = field(default_factory=list)
     """For each flow: rewritten, bridged, ignored or left."""
 
@@ -29,4 +35,6 @@ class Migration(NamedTuple):
     name: str
     """What the line of progress calls it."""
     is_chosen: Callable[[Options], bool]
+    """Whether the flags ask for it."""
     plan: Callable[[Project, Options], Outcome]
+    """Works out the changes. It writes nothing."""

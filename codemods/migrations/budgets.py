@@ -15,4 +15,4 @@ BYSTANDERS = BUDGET // 20
 """Files with other requests, which may share a history."""
 
 CLOSING_NOTES = BUDGET // 20
-"""Every run pays for these, so the rest of the project is only searched."""
+"""For the notes of `readiness.py`. Every run pays for them, so the rest is only searched."""

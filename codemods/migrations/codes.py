@@ -8,6 +8,7 @@ from . import Options
 
 class Advice(NamedTuple):
     remedy: str | Callable[[Options], str]
+    """What to do, or a function that words it for the flags of this run."""
     is_bridgeable: bool = False
     """Whether `--bridge` is another way out."""
     is_standing: bool = False
@@ -15,21 +16,29 @@ class Advice(NamedTuple):
 
 
 def remedy_for(code: str, options: Options) -> str:
+    """Return what to do about a code, worded for the flags of this run."""
     advice = CODES[code]
-    remedy = advice.remedy if isinstance(advice.remedy, str) else advice.remedy(options)
+    remedy = advice.remedy
+    if callable(remedy):
+        remedy = remedy(options)
     if advice.is_bridgeable and not options.bridge:
         return remedy.removesuffix(".") + ", or run again with --bridge."
     return remedy
 
 
-def _for_responses(options: Options) -> str:
+def _remedy_for_needs_responses(options: Options) -> str:
     remedy = "Choose a model that takes this on Chat Completions, such as gpt-6-luna"
-    given = {"--bridge": options.bridge, "--sdk": options.sdk}
-    missing = " ".join(flag for flag, is_given in given.items() if not is_given)
-    return f"{remedy}, or run again with {missing}." if missing else f"{remedy}."
+    missing_flags = []
+    if not options.bridge:
+        missing_flags.append("--bridge")
+    if not options.sdk:
+        missing_flags.append("--sdk")
+    if not missing_flags:
+        return f"{remedy}."
+    return f"{remedy}, or run again with {' '.join(missing_flags)}."
 
 
-def _for_a_retired_model(options: Options) -> str:
+def _remedy_for_retired_model(options: Options) -> str:
     if options.model:
         return "Change it by hand."
     return "Run with --model NAME, such as --model gpt-6-luna."
@@ -98,7 +107,7 @@ CODES = {
     # --model
     "model-elsewhere": Advice("Change the name and what goes with it by hand.", is_bridgeable=True),
     "model-keys": Advice("Adapt this request by hand.", is_bridgeable=True),
-    "needs-responses": Advice(_for_responses),
+    "needs-responses": Advice(_remedy_for_needs_responses),
     "other-request": Advice("Change the name by hand, with any keys that the new model refuses."),
     "changed-key": Advice("Check that the answers are still what you need."),
     "model-source": Advice("Check whatever else sets, compares or expects this request's model."),
@@ -106,7 +115,7 @@ CODES = {
     "unknown-model": Advice("Check which keys it refuses, and whether it takes tools on this API."),
     # What still keeps a project from running, after any run.
     "unpinned-sdk": Advice("Run with --sdk, or pin openai<1.", is_standing=True),
-    "retired-model": Advice(_for_a_retired_model, is_standing=True),
+    "retired-model": Advice(_remedy_for_retired_model, is_standing=True),
     "refused-key": Advice("Run with --model and this model's name.", is_standing=True),
     "refused-api": Advice("Run with --bridge, --model and this model's name.", is_standing=True),
     "bridge-dependency": Advice(

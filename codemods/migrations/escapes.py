@@ -1,123 +1,239 @@
-"""Where a value goes when it leaves the code that is traced."""
+"""Where a value goes when it leaves the code that is traced.
+
+    print(message)              "shown"
+    logging.info(message)       "logged"
+    json.dump(message, file)    "saved"
+    library.handle(message)     "lost": anything may happen to it
+
+Passing it to one of the project's own functions is not an escape, since the tracer follows it.
+"""
 
 from typing import Literal, NamedTuple
 
 import libcst as cst
 
-from ..python import values as v
 from ..python.facts import Facts
-from ..python.syntax import Node, access, callee_name, dotted, keyword
+from ..python.syntax import Node, access, callee_name, keyword
+from ..python.values import (
+    ANY,
+    CAUGHT,
+    NONE,
+    SESSION,
+    Class,
+    Container,
+    Func,
+    Instance,
+    Package,
+    Target,
+    Unknown,
+    Value,
+    is_text,
+)
 
 Fate = Literal["shown", "logged", "saved", "lost"]
-_SHOWING = ("pprint", "rich", "streamlit", "click", "typer", "IPython", "display", "termcolor")
-_LOGGING = ("logging", "loguru", "structlog", "warnings")
-_HAVE_A_LOGGER = ("flask", "quart", "sanic", "fastapi", "chainlit", "fastmcp")
-_STANDARD_STREAMS = {v.Unknown(("sys", "stdout")), v.Unknown(("sys", "stderr"))}
-_LEVELS = ("debug", "info", "warning", "warn", "error", "exception", "critical")
-_SAVING = ("dump", "safe_dump", "write", "write_text", "write_bytes")
-_SHAPE_BLIND = (
-    "isinstance",
-    "bool",
-    "type",
-    "id",
-    "callable",
-    "len",
-    "hasattr",
-    "getattr",
-    "super",
-)
+
+_DISPLAY_PACKAGES = (
+    "pprint", "rich", "streamlit", "click", "typer", "IPython", "display", "termcolor",
+)  # fmt: skip
+_LOGGING_PACKAGES = ("logging", "loguru", "structlog", "warnings")
+_FRAMEWORKS_WITH_A_LOGGER = ("flask", "quart", "sanic", "fastapi", "chainlit", "fastmcp")
+_LOGGER_METHODS = ("debug", "info", "warning", "warn", "error", "exception", "critical")
+_STANDARD_STREAMS = (("sys", "stdout"), ("sys", "stderr"))
+_SAVING_FUNCTIONS = ("dump", "safe_dump", "write", "write_text", "write_bytes")
+_ADDING_METHODS = ("append", "extend", "insert")
+# These neither keep an argument nor pass it to other code.
+_HARMLESS_BUILTINS = (
+    "isinstance", "bool", "type", "id", "callable", "len", "hasattr", "getattr", "super",
+)  # fmt: skip
 
 
 class Escape(NamedTuple):
     fate: Fate
     how: str
-    callee: v.Value | None = None
+    """Words for a report, such as "it is passed to `send`"."""
+    callee: Value | None = None
+    """What the value is passed to, if it escapes as an argument."""
 
 
 def escape_at(facts: Facts, node: Node) -> Escape | None:
     """Return how the value of an expression gets out of sight, if it does so right there."""
-    code = facts.code
-    match parent := code.parent(node):
-        case cst.Arg() if isinstance(call := code.parent(parent), cst.Call):
-            callees = [t.callee for t in facts.targets(call) if not _is_followed(facts, t)]
-            how = _how(facts, call, callees[0]) if callees else ""
-            escapes = (Escape(_fate(facts, call, callee), how, callee) for callee in callees)
-            return min(escapes, key=lambda escape: escape.fate != "lost", default=None)
+    parent = facts.code.parent(node)
+    match parent:
+        case cst.Arg():
+            call = facts.code.parent(parent)
+            if isinstance(call, cst.Call):  # a class's bases are `Arg`s too
+                return _escape_by_call(facts, call)
         case cst.Assert() if node is parent.msg:
             return Escape("logged", "it is an assertion's message")
         case cst.Return() | cst.Yield() | cst.From() | cst.Lambda():
-            function = code.frame(node)
-            is_entered = dotted(getattr(function, "name", None)) in (["__enter__"], ["__aenter__"])
-            if facts.has_unseen_callers(function) and not is_entered:
-                return Escape("lost", "it is returned to a caller that cannot be seen")
+            return _escape_by_return(facts, facts.code.frame(node))
         case cst.Assign() | cst.AnnAssign() | cst.AugAssign() if node is parent.value:
-            for target in filter(code.is_store, code.inside(parent)):
-                if not _is_ours(facts, target):
-                    return Escape("lost", f"other code can reach `{code.source(target):.60}`")
+            return _escape_by_assignment(facts, parent)
     return None
 
 
 def text_around(facts: Facts, node: Node) -> Node:
-    """Return the longest string expression that a node is formatted into, or else the node."""
-    code = facts.code
-    parent, outer = code.parent(node), code.grandparent(node)
-    is_method = callee_name(outer) in ("format", "format_map", "join") and type(parent) is cst.Arg
-    if isinstance(parent, cst.FormattedStringExpression) or is_method:
-        parent = outer
-    elif isinstance(parent, cst.Element) and isinstance(code.parent(outer), cst.BinaryOperation):
-        parent = code.parent(outer)  # the tuple after `%`
-    elif not isinstance(parent, (cst.BinaryOperation, cst.ConcatenatedString, cst.AugAssign)):
+    """Return the longest string expression that a node is formatted into, or else the node.
+
+    For `reply` in `print("> " + f"{reply}")`, that is the whole argument of `print`.
+    """
+    outer = _formatting_expression(facts, node)
+    if outer is None:
         return node
-    is_text = any(map(v.is_text, facts.values(getattr(parent, "target", parent))))
-    return text_around(facts, parent) if is_text else node
+    # `text += reply` is a statement, so it is `text` that has the values.
+    result = outer.target if isinstance(outer, cst.AugAssign) else outer
+    if any(is_text(value) for value in facts.values(result)):
+        return text_around(facts, outer)
+    return node
 
 
-def _is_ours(facts: Facts, target: Node) -> bool:
-    if not isinstance(target, (cst.Attribute, cst.Subscript)):  # only `+=` gives it values
-        frame = facts.code.frame(target)
-        is_open = isinstance(frame, cst.ClassDef) and facts.is_exposed(frame)
-        return not (is_open or any(isinstance(x, v.Unknown) for x in facts.values(target)))
-    return all(
-        not facts.is_exposed(owner.node) and isinstance(target, cst.Attribute)
-        if isinstance(owner, (v.Instance, v.Class))
-        else isinstance(owner, (v.Container, v.Package)) or owner in (v.SESSION, v.NONE)
-        for owner in facts.values(target.value) or [v.ANY]
-    )
+def _formatting_expression(facts: Facts, node: Node) -> Node | None:
+    """Return the expression directly around a node, if it is of a kind that may build a string."""
+    parent = facts.code.parent(node)
+    grandparent = facts.code.parent(parent)
+    if isinstance(parent, cst.FormattedStringExpression):  # f"{node}"
+        return grandparent
+    if type(parent) is cst.Arg and callee_name(grandparent) in ("format", "format_map", "join"):
+        return grandparent
+    if isinstance(parent, cst.Element):  # "%s %s" % (node, other)
+        operation = facts.code.parent(grandparent)
+        if isinstance(operation, cst.BinaryOperation):
+            return operation
+    if isinstance(parent, (cst.BinaryOperation, cst.ConcatenatedString, cst.AugAssign)):
+        return parent
+    return None
 
 
-def _is_followed(facts: Facts, target: v.Target) -> bool:
+# Returns and assignments
+
+
+def _escape_by_return(facts: Facts, function: Node) -> Escape | None:
+    # No call of `__enter__` is ever seen. The tracer treats `with x as y` as `y = x`.
+    if isinstance(function, cst.FunctionDef) and function.name.value in ("__enter__", "__aenter__"):
+        return None
+    if facts.has_unseen_callers(function):
+        return Escape("lost", "it is returned to a caller that cannot be seen")
+    return None
+
+
+def _escape_by_assignment(facts: Facts, assignment: Node) -> Escape | None:
+    code = facts.code
+    for node in code.inside(assignment):
+        if code.is_store(node) and _can_other_code_reach(facts, node):
+            return Escape("lost", f"other code can reach `{code.source(node):.60}`")
+    return None
+
+
+def _can_other_code_reach(facts: Facts, target: Node) -> bool:
+    """Whether code that is not traced can read what is assigned to a name, attribute or item."""
+    if isinstance(target, (cst.Attribute, cst.Subscript)):
+        owners = facts.values(target.value) or [ANY]
+        return not all(_is_traced_owner(facts, owner, target) for owner in owners)
+
+    frame = facts.code.frame(target)
+    if isinstance(frame, cst.ClassDef) and facts.is_exposed(frame):
+        return True
+    # A name that is assigned to has values only under `+=`, as in `library_list += [message]`.
+    return any(isinstance(value, Unknown) for value in facts.values(target))
+
+
+def _is_traced_owner(facts: Facts, owner: Value, target: cst.Attribute | cst.Subscript) -> bool:
+    """Whether the tracer sees every read of what `owner.name = x` or `owner[key] = x` stores."""
+    if isinstance(owner, (Instance, Class)):
+        # `owner[key] = x` would run a `__setitem__`.
+        return isinstance(target, cst.Attribute) and not facts.is_exposed(owner.node)
+    return isinstance(owner, (Container, Package)) or owner in (SESSION, NONE)
+
+
+# Calls
+
+
+def _escape_by_call(facts: Facts, call: cst.Call) -> Escape | None:
+    """Return how a call's arguments escape. Of several callees, one that loses them counts."""
+    callees = [target.callee for target in facts.targets(call) if not _is_followed(facts, target)]
+    if not callees:
+        return None
+    how = _describe_call(facts, call, callees[0])
+    escapes = [Escape(_fate_of_arguments(facts, call, callee), how, callee) for callee in callees]
+    for escape in escapes:
+        if escape.fate == "lost":
+            return escape
+    return escapes[0]
+
+
+def _is_followed(facts: Facts, target: Target) -> bool:
+    """Whether the tracer knows all that this callee does with its arguments."""
     match target.callee:
-        case v.Func(node=function):
-            return not facts.has_escaped(v.Func(function))  # a decorator may see its arguments
-        case v.Class(node=cls) if facts.is_exposed(cls):
+        case Func(node=function):
+            return not facts.has_escaped(Func(function))  # a decorator may see its arguments
+        case Class(node=cls) if facts.is_exposed(cls):
             return False
-        case v.Unknown(path=("builtins", name)) if name in _SHAPE_BLIND:
+        case Unknown(path=("builtins", name)) if name in _HARMLESS_BUILTINS:
             return True
     return target.effect != "unknown"
 
 
-def _how(facts: Facts, call: cst.Call, callee: v.Value) -> str:
-    if callee_name(call) in ("append", "extend", "insert") and type(call.func) is cst.Attribute:
-        *origin, _ = callee.names if isinstance(callee, v.Unknown) and callee.names else ("",)
-        source = f"`{'.'.join(origin):.60}`" if origin[1:] else "code that is not followed"
-        return f"it is added to `{facts.code.source(call.func.value):.60}`, from {source}"
-    return f"it is passed to `{facts.code.source(call.func):.60}`"
+def _describe_call(facts: Facts, call: cst.Call, callee: Value) -> str:
+    """Return the words for `Escape.how`."""
+    function = call.func
+    if type(function) is not cst.Attribute or function.attr.value not in _ADDING_METHODS:
+        return f"it is passed to `{facts.code.source(function):.60}`"
+
+    receiver_names = _names_of(callee)[:-1]
+    if len(receiver_names) > 1:
+        origin = f"`{'.'.join(receiver_names):.60}`"
+    else:
+        origin = "code that is not followed"
+    return f"it is added to `{facts.code.source(function.value):.60}`, from {origin}"
 
 
-def _fate(facts: Facts, call: cst.Call, callee: v.Value) -> Fate:
-    code, name = facts.code, callee_name(call)
-    names = callee.names if isinstance(callee, v.Unknown) else ()
-    root = names[0] if names else None
-    is_logger = root in _HAVE_A_LOGGER and names[-2:-1] == ("logger",) and name in _LEVELS
-    if root and isinstance(code.parent(call), cst.Raise):
-        reads = (access(code.parent(error)) for error in facts.places(v.CAUGHT))
-        return "lost" if any(read and read.key == "args" for read in reads) else "logged"
-    if root in _LOGGING or is_logger:
+def _fate_of_arguments(facts: Facts, call: cst.Call, callee: Value) -> Fate:
+    names = _names_of(callee)
+    package = names[0] if names else None
+    if package and isinstance(facts.code.parent(call), cst.Raise):  # raise ValueError(message)
+        return "lost" if _reads_exception_args(facts) else "logged"
+    if package in _LOGGING_PACKAGES or _is_framework_logger(call, names):
         return "logged"
     if names == ("builtins", "print"):
-        file = keyword(call, "file")
-        is_standard = facts.values(file) and set(facts.values(file)) <= _STANDARD_STREAMS
-        return "shown" if file is None or is_standard else "saved"
-    if root in _SHOWING or names[:2] in (("sys", "stdout"), ("sys", "stderr")):
+        return "shown" if _prints_to_standard_stream(facts, call) else "saved"
+    if package in _DISPLAY_PACKAGES or names[:2] in _STANDARD_STREAMS:
         return "shown"
-    return "saved" if name in _SAVING else "lost"
+    if callee_name(call) in _SAVING_FUNCTIONS:
+        return "saved"
+    return "lost"
+
+
+def _names_of(callee: Value) -> tuple[str, ...]:
+    """Return `("json", "dump")` for `json.dump`, and nothing for the project's own callee."""
+    if isinstance(callee, Unknown):
+        return callee.names
+    return ()
+
+
+def _reads_exception_args(facts: Facts) -> bool:
+    """Whether any handler has `error.args`, which gives back the values that were raised."""
+    for error in facts.places(CAUGHT):
+        read = access(facts.code.parent(error))
+        if read and read.key == "args":
+            return True
+    return False
+
+
+def _is_framework_logger(call: cst.Call, names: tuple[str, ...]) -> bool:
+    """Whether this is a call such as Flask's `app.logger.info(...)`."""
+    if len(names) < 2 or names[0] not in _FRAMEWORKS_WITH_A_LOGGER:
+        return False
+    return names[-2] == "logger" and callee_name(call) in _LOGGER_METHODS
+
+
+def _prints_to_standard_stream(facts: Facts, call: cst.Call) -> bool:
+    """Whether a `print` has no `file`, or one that can only be `sys.stdout` or `sys.stderr`."""
+    file = keyword(call, "file")
+    if file is None:
+        return True
+    streams = facts.values(file)
+    if not streams:
+        return False
+    return all(
+        isinstance(stream, Unknown) and stream.path in _STANDARD_STREAMS for stream in streams
+    )

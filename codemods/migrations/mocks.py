@@ -1,4 +1,11 @@
-"""Tell the tests that fake the API, which are not rewritten, from those that call it."""
+"""Tell the tests that fake the API, which are not rewritten, from those that call it.
+
+    with patch("app.client") as client: ...                  fakes it, with a mocking library
+    class FakeClient: ...                                    fakes it by hand
+    client.chat.completions.create(functions=[dummy_tool])   calls it
+
+The files are only searched, and not parsed.
+"""
 
 import re
 from pathlib import Path
@@ -6,19 +13,22 @@ from pathlib import Path
 from ..sources.project import Project
 
 _COMMENT = re.compile(rb"(?m)(?:^|\s)#.*")
-_MOCKING = re.compile(rb"Mock|(?<![A-Za-z])mock|monkeypatch|(?<![A-Za-z])patch[.(]")
-_HOME_MADE = re.compile(rb"(?i)mock|fake|stub|dummy")
-_OWN_REQUEST = re.compile(rb"ompletions?\.(?:\w+\.)?a?create\(|\ba?completion\(|chat/completions")
+_MOCKING_LIBRARY = re.compile(rb"Mock|(?<![A-Za-z])mock|monkeypatch|(?<![A-Za-z])patch[.(]")
+_FAKE_WORD = re.compile(rb"(?i)mock|fake|stub|dummy")
+_REQUEST = re.compile(rb"ompletions?\.(?:\w+\.)?a?create\(|\ba?completion\(|chat/completions")
 
 
 def is_mock(project: Project, path: Path) -> bool:
+    """Whether a file is a test that fakes the API."""
     if not project.is_test(path):
         return False
     code = _COMMENT.sub(b"", project.searchable(path))
+    if _MOCKING_LIBRARY.search(code):
+        return True
     # Beside a request of its own, "dummy" or "fake" is more likely to be said of a tool.
-    is_home_made = _HOME_MADE.search(code) and not _OWN_REQUEST.search(code)
-    return bool(is_home_made or _MOCKING.search(code))
+    return bool(_FAKE_WORD.search(code)) and not _REQUEST.search(code)
 
 
 def makes_a_request(project: Project, path: Path) -> bool:
-    return bool(_OWN_REQUEST.search(project.searchable(path)))
+    """Whether a file has text such as `completions.create(`, even in a comment."""
+    return bool(_REQUEST.search(project.searchable(path)))

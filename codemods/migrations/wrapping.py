@@ -18,6 +18,10 @@ def wrap_sender(
     adapter: Literal["bridge", "old_replies"],
     options: Sequence[str] = (),
 ) -> None:
-    """`options` are keyword arguments, as source text."""
+    """Wrap `sender` in a call of the adapter, and import that.
+
+    `options` are the adapter's keyword arguments, as source text: `model="gpt-6-luna"`.
+    """
     name = imported_as(draft, sender, "toolschema", adapter)
-    draft.wrap(sender, f"{name}(", "".join(f", {option}" for option in options) + ")")
+    more_arguments = "".join(f", {option}" for option in options)
+    draft.wrap(sender, before=f"{name}(", after=f"{more_arguments})")
