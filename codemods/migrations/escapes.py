@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 import libcst as cst
 
 from ..python.facts import Facts
-from ..python.syntax import Node, access, callee_name, keyword
+from ..python.syntax import Node, access, callee_name, keyword, parameters
 from ..python.values import (
     ANY,
     CAUGHT,
@@ -66,7 +66,7 @@ def escape_at(facts: Facts, node: Node) -> Escape | None:
         case cst.Assert() if node is parent.msg:
             return Escape("logged", "it is an assertion's message")
         case cst.Return() | cst.Yield() | cst.From() | cst.Lambda():
-            return _escape_by_return(facts, facts.code.frame(node))
+            return _escape_by_return(facts, node)
         case cst.Assign() | cst.AnnAssign() | cst.AugAssign() if node is parent.value:
             return _escape_by_assignment(facts, parent)
     return None
@@ -107,13 +107,24 @@ def _formatting_expression(facts: Facts, node: Node) -> Node | None:
 # Returns and assignments
 
 
-def _escape_by_return(facts: Facts, function: Node) -> Escape | None:
-    # No call of `__enter__` is ever seen. The tracer treats `with x as y` as `y = x`.
-    if isinstance(function, cst.FunctionDef) and function.name.value in ("__enter__", "__aenter__"):
-        return None
-    if facts.has_unseen_callers(function):
+def _escape_by_return(facts: Facts, returned: Node) -> Escape | None:
+    function = facts.code.frame(returned)
+    if facts.has_unseen_callers(function) and not _is_self_from_enter(function, returned):
         return Escape("lost", "it is returned to a caller that cannot be seen")
     return None
+
+
+def _is_self_from_enter(function: Node, returned: Node) -> bool:
+    """Whether this is the `return self` of an `__enter__` method.
+
+    The tracer treats `with x as y` as `y = x`, so it follows that result and no other.
+    """
+    if not isinstance(function, cst.FunctionDef) or not isinstance(returned, cst.Name):
+        return False
+    if function.name.value not in ("__enter__", "__aenter__"):
+        return False
+    params = parameters(function)
+    return bool(params) and params[0].name.value == returned.value
 
 
 def _escape_by_assignment(facts: Facts, assignment: Node) -> Escape | None:

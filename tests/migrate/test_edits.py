@@ -196,3 +196,22 @@ def test_the_ignore_comment_on_a_match_statement(project, above, beside, below, 
     subject = f"{request}.choices[0].message.content"
     source = f"{above}match {subject}:{beside}\n    case None:\n        pass{below}\n"
     assert (rewritten(project, source) == source) == is_ignored
+
+
+@pytest.mark.parametrize(
+    ("returned", "read", "left"),
+    [("self", "entered.m", set()), ("self.m", "entered", {"outside-reader"})],
+)
+def test_what_a_context_manager_returns(project, returned, read, left):
+    source = (
+        "class Ask:\n"
+        "    def __enter__(self):\n"
+        f"        self.{ASK.format('functions=F')}"
+        f"        return {returned}\n"
+        "with Ask() as entered:\n"
+        f"    print({read}.function_call.name)\n"
+    )
+    project.write({"app.py": HEAD + source})
+    assert project.migrate().left - {"unexplained-use"} == left
+    after = project.read()["app.py"].decode()
+    assert ("functions=" in after, ".function_call" in after) == (bool(left), bool(left))
