@@ -161,7 +161,7 @@ def test_a_response_has_phases_and_all_that_the_sdk_requires():
         ("commentary", "Adding."),
         ("final_answer", "Seven."),
     ]
-    assert asking.output[0].phase == "commentary"
+    assert asking.output[0].phase is None  # or `parse` would skip its text
     assert type(answer).model_validate(answer.to_dict()).usage.total_tokens == 15
 
 

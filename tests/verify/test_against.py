@@ -195,7 +195,7 @@ def test_what_varies_by_itself_passes_and_hides_nothing_else():
     # A time that is data, and is not the present one in any zone.
     tide = f"TIDE = '{datetime.now() + timedelta(minutes=22):%H:%M}'\n"
     other_tide = f"TIDE = '{datetime.now() + timedelta(minutes=37):%H:%M}'\n"
-    assert against(tide + LEGACY, tide + MODERN, shared=VARYING).found == []
+    assert against(tide + LEGACY, tide + MODERN, shared=VARYING).found == ["note varies"]
     assert against(tide + LEGACY, other_tide + MODERN, shared=VARYING).found == ["failure changed"]
 
 
@@ -208,7 +208,38 @@ def test_runs_of_another_day_pass():
                 request["history"][0]["text"] = "It is Wednesday, 04 March 2026, 05:06."
         return json.dumps(saved)
 
-    assert against(LEGACY, MODERN, shared=f"TIDE = ''{VARYING}", edit=backdated).found == []
+    # The day of the saved run is a constant too.
+    shared = f"TIDE = 'on Wednesday'{VARYING}"
+    assert against(LEGACY, MODERN, shared=shared, edit=backdated).found == ["note varies"]
+
+
+def test_a_word_that_varies_stands_for_one_word():
+    def returning(text):
+        return f"import uuid\nrun = lambda call: f'{text}'\nloop()"
+
+    report = against(returning("Order {uuid.uuid4()} has left"), returning("{uuid.uuid4()}"))
+    assert report.found == ["failure changed"]
+
+
+def test_changes_to_two_tools_are_two_findings():
+    shared = "TOOLS.append({'type': 'function', 'function': {'name': 'get_time'}})"
+    old, new = (f"run = lambda call: {text!r}\nloop()" for text in ("Old.", "New."))
+    flags = [*CALL, "--call", "get_time", *only("call:get_weather", "call:get_time")]
+    assert against(old, new, *flags, shared=shared).found == ["failure changed"] * 2
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        "WEATHER['description'] = ['A', 'tuple']",
+        "WEATHER['parameters'] = '{}'",
+        "messages[0]['name'] = 7",
+        "options = {'tool_choice': True}",
+    ],
+)
+def test_a_request_with_wrong_types_is_saved_readably(odd):
+    source = f"options = {{}}\n{odd}\nloop(**options)"
+    assert against(source, source).compared == ["one-call"]
 
 
 def test_requests_may_come_in_another_order():
@@ -226,14 +257,19 @@ def test_a_stored_history_is_compared_from_its_last_question():
         messages[:0] = json.load(open("history.json"))
     atexit.register(lambda: json.dump(messages, open("history.json", "w")))
     """
-    assert against("loop()", "loop()", shared=stored).found == []
+    assert against("loop()", "loop()", shared=stored).found == ["note varies"]
     wrong = "run = lambda call: 'Rain.'\nloop()"
     assert against("loop()", wrong, shared=stored).found == ["failure changed"]
+    old, new = (f"messages.insert(-1, dict(role='system', content={n!r})); loop()" for n in "AB")
+    assert against(old, new, shared=stored).found == ["failure changed"]
 
 
 def test_a_program_that_never_does_the_same_is_not_compared():
     counting = "open('count', 'a').write('x')\nfor _ in open('count').read(): ask()"
-    assert against(counting, counting).found == ["warning unsteady"]
+    report = against(counting, counting)
+    assert (report.found, report.compared) == (["warning unsteady"], [])
+    changed = "messages[0]['content'] = 'Hi'\n" + counting
+    assert against(counting, changed).found == ["failure changed"]
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,7 @@ def test_a_model_that_will_soon_go(monkeypatch):
     [
         ("ask(tool_choice='auto')", "only allowed with tools"),
         ("ask(model=None)", "model is missing"),
+        ("ask(model=[MODEL])", "model must be a string"),
         ("ask(messages=['Hi'])", "malformed"),
         ("ask(response_format={'type': 'json_object'})", "the word 'json'"),
         ("post('chat/completions', model=MODEL)", "nothing at /v1chat/completions"),
@@ -74,6 +75,7 @@ def test_a_crash_is_shown_once_at_the_programs_own_line():
         ("sys.excepthook = lambda *_: None; ask(); {}['key']", "KeyError"),
         ("ask(); import pickle; pickle.loads(b'')", "EOFError"),
         ("ask(); sys.exit(3)", "status 3"),
+        ("ask()\ntry: input()\nexcept EOFError: pass\nsys.exit(1)", "status 1"),
         ("import missing", "before it made any request"),
         ("ask(", "SyntaxError"),
     ],
@@ -83,7 +85,56 @@ def test_other_crashes(source, says):
     report = verify()
     assert report.found == ["failure crash"]
     assert says in report.first.message
-    assert says == "status 3" or line_at(report.first) == source
+    assert says.startswith("status") or line_at(report.first) == source
+
+
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="It has no TaskGroup.")
+def test_a_crash_in_a_task_group_is_shown_as_itself():
+    write(
+        HTTP,
+        """
+        import asyncio
+        async def work():
+            return ask()["missing"]
+        async def main():
+            async with asyncio.TaskGroup() as group:
+                group.create_task(work())
+        asyncio.run(main())
+        """,
+    )
+    report = verify()
+    assert "KeyError" in report.first.message
+    assert line_at(report.first) == 'return ask()["missing"]'
+
+
+def test_an_endpoint_that_is_not_covered_hides_no_other_crash():
+    write(HTTP, "ask()\ntry: post('/images/generations')\nexcept OSError: pass\n1 / 0")
+    assert verify().found == ["failure crash", "warning not-covered"]
+
+
+def test_a_cache_is_blamed_when_a_later_run_makes_no_request():
+    write(HTTP, "if not os.path.exists('cache'): open('cache', 'w').write(loop())")
+    report = verify(*CALL)
+    assert (report.found, "such as a cache" in report.first.remedy) == (
+        ["failure no-request"],
+        True,
+    )
+
+
+def test_a_loop_that_always_requires_a_call_is_told_so():
+    write(HTTP, "loop(tool_choice='required')")
+    report = verify(*CALL, *only("one-call"))
+    assert (report.found, "tool_choice" in report.first.remedy) == (["failure runaway"], True)
+
+
+def test_one_required_call_needs_no_result():
+    write(HTTP, "ask(tools=TOOLS, tool_choice='required')")
+    assert verify(*CALL, *only("one-call")).found == []
+
+
+def test_a_result_that_is_not_text_has_its_remedy():
+    write(HTTP, "run = lambda call: {'sky': 'clear'}", "loop()")
+    assert "json.dumps" in verify(*CALL, *only("one-call")).first.remedy
 
 
 def test_failing_on_a_faulty_reply_is_only_a_warning():
@@ -165,6 +216,11 @@ def test_the_end_of_the_input_is_a_normal_end(on_end):
     report = verify(*CALL, *only("one-call"), "--input", "questions.txt")
     assert (report.found, report.runs[0]["requests"]) == ([], 4)
     assert [line.split()[0] for line in report.output.splitlines()] == ["'Oslo?'", r"'\xc5s?'"]
+
+
+def test_so_it_is_under_click():
+    write(HTTP, "import click\n@click.command()\ndef chat(): ask(); click.prompt('You')\nchat()")
+    assert verify().found == []
 
 
 def test_a_false_history_is_shown_though_the_api_takes_it():

@@ -48,9 +48,17 @@ def test_nor_does_one_that_the_request_demands(choice):
 
 def test_a_name_that_is_not_offered_is_pointed_out():
     write(HTTP, "loop()")
-    assert (
-        "no request offered it. Those on offer: get_weather" in verify("--call", "x").not_tried[1]
-    )
+    report = verify("--call", "x")
+    assert (report.found, "get_weather" in report.first.remedy) == (["warning not-offered"], True)
+    report = verify("--call", "x", *CALL, *only("one-call"))
+    assert report.found == []
+    assert "no request offered it. Those on offer: get_weather" in report.not_tried[0]
+
+
+def test_an_unknown_name_cannot_fall_through_to_another_requests_tool():
+    write(HTTP, TWO_TOOLS, "others = [TOOLS.pop()]; loop(); ask(tools=others)")
+    assert "unknown-name" not in verify(*CALL).ran
+    assert not Path("deleted").exists()
 
 
 def test_the_program_gets_dummy_keys_and_no_proxy(monkeypatch, outside):
@@ -58,10 +66,12 @@ def test_the_program_gets_dummy_keys_and_no_proxy(monkeypatch, outside):
         monkeypatch.setenv(name, REAL_KEY)
     for name in ("OPENAI_BASE_URL", "AZURE_OPENAI_ENDPOINT", "http_proxy"):
         monkeypatch.setenv(name, outside.server.url)
+    monkeypatch.setenv("OPENAI_MAX_TOKEN", "500")
     write(HTTP, "ask(); json.dump(dict(os.environ), open('seen', 'w'))")
     assert verify().found == []
     seen = Path("seen").read_text()
     assert (REAL_KEY in seen, outside.server.url in seen) == (False, False)
+    assert '"OPENAI_MAX_TOKEN": "500"' in seen
 
 
 def test_no_key_is_saved_or_shown(monkeypatch):
@@ -81,6 +91,39 @@ def test_no_key_is_saved_or_shown(monkeypatch):
         assert not any(
             word in text for word in (REAL_KEY, "xxx", "another", "Bearer", "in-the-body")
         )
+
+
+def test_keys_are_found_however_they_are_written_or_loaded(monkeypatch):
+    monkeypatch.setenv("DB_PASSWORD", 'quoted"and\\slashed-é')
+    write(
+        HTTP,
+        """
+        os.environ["FROM_A_FILE_TOKEN"] = "loaded-from-dotenv"
+        said = "\\n".join(["", "sk-" + "x" * 30, os.environ["DB_PASSWORD"], "loaded-from-dotenv"])
+        run = lambda call: json.dumps(said)
+        messages.append({"role": "user", "content": said})
+        loop()
+        raise ValueError(said)
+        """,
+    )
+    report = verify(*CALL, *only("one-call"), "--save", "runs.json")
+    for text in (Path("runs.json").read_text(), report.first.message):
+        assert not any(word in text for word in ("xxx", "slashed", "dotenv"))
+
+
+def test_a_value_that_is_hidden_is_still_answered_as_it_is(monkeypatch):
+    monkeypatch.setenv("PARTITION_KEY", "customer-records")
+    write(
+        HTTP,
+        """
+        WEATHER["parameters"]["properties"]["city"]["enum"] = ["customer-records"]
+        def get_weather(city, days):
+            assert city == "customer-records"
+            return "Fine."
+        loop()
+        """,
+    )
+    assert verify(*CALL, *only("one-call")).found == []
 
 
 CLIENTS = {

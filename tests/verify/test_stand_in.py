@@ -246,6 +246,19 @@ def test_each_named_tool_is_called_even_behind_a_handoff():
         """,
     )
     report = verify("--call-all")
-    assert report.ran[-2:] == ["call:hand_off", "call:hand_off,refund"]
-    assert report.runs[-1]["output"] == "hand_off\nrefund\n"
+    outputs = {run["scenario"]: run["output"] for run in report.runs}
+    assert outputs["call:hand_off"] == "hand_off\n"
+    assert outputs["call:hand_off,refund"] == "hand_off\nrefund\n"
     assert not any("tool" in note for note in report.not_tried)
+
+
+def test_a_conversation_can_be_created_and_continued():
+    write(
+        SDK,
+        """
+        kept = client.conversations.create(items=messages)
+        print(client.responses.create(model=MODEL, conversation=kept.id, input="And now?").output_text)
+        """,
+    )
+    report = verify()
+    assert (report.found, report.output) == ([], "This is the stand-in's answer 2.\n")

@@ -10,6 +10,7 @@ from .lines import Change, Line, changes_between, lines_of, short_diff
 from .report import Finding
 from .runs import Run
 from .saved import Recording, recording_of
+from .scenarios import Scenario
 from .variation import clock_pattern, fits
 
 _Made = set[tuple[str, str]]
@@ -25,23 +26,39 @@ _REMEDY = (
 class Comparer:
     """`rerun` runs a scenario again with another seed, to see what varies by itself."""
 
-    def __init__(self, rerun: Callable[[Run, int], Run]) -> None:
+    def __init__(self, rerun: Callable[[Scenario, int], Run]) -> None:
         self._rerun = rerun
         self._confirmed: list[list[str]] = []
+        """The diffs that reruns did not explain. Another scenario with one needs no reruns."""
 
     def difference(self, before: Recording, run: Run) -> Finding | None:
-        """Return the first difference in the requests, or else in the ending."""
+        """Return the first difference in the requests, or else in the ending.
+
+        It is only a note if reruns show that the program varies there by itself.
+        """
         after = recording_of(run)
         calls = [call for exchange in run.exchanges for call in exchange.calls]
         made = {(call.name, same_json(call.arguments)) for call in calls}
-        again: list[Recording] = []
-        finding = _difference(before, after, again, made)
-        while finding and finding.detail not in self._confirmed and len(again) < _RERUNS:
-            again.append(recording_of(self._rerun(run, len(again) + 1)))
-            finding = _difference(before, after, again, made)
-        if finding:
-            self._confirmed.append(finding.detail)
-        return finding
+        first = _difference(before, after, [], made)
+        if first is None or first.detail in self._confirmed:
+            return first
+
+        reruns: list[Recording] = []
+        for seed in range(1, _RERUNS + 1):
+            reruns.append(recording_of(self._rerun(run.scenario, seed)))
+            remaining = _difference_despite_reruns(before, after, reruns, made)
+            if remaining is None:
+                message = "This differs from the saved run, but also from one run to the next."
+                remedy = "None, if it is a value such as an id, or a history that is stored."
+                return replace(
+                    first, severity="note", code="varies", message=message, remedy=remedy
+                )
+        assert remaining
+        if remaining.code == "unsteady":
+            remaining.detail = first.detail
+        else:
+            self._confirmed.append(remaining.detail)
+        return remaining
 
 
 def output_difference(before: Recording, after: Recording) -> Finding | None:
@@ -54,27 +71,37 @@ def output_difference(before: Recording, after: Recording) -> Finding | None:
     return Finding("note", "output", message, remedy, detail=short_diff(changes))
 
 
-def _difference(
-    before: Recording, after: Recording, again: list[Recording], made: _Made
+def _difference_despite_reruns(
+    before: Recording, after: Recording, reruns: list[Recording], made: _Made
 ) -> Finding | None:
-    """`again` has more runs of the new program."""
-    if any(_shape(other) != _shape(after) for other in again):
+    if any(_shape(rerun) != _shape(after) for rerun in reruns):
         # As with a stored history, which grows with each run.
-        before, after, *again = map(_last_questions, [before, after, *again])
-    if any(_shape(other) != _shape(after) for other in again):
-        return Finding(
-            "warning",
-            "unsteady",
-            "The program's requests differ from one run to the next, so they were not compared.",
-            "Give each run the same start, with a command that first resets what is stored.",
-        )
+        before, after, *reruns = map(_last_questions, [before, after, *reruns])
+    if all(_shape(rerun) == _shape(after) for rerun in reruns):
+        return _difference(before, after, reruns, made)
 
-    is_alike = _likeness(before, after, _variants(after, again))
+    # The runs cannot be laid side by side, but a difference that each of them has is real.
+    first, *others = [_difference(before, each, [], made) for each in (after, *reruns)]
+    if first and all(other and other.detail == first.detail for other in others):
+        return first
+    return Finding(
+        "warning",
+        "unsteady",
+        "The program's requests differ from one run to the next, so they were not compared.",
+        "Give each run the same start, with a command that first resets what is stored.",
+    )
+
+
+def _difference(
+    before: Recording, after: Recording, reruns: list[Recording], made: _Made
+) -> Finding | None:
+    """`reruns` are further runs of the new program, with as many requests and lines."""
+    is_alike = _likeness(before, after, _variants(after, reruns))
     unmatched = list(before.requests)
     for number, new in enumerate(after.requests[: len(unmatched)], 1):
         if changes := _take_match(unmatched, new, made, is_alike):
             message = "The model is not told what it was told in the saved run."
-            cause, detail = changes[0].line.label.partition(" ")[0], short_diff(changes)
+            cause, detail = _subject(changes[0]), short_diff(changes)
             return Finding("failure", "changed", message, _REMEDY, cause, number, detail=detail)
 
     old_end, new_end = (f"{r.ending} after request {len(r.requests)}" for r in (before, after))
@@ -83,6 +110,15 @@ def _difference(
     message = "The run does not end as the saved one did."
     detail = [f"- {old_end}", f"+ {new_end}"]
     return Finding("failure", "changed-ending", message, _REMEDY, detail=detail)
+
+
+def _subject(change: Change) -> str:
+    """Say what has changed, such as "result get_weather". Each tool's change is its own cause."""
+    line = change.line
+    call = change.previous if line.label == "result" else line
+    if call and call.label == "call":
+        return f"{line.label} {call.text.partition('(')[0]}"
+    return line.label
 
 
 def _take_match(
@@ -97,7 +133,7 @@ def _take_match(
     """
     attempts = []
     for old in unmatched:
-        was, now = _reconciled(old, new, made)
+        was, now = _undo_expected_changes(old, new, made)
         changes = changes_between(lines_of(was), lines_of(now), is_alike)
         if not changes:
             unmatched.remove(old)
@@ -110,24 +146,29 @@ def _likeness(
     before: Recording, after: Recording, variants: dict[Line, list[str]]
 ) -> Callable[[Line, Line], bool]:
     """Return a test of whether two lines differ only in what varies by itself."""
-    old_clock, new_clock = (clock_pattern(each.started, each.ended) for each in (before, after))
+    either_clock = clock_pattern([(before.started, before.ended), (after.started, after.ended)])
+
+    def without_clock(text: str) -> str:
+        # Both clocks, or "Open on Monday" would be masked only in the run that was on a Monday.
+        return either_clock.sub("<now>", text)
 
     def is_alike(was: Line, now: Line) -> bool:
         if was.label != now.label:
             return False
-        again = variants.get(now, [])
-        if fits(was.text, now.text, again):
+        texts = [was.text, now.text, *variants.get(now, [])]
+        old, new, *reruns = texts
+        if fits(old, new, reruns):
             return True
-        new, *others = (new_clock.sub("<now>", text) for text in (now.text, *again))
-        return fits(old_clock.sub("<now>", was.text), new, others)
+        old, new, *reruns = map(without_clock, texts)
+        return fits(old, new, reruns)
 
     return is_alike
 
 
-def _variants(after: Recording, again: list[Recording]) -> dict[Line, list[str]]:
+def _variants(after: Recording, reruns: list[Recording]) -> dict[Line, list[str]]:
     """Return what each line that varies has been in the further runs."""
     variants: dict[Line, list[str]] = {}
-    for other in again:
+    for other in reruns:
         unmatched = list(map(lines_of, other.requests))
         for lines in map(lines_of, after.requests):
             of_its_size = [each for each in unmatched if len(each) == len(lines)]
@@ -145,21 +186,23 @@ def _shape(recording: Recording) -> object:
 
 
 def _last_questions(recording: Recording) -> Recording:
-    """Keep of each history only what follows the user's last message."""
+    """Keep of each history the user's last message, what follows it, and the system's last."""
     requests = []
     for request in recording.requests:
         roles = [turn.role if isinstance(turn, Message) else "" for turn in request.history]
         start = max((place for place, role in enumerate(roles) if role == "user"), default=0)
-        requests.append(replace(request, history=request.history[start:]))
+        earlier = zip(roles[:start], request.history, strict=False)
+        prompts = [turn for role, turn in earlier if role == "system"]
+        requests.append(replace(request, history=[*prompts[-1:], *request.history[start:]]))
     return replace(recording, requests=requests)
 
 
-def _reconciled(
+def _undo_expected_changes(
     old: Conversation, new: Conversation, made: _Made
 ) -> tuple[Conversation, Conversation]:
     """Undo what a move to `tools`, or to another API, has to change in a history."""
     old_history, new_history = list(old.history), list(new.history)
-    # A call that got no result may be dropped, or be given a filler.
+    # A call that got no result may be dropped, or be answered as "outcome unknown".
     for call in [turn for turn in old_history if isinstance(turn, Call) and not turn.is_answered]:
         old_history.remove(call)
         twin = next((turn for turn in new_history if _is_unanswered_twin(turn, call)), None)

@@ -90,7 +90,7 @@ def read_responses(body: Json, items: list[Json]) -> Conversation:
     """`items` is the whole input, with what the server keeps of earlier responses."""
     turns: list[Turn] = []
     if body.get("instructions"):
-        turns.append(Message("system", body["instructions"]))
+        turns.append(Message("system", _text(body["instructions"])))
     for item in items:
         turns += _item_turns(item)
     tools = _tools(body.get("tools") or [], strict_by_default=True)
@@ -112,7 +112,7 @@ def _chat_turns(message: Json) -> list[Turn]:
     role, content = message["role"], message.get("content")
     if role in ("tool", "function"):
         result = NULL if content is None else _text(content)
-        return [Call(message.get("name") or "", None, result, message.get("tool_call_id") or "")]
+        return [Call(_text(message.get("name")), None, result, _text(message.get("tool_call_id")))]
     calls: list[Turn] = []
     for call in message.get("tool_calls") or ():
         calls.append(_call(call.get("function") or call["custom"], call.get("id")))
@@ -130,25 +130,28 @@ def _item_turns(item: Json) -> list[Turn]:
     if kind in ("function_call", "custom_tool_call"):
         return [_call(item, item.get("call_id"))]
     if kind in ("function_call_output", "custom_tool_call_output"):
-        return [Call("", None, _text(item.get("output")), item.get("call_id") or "")]
+        return [Call("", None, _text(item.get("output")), _text(item.get("call_id")))]
     return []  # such as reasoning, which Chat Completions has no place for
 
 
 def _message(message: Json) -> Message:
     role = "system" if message["role"] == "developer" else message["role"]
-    return Message(role, _text(message.get("content")), message.get("name") or "")
+    return Message(_text(role), _text(message.get("content")), _text(message.get("name")))
 
 
 def _call(call: Json, call_id: str | None) -> Call:
     arguments = call.get("arguments", call.get("input"))
-    return Call(_full_name(call.get("namespace"), call["name"]), _text(arguments), id=call_id or "")
+    return Call(
+        _full_name(call.get("namespace"), call["name"]), _text(arguments), id=_text(call_id)
+    )
 
 
 def _full_name(namespace: str | None, name: str) -> str:
-    return f"{namespace}.{name}" if namespace else name
+    return f"{namespace}.{name}" if namespace else _text(name)
 
 
 def _text(content: Any) -> str:
+    """Return any JSON value as text. A request that has the wrong types is saved too."""
     if isinstance(content, str):
         return content
     if isinstance(content, list) and all(isinstance(part, dict) for part in content):
@@ -231,25 +234,28 @@ def _tools(offered: list[Json], strict_by_default: bool) -> list[Tool]:
         name = _full_name(namespace, tool.get("name") or tool["type"])
         kind = "function" if "parameters" in tool else tool["type"]
         strict = strict_by_default if tool.get("strict") is None else bool(tool["strict"])
-        description, parameters = tool.get("description") or "", tool.get("parameters")
-        tools.append(Tool(name, kind, description, parameters, strict and kind == "function"))
+        description, parameters = _text(tool.get("description")), tool.get("parameters")
+        if not isinstance(parameters, dict):
+            parameters = None
+        tools.append(
+            Tool(name, _text(kind), description, parameters, strict and kind == "function")
+        )
     return tools
 
 
 def _choice(choice: Any) -> tuple[str, list[str]]:
     if not isinstance(choice, dict):
-        return choice or "auto", []
+        return _text(choice) or "auto", []
     if choice.get("type") == "allowed_tools":
         allowed = choice.get("allowed_tools", choice)
-        return allowed["mode"], [name for name in map(_name_in, allowed["tools"]) if name]
+        return _text(allowed["mode"]), [name for name in map(_name_in, allowed["tools"]) if name]
     if name := _name_in(choice):
         return "forced", [name]
     return "none", []  # a tool that the API runs itself, so none of the program's
 
 
-def _name_in(choice: Json) -> str | None:
-    name: str | None = (choice.get("function") or choice.get("custom") or choice).get("name")
-    return name
+def _name_in(choice: Json) -> str:
+    return _text((choice.get("function") or choice.get("custom") or choice).get("name"))
 
 
 def _format(body: Json) -> Json:

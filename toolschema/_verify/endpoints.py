@@ -32,6 +32,10 @@ def answer(method: str, endpoint: str, body: Json) -> Json | None:
     return None
 
 
+def conversation(number: int) -> Json:
+    return {"id": f"conv_{number}", "object": "conversation", "created_at": CREATED, "metadata": {}}
+
+
 def _model(name: str) -> Json:
     return {"id": name, "object": "model", "created": CREATED, "owned_by": "openai"}
 

@@ -9,22 +9,24 @@ from ..testing import _model_checks
 from .conversation import Call
 from .histories import history_findings
 from .report import Finding, clipped
-from .runs import MAX_REQUESTS, Run
+from .runs import Run
 from .stand_in import Exchange
 
 _MIGRATE = "toolschema migrate --model gpt-6-luna ."
 _MADE_UP = "If the stand-in's arguments are to blame, give your own with --call 'NAME={...}'."
 _CRASH_REMEDIES = {
     "text": "A model may answer with any text, and with no call. Check the reply before using it.",
-    "two-calls": "Handle each call by itself, and in a stream keep them apart by `index`. Or send "
-    "parallel_tool_calls=False.",
+    "two-calls": "Handle each call by itself, or send parallel_tool_calls=False.",
     "second-round": "A reply to a result may hold calls and no text. Loop until one has none.",
     "text-with-call": "A reply may hold both text and calls. Look for calls first.",
     "optional-left-out": "Give each optional parameter a default, or list it as required.",
 }
+_STREAM_REMEDY = "In a stream, keep the pieces of each call apart by their `index`."
+_STORED = "An earlier run did, so it may have stored something, such as a cache."
 
 
-def findings_of(run: Run) -> list[Finding]:
+def findings_of(run: Run, is_first: bool) -> list[Finding]:
+    """`is_first` is false if the program has been run before, and then made requests."""
     found = []
     for exchange in run.exchanges:
         for finding in _request_findings(exchange):
@@ -32,14 +34,16 @@ def findings_of(run: Run) -> list[Finding]:
             found.append(finding)
 
     ending = _ending_finding(run)
-    last_error = _error_behind_ending(run, found)
+    if ending and ending.code == "no-request" and not is_first:
+        ending.remedy = f"{_STORED} Verify a command that first deletes that."
+    last_error = _error_behind(ending, run, found) if ending else None
     if ending and last_error:  # one cause
         last_error.place = ending.place
     elif ending:
         ending.request = len(run.exchanges) or None
         found.append(ending)
     is_broken = ending is not None or any(exchange.refusal for exchange in run.exchanges)
-    found += history_findings(run, is_complete=not is_broken and not run.obstacle)
+    found += history_findings(run, is_complete=not is_broken and not run.unanswered)
     found += _guard_findings(run)
 
     for finding in found:
@@ -67,7 +71,8 @@ def _request_findings(exchange: Exchange) -> Iterator[Finding]:
             f"The request uses {words}, of the legacy format. The stand-in answered anyway.",
             "Move it to `tools`: toolschema migrate .",
         )
-    if not exchange.is_azure:  # there a deployment has its own name and its own dates
+    # On Azure a deployment has its own name and its own dates.
+    if isinstance(exchange.body.get("model"), str) and not exchange.is_azure:
         yield from _model_findings(exchange)
 
 
@@ -85,15 +90,17 @@ def _legacy_words(exchange: Exchange) -> str:
 def _refusal_finding(exchange: Exchange, problems: list[str]) -> Finding:
     history = exchange.conversation.history if exchange.conversation else []
     calls = [turn for turn in history if isinstance(turn, Call) and turn.id]
-    unanswered = [call.name for call in calls if call.result is None]
+    unanswered = dict.fromkeys(call.name for call in calls if call.result is None)
+    is_on_responses = exchange.endpoint == "responses"
     has_tool_calls = any(call.arguments is not None for call in calls)
     if has_tool_calls and any(m["role"] == "function" for m in exchange.body.get("messages", ())):
         cause = "it answers a tool call with the role `function`"
         remedy = 'Send {"role": "tool", "tool_call_id": call.id, "content": ...}.'
     elif any(call.arguments is None for call in calls):
         cause = "its history has a result whose call is not there"
+        call_id = "`call_id`, not its `id`" if is_on_responses else "id"
         remedy = (
-            "Add the assistant's turn before its results, and give each result its call's id. "
+            f"Add the assistant's turn before its results, and give each its call's {call_id}. "
             "If the history is trimmed, pass it through toolschema.repair."
         )
     elif unanswered:
@@ -104,6 +111,8 @@ def _refusal_finding(exchange: Exchange, problems: list[str]) -> Finding:
     else:
         cause = re.sub(r"call_\w+|(?<=\[)\d+", "N", problems[0])
         remedy = "Change the request as this says."
+        if _has_result_that_is_not_text(exchange):
+            remedy = "Send each result as text, as from json.dumps(result)."
         message = f"The API would refuse this request: {problems[0]}."
         return Finding("failure", "refused", message, remedy, cause, detail=problems[1:4])
     message = f"The API would refuse this request: {cause}."
@@ -111,16 +120,28 @@ def _refusal_finding(exchange: Exchange, problems: list[str]) -> Finding:
     return Finding("failure", "refused", message, remedy, cause, detail=detail)
 
 
+def _has_result_that_is_not_text(exchange: Exchange) -> bool:
+    if not exchange.conversation:  # its history may be of any shape
+        return False
+    for turn in exchange.body.get("messages") or exchange.body.get("input") or ():
+        if not isinstance(turn, dict):
+            continue
+        is_result = turn.get("role") == "tool" or turn.get("type") == "function_call_output"
+        if is_result and not isinstance(turn.get("content", turn.get("output")), str):
+            return True
+    return False
+
+
 def _model_findings(exchange: Exchange) -> Iterator[Finding]:
-    name = exchange.body.get("model")
+    name = exchange.body["model"]
     date = _model_checks.shutdown_date(name)
     remedy = f"Move to a current model: {_MIGRATE}"
     if _model_checks.is_shut_down(name):
         message = f"{name} was shut down on {date}. The stand-in answered anyway."
-        yield Finding("failure", "shut-down", message, remedy, cause=str(name))
+        yield Finding("failure", "shut-down", message, remedy, cause=name)
         return
     if date:
-        yield Finding("warning", "retiring", f"{name} shuts down on {date}.", remedy, str(name))
+        yield Finding("warning", "retiring", f"{name} shuts down on {date}.", remedy, name)
     if not exchange.conversation:
         return
     on_chat = exchange.conversation.api == "chat"
@@ -132,10 +153,15 @@ def _model_findings(exchange: Exchange) -> Iterator[Finding]:
         yield Finding("failure", "refused-key", message, remedy, cause=problem)
 
 
-def _error_behind_ending(run: Run, found: list[Finding]) -> Finding | None:
-    """Return the finding on the last request, if the stand-in answered that with an error."""
+def _error_behind(ending: Finding, run: Run, found: list[Finding]) -> Finding | None:
+    """Return the finding on the last request, if the stand-in's error for it ended the run."""
     errors = [finding for finding in found if finding.code in ("refused", "not-covered")]
     if not errors or errors[-1].request != len(run.exchanges):
+        return None
+    # That is only a warning, so it must not hide a crash or a hang with a cause of its own.
+    said = " ".join([ending.message, *ending.detail])
+    is_about_404 = ending.code == "crash" and ("404" in said or "does not cover" in said)
+    if errors[-1].code == "not-covered" and not is_about_404:
         return None
     return next(error for error in errors if error.cause == errors[-1].cause)
 
@@ -144,15 +170,8 @@ def _ending_finding(run: Run) -> Finding | None:
     count, outcome = len(run.exchanges), run.outcome
     if run.ending == "stopped":
         return None
-    if run.ending == "runaway" or (run.ending == "timeout" and count >= MAX_REQUESTS):
-        did = "printed without end" if outcome.stopped == "flood" else f"made {count} requests"
-        return Finding(
-            "failure",
-            "runaway",
-            f"The program {did}, and was stopped.",
-            "Add each result to the history, and end the loop at a reply with no calls. A chat "
-            "must end when its input does, or --input must end with its word for quitting.",
-        )
+    if run.ending == "runaway":
+        return _runaway_finding(run)
     if run.crash:
         return _crash_finding(run)
     said = _last_lines(outcome.stderr or outcome.stdout)
@@ -161,8 +180,8 @@ def _ending_finding(run: Run) -> Finding | None:
             "failure",
             "hang",
             "The program had not ended when its time was up.",
-            "If it is only slow, raise --timeout. For a server, verify a short script that calls "
-            "its handler.",
+            "If it is only slow, raise --timeout. If it asks on and on, give its loop a limit. For "
+            "a server, verify a short script that calls its handler.",
             place=outcome.stuck_at,
             detail=said,
         )
@@ -179,8 +198,25 @@ def _ending_finding(run: Run) -> Finding | None:
         return Finding("failure", "no-request", message, remedy, detail=said)
     if run.ending != "exit 0":
         message = f"The program ended with status {outcome.status}."
-        return _blamed(run, Finding("failure", "crash", message, "", run.ending, detail=said))
+        return _with_remedy(run, Finding("failure", "crash", message, "", run.ending, detail=said))
     return None
+
+
+def _runaway_finding(run: Run) -> Finding:
+    did = f"made {len(run.exchanges)} requests"
+    if run.outcome.stopped == "flood":
+        did = "printed without end"
+    remedy = (
+        "Add each result to the history, and end the loop at a reply with no calls. A chat "
+        "must end when its input does, or --input must end with its word for quitting."
+    )
+    last = run.exchanges[-1].conversation if run.exchanges else None
+    if last and last.choice in ("forced", "required"):
+        remedy = (
+            "Its tool choice demands a call in every reply, so the model can never just answer. "
+            'After the first round, send tool_choice="auto".'
+        )
+    return Finding("failure", "runaway", f"The program {did}, and was stopped.", remedy)
 
 
 def _crash_finding(run: Run) -> Finding:
@@ -189,12 +225,12 @@ def _crash_finding(run: Run) -> Finding:
     when = "" if run.exchanges else " before it made any request"
     message = f"The program crashed{when}: {kind}: {clipped(' '.join(text.split()), 300)}"
     cause = f"{kind} {place and place[:2]}"
-    return _blamed(
+    return _with_remedy(
         run, Finding("failure", "crash", f"{message.rstrip('.: ')}.", "", cause, place=place)
     )
 
 
-def _blamed(run: Run, finding: Finding) -> Finding:
+def _with_remedy(run: Run, finding: Finding) -> Finding:
     """Add to a crash the reply that came before it, and the likeliest remedy."""
     last = run.exchanges[-1] if run.exchanges else None
     for call in last.calls if last else ():
@@ -205,16 +241,28 @@ def _blamed(run: Run, finding: Finding) -> Finding:
         finding.remedy = f"It could not reach {host}. If it needs to, add --allow-host {host}."
     elif not last:
         finding.remedy = "Get the command to start by itself: it may lack a package or a setting."
+    elif not last.is_covered:
+        finding.remedy = (
+            f"If the 404 for {last.endpoint} is to blame, replace that request with a stub. "
+            "Otherwise correct the code at which it fails."
+        )
     elif wanted.get("type") == "json_object" and not last.calls:
         finding.severity = "warning"
         finding.remedy = (
             "The stand-in cannot know the keys of a `json_object` answer. Check them before using "
             "them, or ask for a `json_schema`."
         )
+    elif run.scenario.name == "cut-reply":
+        finding.remedy = (
+            "Check for a reply that the token limit has cut off before reading its calls, as "
+            "toolschema.dispatch does."
+        )
     elif run.scenario.fault:
         finding.remedy = "Give such a call an error as its result, as toolschema.dispatch does."
     else:
         hint = _CRASH_REMEDIES.get(run.scenario.name, "Correct the code at which it fails.")
+        if len(last.calls) > 1 and last.body.get("stream"):
+            hint = f"{_STREAM_REMEDY} {hint}"
         finding.remedy = f"{hint} {_MADE_UP}" if last.calls else hint
     return finding
 

@@ -90,8 +90,8 @@ def _invented(call: Call, latest: list[ScriptedCall], number: int) -> Finding:
 
 def _unanswered_calls(exchanges: list[Exchange]) -> Iterator[Finding]:
     for position, exchange in enumerate(exchanges):
-        if exchange.situation and exchange.situation.is_forced:
-            continue  # such a call is often only a way to get JSON
+        if exchange.conversation and exchange.conversation.choice in ("forced", "required"):
+            continue  # such a call is often only a way to get JSON, or to end a loop
         unanswered = []
         for made in exchange.calls:
             later = exchanges[position + 1 :]

@@ -10,7 +10,6 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,9 +17,13 @@ from typing import Any, Literal, NamedTuple
 
 import psutil
 
+from .environment import Secrets
+
 _SETTINGS = "TOOLSCHEMA_VERIFY"
 _MAX_OUTPUT = 50_000_000
 _KEPT_OUTPUT = 100_000
+_ABORTED = ("Aborted!", "Aborted.")
+"""What click and typer say when they exit on `EOFError`."""
 
 
 class Place(NamedTuple):
@@ -47,6 +50,8 @@ class Outcome:
     stderr: str = ""
     is_guarded: bool = False
     input_ran_out: bool = False
+    ended_with_input: bool = False
+    """Whether it ended on `EOFError`, or exited while it was handling one."""
     crashes: list[Crash] = field(default_factory=list)
     stuck_at: Place | None = None
     refused_hosts: list[str] = field(default_factory=list)
@@ -61,11 +66,12 @@ def run_process(
     stdin: str,
     timeout: float,
     stop: threading.Event,
-    hide: Callable[[str], str],
+    secrets: Secrets,
 ) -> Outcome:
     """Run until the process ends, `stop` is set or the time is up. It sets `stop` itself too.
 
-    `guard` has the settings for guard/sitecustomize.py, and `hide` takes keys out of text.
+    `guard` has the settings for guard/sitecustomize.py. `secrets` learns those that the program
+    loads, as from a `.env` file, and hides them all in the outcome.
     """
     with tempfile.TemporaryDirectory(prefix="toolschema-", ignore_cleanup_errors=True) as scratch:
         source, out, err, events = (Path(scratch, name) for name in ("in", "out", "err", "events"))
@@ -90,10 +96,17 @@ def run_process(
             finally:
                 _end_all(process, settings)
         outcome.status = process.returncode
-        outcome.stdout, outcome.stderr = hide(_last_part(out)), hide(_last_part(err))
         for line in events.read_text(encoding="utf-8").splitlines():
             with suppress(ValueError):  # a process may be killed as it writes
-                _note(outcome, json.loads(hide(line)))
+                event = json.loads(line)
+                if event["event"] == "secret":
+                    secrets.add(event["value"])
+                else:
+                    _note(outcome, secrets.hide(event))
+        outcome.stdout = secrets.hide(_last_part(out))
+        outcome.stderr = secrets.hide(_last_part(err))
+    if outcome.input_ran_out and outcome.stderr.rstrip().endswith(_ABORTED):
+        outcome.ended_with_input = True
     return outcome
 
 
@@ -150,6 +163,8 @@ def _note(outcome: Outcome, event: dict[str, Any]) -> None:
         outcome.is_guarded = True
     elif event["event"] == "end of input":
         outcome.input_ran_out = True
+    elif event["event"] == "ended with the input":
+        outcome.input_ran_out = outcome.ended_with_input = True
     elif event["event"] == "crash":
         outcome.crashes.append(Crash(event["kind"], event["message"], place, event["in_thread"]))
     elif event["event"] == "stuck":

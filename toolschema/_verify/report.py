@@ -30,7 +30,7 @@ class Finding:
         return self.code in ("refused", "crash", "hang", "runaway")
 
 
-def merged(findings: Iterable[Finding]) -> list[Finding]:
+def merge_by_cause(findings: Iterable[Finding]) -> list[Finding]:
     """Return one finding for each cause, the failures first."""
     by_cause: dict[tuple[str, str], Finding] = {}
     order = ["failure", "warning", "note"]

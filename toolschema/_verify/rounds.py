@@ -8,8 +8,10 @@ Some programs pass a result on as an ordinary message, which looks like a new qu
 
     user: Is it clear?   user: The function said: Yes.
 
-So a request also counts as the next round of an earlier one that it extends. Neither way depends
-on the order in which separate conversations arrive, so threads and tasks get steady answers.
+So a request also counts as the next round of an earlier one that it extends: the stand-in answered
+("Is it clear?",) with a call, so ("Is it clear?", "The function said: Yes.") has had one.
+Neither way depends on the order in which separate conversations arrive, so threads and tasks get
+steady answers.
 """
 
 from __future__ import annotations

@@ -9,10 +9,10 @@ from datetime import datetime
 
 import trustme
 
-from .conversation import Call
-from .environment import Secrets, variables
+from .conversation import Call, Tool
+from .environment import SECRET_NAME, Secrets, variables
 from .process import Crash, Outcome, run_process
-from .scenarios import SCENARIOS, TEXT, Permission, Scenario, calls_to
+from .scenarios import SCENARIOS, TEXT, UNKNOWN_NAME, Permission, Scenario, calls_to
 from .stand_in import Exchange, StandIn
 
 DOMAINS = (
@@ -46,9 +46,9 @@ class Run:
     port: int
 
     @property
-    def obstacle(self) -> Exchange | None:
+    def unanswered(self) -> Exchange | None:
         """The request that the stand-in could not answer, at which it ended the run."""
-        return next((exchange for exchange in self.exchanges if exchange.obstacle), None)
+        return next((exchange for exchange in self.exchanges if exchange.why_unanswered), None)
 
     @property
     def crash(self) -> Crash | None:
@@ -62,11 +62,11 @@ class Run:
     def ending(self) -> str:
         if self.is_runaway or self.outcome.stopped == "flood":
             return "runaway"
-        if self.obstacle:
+        if self.unanswered:
             return "stopped"
         if self.outcome.stopped == "timeout":
             return "timeout"
-        if self.outcome.input_ran_out and self.outcome.status == 1 and not self.crash:
+        if self.outcome.ended_with_input and self.outcome.status == 1 and not self.crash:
             return "exit 0"  # a program with no way to quit ends in EOFError
         return f"exit {self.outcome.status}"
 
@@ -100,7 +100,7 @@ class Runner:
     def run_all(self, chosen: list[Scenario]) -> list[Run]:
         """Run the chosen scenarios or, if there are none, all that the program allows."""
         runs: list[Run] = []
-        for scenario in chosen or _worth_running(runs):
+        for scenario in chosen or _worth_running(runs, self._program.permission):
             run = self.run(scenario)
             if not (runs or run.exchanges or run.outcome.stopped or run.outcome.input_ran_out):
                 # Azure's variables are not set at first, since they turn some programs to Azure.
@@ -124,6 +124,7 @@ class Runner:
                 "domains": [f".{domain}" for domain in DOMAINS],
                 "authority": self._authority.cert_pem.bytes().decode(),
                 "allowed": program.allowed_hosts,
+                "secret_name": SECRET_NAME.pattern,
                 "seed": f"{scenario.name} {seed}",
             }
             outcome = run_process(
@@ -133,7 +134,7 @@ class Runner:
                 program.stdin,
                 program.timeout,
                 stop=stand_in.wants_end,
-                hide=self._secrets.hide,
+                secrets=self._secrets,
             )
         finally:
             stand_in.close()
@@ -149,15 +150,25 @@ class Runner:
         )
 
 
-def _worth_running(runs: list[Run]) -> Iterator[Scenario]:
+def _worth_running(runs: list[Run], permission: Permission) -> Iterator[Scenario]:
     """Yield scenarios one by one, as the caller adds their runs to `runs`."""
+    yield TEXT
     for scenario in SCENARIOS:
-        if not runs or any(run.allows(scenario) for run in runs):
+        is_allowed = any(run.allows(scenario) for run in runs)
+        if is_allowed and scenario is not TEXT and not scenario.fault:
             yield scenario
+
     tried: set[str] = set()
     while aimed := _aimed_at_uncalled_tool(runs, tried):
         tried.add(aimed.name)
         yield aimed
+
+    # These come last, when all the tools are known to which an unknown name could fall through.
+    for scenario in SCENARIOS:
+        if scenario is UNKNOWN_NAME and not permission.allows_unknown_name(defined_tools(runs)):
+            continue
+        if scenario.fault and any(run.allows(scenario) for run in runs):
+            yield scenario
 
 
 def _aimed_at_uncalled_tool(runs: list[Run], tried: set[str]) -> Scenario | None:
@@ -165,17 +176,26 @@ def _aimed_at_uncalled_tool(runs: list[Run], tried: set[str]) -> Scenario | None
     exchanges = sorted((each for run in runs for each in run.exchanges), key=lambda e: e.number)
     situations = [exchange.situation for exchange in exchanges if exchange.situation]
     for name in never_called(runs):
-        for at in situations:
-            if any(candidate.tool.name == name for candidate in at.candidates):
-                called = [turn.name for turn in at.conversation.history if isinstance(turn, Call)]
-                aimed = calls_to([*called[len(called) - at.round :], name])
+        for situation in situations:
+            if any(candidate.tool.name == name for candidate in situation.candidates):
+                called = [
+                    turn.name for turn in situation.conversation.history if isinstance(turn, Call)
+                ]
+                aimed = calls_to([*called[len(called) - situation.round :], name])
                 if aimed.name not in tried:
                     return aimed
                 break
     return None
 
 
+def defined_tools(runs: list[Run]) -> list[Tool]:
+    """Return the tools of every request, whatever its tool choice."""
+    conversations = [each.conversation for run in runs for each in run.exchanges]
+    return [tool for each in conversations if each for tool in each.tools]
+
+
 def offered_tools(runs: list[Run]) -> list[str]:
+    """Return the names of the program's tools that some request let the model call."""
     situations = [each.situation for run in runs for each in run.exchanges if each.situation]
     return sorted({tool.name for situation in situations for tool in situation.offered})
 

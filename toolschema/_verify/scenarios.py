@@ -16,8 +16,6 @@ from ..testing import Reply, ScriptedCall
 from .conversation import PREAMBLE, Conversation, Message, Tool
 from .samples import NoSample, sample
 
-UNKNOWN_NAME = "no_such_tool"
-
 
 @dataclass(frozen=True)
 class Permission:
@@ -31,6 +29,10 @@ class Permission:
 
     def covers(self, name: str) -> bool:
         return self.call_all or any(name == named for named, _ in self.calls)
+
+    def allows_unknown_name(self, tools: list[Tool]) -> bool:
+        """`if name == "look_up": ... else: delete()` would run a tool that was not named."""
+        return self.unknown_name or all(self.covers(tool.name) for tool in tools)
 
 
 class CannotAnswer(Exception):
@@ -122,56 +124,66 @@ def _has_arguments(candidate: Candidate) -> bool:
     return True
 
 
-def _text(at: Situation) -> Reply:
-    if at.conversation.choice in ("forced", "required") and at.offered:
-        return _demanded_call(at)
-    shape = at.conversation.answer_format
+def _text(situation: Situation) -> Reply:
+    if situation.conversation.choice in ("forced", "required") and situation.offered:
+        return _demanded_call(situation)
+    shape = situation.conversation.answer_format
     if shape.get("type") == "json_schema":
         try:
             return Reply(json.dumps(sample(shape.get("schema") or {"type": "object"})))
         except NoSample:
             raise CannotAnswer("no answer could be made up to fit its response format") from None
-    questions = [t for t in at.conversation.history if isinstance(t, Message) and t.role == "user"]
+    questions = [
+        t for t in situation.conversation.history if isinstance(t, Message) and t.role == "user"
+    ]
     text = f"This is the stand-in's answer {len(questions)}."
     return Reply(json.dumps({"answer": text}) if shape.get("type") == "json_object" else text)
 
 
-def _demanded_call(at: Situation) -> Reply:
-    callable_names = {candidate.tool.name for candidate in at.candidates}
-    others = [tool.name for tool in at.offered if tool.name not in callable_names]
+def _demanded_call(situation: Situation) -> Reply:
+    callable_names = {candidate.tool.name for candidate in situation.candidates}
+    others = [tool.name for tool in situation.offered if tool.name not in callable_names]
     # A loop that requires a call in every reply ends by one of its tools, perhaps one of these.
-    if not at.candidates or (others and at.round > len(at.candidates) + 1):
+    if not situation.candidates or (others and situation.round > len(situation.candidates) + 1):
         raise CannotAnswer(f"it demands a call, and the stand-in may not call {', '.join(others)}")
-    return Reply(calls=[at.nth_call(at.round)])
+    return Reply(calls=[situation.nth_call(situation.round)])
 
 
-def _one_call(at: Situation) -> Reply | None:
-    return Reply(calls=[at.nth_call(0)]) if at.can_open else None
+def _one_call(situation: Situation) -> Reply | None:
+    return Reply(calls=[situation.nth_call(0)]) if situation.can_open else None
 
 
-def _calls_to(names: list[str], at: Situation) -> Reply | None:
-    for candidate in at.candidates:
-        if names[at.round : at.round + 1] == [candidate.tool.name]:
+def _calls_to(names: list[str], situation: Situation) -> Reply | None:
+    for candidate in situation.candidates:
+        if names[situation.round : situation.round + 1] == [candidate.tool.name]:
             return Reply(calls=[candidate.call()])
     return None
 
 
-def _two_calls(at: Situation) -> Reply | None:
-    if at.can_open and at.conversation.parallel and not at.is_forced:
-        return Reply(calls=[at.nth_call(0), at.nth_call(1)])
+def _two_calls(situation: Situation) -> Reply | None:
+    if situation.can_open and situation.conversation.parallel and not situation.is_forced:
+        return Reply(calls=[situation.nth_call(0), situation.nth_call(1)])
     return None
 
 
-def _second_round(at: Situation) -> Reply | None:
-    return Reply(calls=[at.nth_call(1)]) if at.round == 1 and at.candidates else None
+def _second_round(situation: Situation) -> Reply | None:
+    return (
+        Reply(calls=[situation.nth_call(1)])
+        if situation.round == 1 and situation.candidates
+        else None
+    )
 
 
-def _text_with_call(at: Situation) -> Reply | None:
-    return Reply(PREAMBLE, [at.nth_call(0)]) if at.can_open and not at.is_forced else None
+def _text_with_call(situation: Situation) -> Reply | None:
+    return (
+        Reply(PREAMBLE, [situation.nth_call(0)])
+        if situation.can_open and not situation.is_forced
+        else None
+    )
 
 
-def _optional_left_out(at: Situation) -> Reply | None:
-    for candidate in at.candidates if at.can_open else ():
+def _optional_left_out(situation: Situation) -> Reply | None:
+    for candidate in situation.candidates if situation.can_open else ():
         try:
             if call := candidate.call_without_optional():
                 return Reply(calls=[call])
@@ -180,23 +192,26 @@ def _optional_left_out(at: Situation) -> Reply | None:
     return None
 
 
-def _broken_json(at: Situation) -> Reply | None:
-    for candidate in at.candidates if at.can_open else ():
+def _broken_json(situation: Situation) -> Reply | None:
+    for candidate in situation.candidates if situation.can_open else ():
         if candidate.tool.kind == "function" and not candidate.tool.strict:
             return Reply(calls=[_cut(candidate.call())])
     return None
 
 
-def _unknown_name(at: Situation) -> Reply | None:
-    # `if name == "look_up": ... else: delete()` would run a tool that the user did not name.
-    is_safe = all(at.permission.covers(tool.name) for tool in at.conversation.tools)
-    if at.can_open and not at.is_forced and (is_safe or at.permission.unknown_name):
-        return Reply(calls=[ScriptedCall(UNKNOWN_NAME, at.nth_call(0).arguments)])
+def _unknown_name(situation: Situation) -> Reply | None:
+    is_safe = situation.permission.allows_unknown_name(situation.conversation.tools)
+    if situation.can_open and not situation.is_forced and is_safe:
+        return Reply(calls=[ScriptedCall("no_such_tool", situation.nth_call(0).arguments)])
     return None
 
 
-def _cut_reply(at: Situation) -> Reply | None:
-    return Reply(calls=[_cut(at.nth_call(0))], finish_reason="length") if at.can_open else None
+def _cut_reply(situation: Situation) -> Reply | None:
+    return (
+        Reply(calls=[_cut(situation.nth_call(0))], finish_reason="length")
+        if situation.can_open
+        else None
+    )
 
 
 def _cut(call: ScriptedCall) -> ScriptedCall:
@@ -206,41 +221,42 @@ def _cut(call: ScriptedCall) -> ScriptedCall:
 class Scenario(NamedTuple):
     name: str
     play: Callable[[Situation], Reply | None]
-    obstacle: str = ""
+    why_unplayed: str = "no request allowed it"
     """Why it was not played, if it was not although tools could be called."""
     fault: str = ""
     """What the model does wrong. A program that fails on that gets only a warning."""
 
-    def reply(self, at: Situation) -> Reply:
-        return self.play(at) or _one_call(at) or _text(at)
+    def reply(self, situation: Situation) -> Reply:
+        return self.play(situation) or _one_call(situation) or _text(situation)
 
 
 TEXT = Scenario("text", _text)
 ONE_CALL = Scenario("one-call", _one_call)
+UNKNOWN_NAME = Scenario(
+    "unknown-name",
+    _unknown_name,
+    "every call is forced, or it could fall through to a tool that you did not name",
+    "a call to a tool that does not exist",
+)
 SCENARIOS = [
     TEXT,
     ONE_CALL,
     Scenario("two-calls", _two_calls, "no request allows two calls in one reply"),
-    Scenario("second-round", _second_round, "no request offers tools after a result"),
+    Scenario("second-round", _second_round, "no request offered tools after a first result"),
     Scenario("text-with-call", _text_with_call, "every call is forced"),
     Scenario("optional-left-out", _optional_left_out, "no call has an optional argument"),
     Scenario(
         "broken-json", _broken_json, "strict mode rules it out", "arguments that are not JSON"
     ),
-    Scenario(
-        "unknown-name",
-        _unknown_name,
-        "every call is forced, or it could fall through to a tool that you did not name",
-        "a call to a tool that does not exist",
-    ),
+    UNKNOWN_NAME,
     Scenario("cut-reply", _cut_reply, fault="a reply that is cut off in the middle of a call"),
 ]
 
 
 def calls_to(names: list[str]) -> Scenario:
     """Call these tools, one in each round. A tool may be on offer only after a handoff."""
-    obstacle = "no request offers those tools in that order"
-    return Scenario(f"call:{','.join(names)}", partial(_calls_to, names), obstacle)
+    why_unplayed = "no request offers those tools in that order"
+    return Scenario(f"call:{','.join(names)}", partial(_calls_to, names), why_unplayed)
 
 
 def scenario_named(name: str) -> Scenario | None:

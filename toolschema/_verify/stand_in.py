@@ -44,8 +44,8 @@ class Exchange:
     situation: Situation | None = None
     calls: list[ScriptedCall] = field(default_factory=list)
     """Those in the reply."""
-    obstacle: str = ""
-    """Why the stand-in could not answer, which ends the run."""
+    why_unanswered: str = ""
+    """Why the stand-in could not answer, if it could not. That ends the run."""
 
 
 class StandIn:
@@ -75,18 +75,27 @@ class StandIn:
         self.port = self._listener.port
 
     def close(self) -> None:
+        """Stop serving, and take the keys out of the record. Replies needed the true text."""
         self._listener.stop()
+        with self._lock:
+            for exchange in self.exchanges:
+                exchange.body = self._secrets.hide(exchange.body)
+                exchange.conversation = self._secrets.hide(exchange.conversation)
+                exchange.calls = self._secrets.hide(exchange.calls)
+                exchange.endpoint = self._secrets.hide(exchange.endpoint)
+                if refusal := exchange.refusal:
+                    exchange.refusal = Refusal(refusal.status, self._secrets.hide(refusal.problems))
 
     def _receive(self, request: Request) -> Answer:
         with self._lock:
             if self.wants_end.is_set():
                 return error(400, "toolschema verify is ending this run.")
-            self._secrets.note_keys(request.headers)
+            self._secrets.add_keys(request.headers)
             endpoint, deployment = _route(request.path)
             is_azure = "/openai/" in request.path
             exchange = Exchange(len(self.exchanges) + 1, endpoint, is_azure)
             self.exchanges.append(exchange)
-            exchange.body = _body(self._secrets.hide(request.data.decode(errors="replace")))
+            exchange.body = _read_body(request.data.decode(errors="replace"))
             if deployment and not exchange.body.get("model"):
                 exchange.body["model"] = deployment
             try:
@@ -94,7 +103,7 @@ class StandIn:
             except MALFORMED as problem:
                 return _refuse(exchange, malformed(problem))
             except CannotAnswer as problem:
-                exchange.obstacle = str(problem)
+                exchange.why_unanswered = str(problem)
                 self.wants_end.set()
                 return error(400, f"toolschema verify cannot answer this request: {problem}.")
 
@@ -105,6 +114,10 @@ class StandIn:
         if endpoint == request.path and endpoint.endswith(tuple(_APIS)):
             problem = f"there is nothing at {endpoint}; the path must be like /v1/chat/completions"
             return _refuse(exchange, Refusal(404, [problem]))
+        if (request.method, endpoint) == ("POST", "conversations"):
+            created = endpoints.conversation(exchange.number)
+            self._kept[created["id"]] = body.get("items", [])
+            return 200, created
         if plain := endpoints.answer(request.method, endpoint, body):
             return 200, plain
         exchange.is_covered, exchange.endpoint = False, f"{request.method} {request.path}"
@@ -116,7 +129,7 @@ class StandIn:
         body = exchange.body
         refusal = self._service.refusal(api, body)
         version = parse_qs(query).get("api-version", [""])[0]
-        if problems := [*_missing_model(body), *azure_problems(body, version)]:
+        if problems := [*_model_problems(body), *azure_problems(body, version)]:
             refusal = refusal or Refusal(400, problems)
         items = self._whole_input(body)
         try:
@@ -129,6 +142,8 @@ class StandIn:
             return _refuse(exchange, refusal)
 
         reply = self._reply(exchange, asked)
+        if api == "responses" and reply.calls:
+            reply = replace(reply, text=None, commentary=reply.text)
         if api == "responses" and not exchange.is_azure and reasons(body):
             reply = replace(reply, reasoning="The stand-in's reasoning.")
         answer = self._service.answer(api, body, reply, exchange.number)
@@ -174,8 +189,11 @@ def _route(path: str) -> tuple[str, str | None]:
     return endpoint, deployment
 
 
-def _body(text: str) -> Json:
-    """Null means a key's default, except where it is known to be refused."""
+def _read_body(text: str) -> Json:
+    """Return a request's JSON without its null keys, since the API takes null for the default.
+
+    It is known to refuse a null `parallel_tool_calls`, so that one stays.
+    """
     try:
         body = json.loads(text)
     except ValueError:  # an upload, or nothing
@@ -184,8 +202,13 @@ def _body(text: str) -> Json:
     return {key: value for key, value in pairs if value is not None or key == "parallel_tool_calls"}
 
 
-def _missing_model(body: Json) -> list[str]:
-    return [] if body.get("model") or body.get("prompt") else ["model is missing"]
+def _model_problems(body: Json) -> list[str]:
+    model = body.get("model")
+    if model and not isinstance(model, str):
+        return ["model must be a string"]
+    if not model and not body.get("prompt"):  # a stored prompt has its own
+        return ["model is missing, as when it is read from a variable that is not set"]
+    return []
 
 
 def _refuse(exchange: Exchange, refusal: Refusal) -> Answer:

@@ -15,14 +15,14 @@ def untried(runs: list[Run], permission: Permission, chosen: list[Scenario]) -> 
         return []
     notes = [*_tools(runs, permission), *_scenarios(runs, chosen), *_models(runs)]
     for run in runs:
-        if stop := run.obstacle:
-            notes.append(f"What follows request {stop.number}, since {stop.obstacle}.")
+        if last := run.unanswered:
+            notes.append(f"What follows request {last.number}, since {last.why_unanswered}.")
     return list(dict.fromkeys(notes))
 
 
 def _tools(runs: list[Run], permission: Permission) -> Iterator[str]:
     situations = [each.situation for run in runs for each in run.exchanges if each.situation]
-    callable_names = {each.tool.name for at in situations for each in at.candidates}
+    callable_names = {each.tool.name for situation in situations for each in situation.candidates}
     missed, offered = never_called(runs), offered_tools(runs)
     if unnamed := [name for name in missed if not permission.covers(name)]:
         flags = " ".join(f"--call {shlex.quote(name)}" for name in unnamed)
@@ -52,7 +52,7 @@ def _scenarios(runs: list[Run], chosen: list[Scenario]) -> Iterator[str]:
         elif not could_call:
             reason = "there was no tool that the stand-in could call"
         else:
-            reason = scenario.obstacle
+            reason = scenario.why_unplayed
         by_reason.setdefault(reason, []).append(scenario.name)
     for reason, names in by_reason.items():
         yield f"{', '.join(names)}: {reason}."
@@ -61,7 +61,9 @@ def _scenarios(runs: list[Run], chosen: list[Scenario]) -> Iterator[str]:
 def _models(runs: list[Run]) -> Iterator[str]:
     for exchange in (each for run in runs for each in run.exchanges if each.conversation):
         name = exchange.body.get("model")
+        if not isinstance(name, str):
+            continue
         if exchange.is_azure:
             yield f"The rules and dates of {name}, which is a deployment on Azure."
-        elif name and shutdown_date(name) is None:
+        elif shutdown_date(name) is None:
             yield f"The rules and dates of {name}, which is not in the table of models."

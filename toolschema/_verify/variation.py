@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import difflib
-import glob
 import re
 from datetime import datetime, timedelta, timezone
-from fnmatch import fnmatchcase
+from enum import Enum, auto
 
 _WORD = re.compile(r"[\w.:+-]+|.", re.DOTALL)
 _DATES = (
@@ -16,14 +15,21 @@ _DATES = (
 )  # fmt: skip
 
 
-def clock_pattern(started: datetime, ended: datetime) -> re.Pattern[str]:
-    """Match the ways in which a run may have written the date or the time at which it ran.
+class _Wildcard(Enum):
+    ONE_WORD = auto()
+    ANY_TEXT = auto()
 
-    These change too slowly for another run to show that they vary. Any other date or time is
+
+def clock_pattern(runs: list[tuple[datetime, datetime]]) -> re.Pattern[str]:
+    """Match the present time as runs may have written it. Each is given as its start and end.
+
+    That changes too slowly for another run to show that it varies. Any other date or time is
     data, and is not matched.
     """
-    seconds = range(int((ended - started).total_seconds()) + 2)
-    local = [started + timedelta(seconds=second) for second in seconds]
+    local = []
+    for started, ended in runs:
+        seconds = range(int((ended - started).total_seconds()) + 2)
+        local += [started + timedelta(seconds=second) for second in seconds]
     moments = local + [moment.astimezone(timezone.utc) for moment in local]
     dates = set()
     for day in {moment.date() for moment in moments}:
@@ -37,20 +43,49 @@ def clock_pattern(started: datetime, ended: datetime) -> re.Pattern[str]:
     return re.compile(rf"(?<!\d)(?:{'|'.join(choices)})(?![\da-z])")
 
 
-def fits(old: str, new: str, again: list[str]) -> bool:
-    """Whether `old` differs from `new` only where other runs of the new program differ too.
+def fits(old: str, new: str, reruns: list[str]) -> bool:
+    """Whether `old` differs from `new` only where reruns of the new program differ too.
 
-    With `new` as "Order 17 is late" and `again` as ["Order 52 is late"], "Order 8 is late" fits.
+    With `new` as "Order 17 is late" and `reruns` as ["Order 52 is late"], "Order 8 is late" fits.
+    "Order 8 of 9 is late" does not, since one word varied and the length never did.
     """
-    if not again:
+    if not reruns:
         return old == new
-    words = _WORD.findall(new)
-    pattern = [glob.escape(word) for word in words] + [""]
-    for other in again:
-        matcher = difflib.SequenceMatcher(None, words, _WORD.findall(other))
-        for tag, start, end, _, _ in matcher.get_opcodes():
+    old_words = _WORD.findall(old)
+    reached = {0}  # how many of the old words the pattern so far may stand for
+    for piece in _pattern(new, reruns):
+        if piece is _Wildcard.ANY_TEXT:
+            reached = set(range(min(reached), len(old_words) + 1))
+        else:
+            inside = [count for count in reached if count < len(old_words)]
+            reached = {n + 1 for n in inside if piece in (_Wildcard.ONE_WORD, old_words[n])}
+        if not reached:
+            return False
+    return len(old_words) in reached
+
+
+def _pattern(text: str, reruns: list[str]) -> list[str | _Wildcard]:
+    """Return the words of a text, with wildcards where a rerun has other words."""
+    words = _WORD.findall(text)
+    replaced: set[int] = set()
+    resized: set[int] = set()
+    inserted_before: set[int] = set()
+    for rerun in reruns:
+        matcher = difflib.SequenceMatcher(None, words, _WORD.findall(rerun))
+        for tag, start, end, other_start, other_end in matcher.get_opcodes():
             if tag == "insert":
-                pattern[start] = f"*{pattern[start]}"
-            elif tag != "equal":
-                pattern[start:end] = "*" * (end - start)
-    return fnmatchcase(old, "".join(pattern))
+                inserted_before.add(start)
+            elif end - start != other_end - other_start:
+                resized.update(range(start, end))
+            elif tag == "replace":
+                replaced.update(range(start, end))
+
+    pattern: list[str | _Wildcard] = []
+    for place, word in enumerate(words):
+        if place in inserted_before or place in resized:
+            pattern.append(_Wildcard.ANY_TEXT)
+        if place not in resized:
+            pattern.append(_Wildcard.ONE_WORD if place in replaced else word)
+    if len(words) in inserted_before:
+        pattern.append(_Wildcard.ANY_TEXT)
+    return pattern

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from .comparing import Comparer, output_difference
 from .findings import findings_of
 from .histories import ONE_OF_TWO
-from .report import Finding, merged
-from .runs import Program, Run, Runner
+from .report import Finding, merge_by_cause
+from .runs import Program, Run, Runner, defined_tools
 from .saved import Recording, Saved, recording_of
 from .scenarios import Scenario
 from .untried import untried
@@ -37,11 +37,12 @@ def verify_program(
     runner = Runner(program, on_start)
     runs = runner.run_all(chosen)
     verdict = Verdict(runs, [], untried(runs, program.permission, chosen))
-    comparer = Comparer(lambda run, seed: runner.run(run.scenario, seed))
+    comparer = Comparer(runner.run)
     recordings = {each.scenario: each for each in saved.runs} if saved else {}
     compared = []
     for run in runs:
-        name, found = run.scenario.name, findings_of(run)
+        name = run.scenario.name
+        found = findings_of(run, is_first=run is runs[0])
         before = recordings.get(name)
         if saved and (not before or (run.played and not before.played)):
             verdict.untried.append(f"Comparing {name}: the saved runs did not play it.")
@@ -49,13 +50,26 @@ def verify_program(
         # If it failed on a faulty reply then, any way of handling that now is as good.
         elif before and run.exchanges and (before.ending == "exit 0" or not run.scenario.fault):
             found = _with_comparison(found, before, run, comparer)
-            compared.append(name)
+            if not any(finding.code == "unsteady" for finding in found):
+                compared.append(name)
         for finding in found:
             finding.scenarios = [name]
         verdict.findings += found
-    verdict.findings = merged(verdict.findings)
+    verdict.findings += _names_not_offered(runs, program)
+    verdict.findings = merge_by_cause(verdict.findings)
     verdict.compared = compared if saved else None
     return verdict
+
+
+def _names_not_offered(runs: list[Run], program: Program) -> list[Finding]:
+    """With a slip in its only `--call`, a pass would have tried no tool."""
+    named = [name for name, _ in program.permission.calls]
+    offered = sorted({tool.name for tool in defined_tools(runs)})
+    if not named or not offered or any(map(program.permission.covers, offered)):
+        return []
+    message = f"No request offered {' or '.join(named)}, so no tool was called."
+    remedy = f"Give --call one of these: {', '.join(offered)}."
+    return [Finding("warning", "not-offered", message, remedy, scenarios=[runs[0].scenario.name])]
 
 
 def _fail_newly_dropped_calls(found: list[Finding], saved: Saved) -> None:
@@ -74,7 +88,7 @@ def _with_comparison(
     after, difference = recording_of(run), comparer.difference(before, run)
     breaks = [each for each in found if each.breaks_run]
     is_same_error = before.error == after.error or {before.error, after.error} <= _MISSING_VALUE
-    if not difference and is_same_error:
+    if is_same_error and (not difference or difference.severity == "note"):
         for finding in breaks:
             if finding.code == "crash":  # it is the program's own, and not the migration's
                 finding.severity = "warning"

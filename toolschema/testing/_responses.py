@@ -31,7 +31,8 @@ def response(request: Json, reply: Reply, number: int) -> Json:
         output.append({"type": "reasoning", "id": f"rs_{number}", **thought})
     if reply.commentary is not None:
         output.append(_message(f"msg_{number}_c", "commentary", _text(reply.commentary)))
-    phase = "commentary" if reply.calls else "final_answer"
+    # Not "commentary": the SDK's `parse` skips that, and scripts have text beside calls.
+    phase = None if reply.calls else "final_answer"
     if reply.refusal:
         refusal = {"type": "refusal", "refusal": reply.refusal}
         output.append(_message(f"msg_{number}", phase, refusal))
@@ -72,7 +73,7 @@ def response(request: Json, reply: Reply, number: int) -> Json:
     }
 
 
-def _message(item_id: str, phase: str, part: Json) -> Json:
+def _message(item_id: str, phase: str | None, part: Json) -> Json:
     return {
         "type": "message",
         "id": item_id,

@@ -18,6 +18,7 @@ import json
 import linecache
 import os
 import random
+import re
 import signal
 import socket
 import ssl
@@ -25,7 +26,7 @@ import sys
 import threading
 from collections.abc import Callable
 from types import FrameType
-from typing import Any
+from typing import Any, NoReturn
 
 SETTINGS: dict[str, Any] = json.loads(os.environ.get("TOOLSCHEMA_VERIFY", "{}"))
 ALIAS = "127.79.65.73"
@@ -161,12 +162,20 @@ def stack_at(frame: FrameType | None) -> list[tuple[FrameType, int]]:
     return stack[::-1]
 
 
+def is_end_of_input(error: BaseException | None) -> bool:
+    # Those of pickle and gzip have other words.
+    return isinstance(error, EOFError) and str(error) in ("", "EOF when reading a line")
+
+
 def report_exception(error: BaseException | None, in_thread: bool = False) -> None:
     if error is None or isinstance(error, SystemExit):
         return
-    # Those of pickle and gzip have other words.
-    if isinstance(error, EOFError) and str(error) in ("", "EOF when reading a line"):
-        report("end of input")
+    if type(error).__name__ in ("ExceptionGroup", "BaseExceptionGroup"):  # as from a TaskGroup
+        for member in getattr(error, "exceptions", ()):
+            report_exception(member, in_thread)
+        return
+    if is_end_of_input(error):
+        report("end of input" if in_thread else "ended with the input")
         return
     stack, entry = [], error.__traceback__
     while entry:
@@ -182,7 +191,7 @@ def report_exception(error: BaseException | None, in_thread: bool = False) -> No
 def watch_endings() -> None:
     # A program may replace `sys.excepthook`, but Python sets `last_value` either way.
     atexit.register(lambda: report_exception(getattr(sys, "last_value", None)))
-    thread_hook, read_line = threading.excepthook, builtins.input
+    thread_hook, read_line, leave = threading.excepthook, builtins.input, sys.exit
     reads_past_the_end = 0
 
     def on_thread_error(details: Any) -> None:
@@ -200,6 +209,12 @@ def watch_endings() -> None:
                 os._exit(0)
             raise
 
+    def watched_exit(status: Any = None) -> NoReturn:
+        if is_end_of_input(sys.exc_info()[1]):  # as in `except EOFError: sys.exit(1)`
+            report("ended with the input")
+        leave(status)
+
+    sys.exit = watched_exit
     threading.excepthook = on_thread_error
     builtins.input = watched_input
     if sys.platform != "win32":  # sent when the time is up; a process with no guard ignores it
@@ -211,6 +226,12 @@ def watch_eval(event: str, args: tuple[Any, ...]) -> None:
     if event == "compile" and isinstance(args[0], (str, bytes)) and args[0][:2] in ('{"', b'{"'):
         text = args[0].decode(errors="replace") if isinstance(args[0], bytes) else args[0]
         report("eval", text=text, place=own_line(stack_at(sys._getframe())))
+
+
+def watch_secrets(event: str, args: tuple[Any, ...]) -> None:
+    """`verify` cannot hide a key that it does not know, such as one from a `.env` file."""
+    if event == "os.putenv" and re.fullmatch(SETTINGS["secret_name"], os.fsdecode(args[0])):
+        report("secret", value=os.fsdecode(args[1]))
 
 
 def run_hidden_sitecustomize() -> None:
@@ -231,3 +252,4 @@ finally:
         random.seed(SETTINGS["seed"])
         watch_endings()
         sys.addaudithook(watch_eval)
+        sys.addaudithook(watch_secrets)
