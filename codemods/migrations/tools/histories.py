@@ -1,4 +1,11 @@
-"""The places where a flow's histories are added to, or change in any other way."""
+"""The places where a flow's histories are added to, or change in any other way.
+
+history = [system]                    each of these lines is an addition of one message
+history.append(message)
+history += [result]
+history = history + [result]
+history.clear()                       an interruption: a waiting call would lose its place
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,101 +18,137 @@ from ...python.syntax import Node, callee_name
 from ...python.values import Container, Instance, Unknown, Value, is_list
 from .flows import Flow
 
-_BUILD_A_LIST = (cst.List, cst.Tuple, cst.BinaryOperation)
-
 
 class Addition(NamedTuple):
     """One message on its way into a history."""
 
     item: cst.BaseExpression
-    lists: frozenset[Value]
+    """The expression for the message."""
+    lists: frozenset[Container]
+    """The histories that it may go into."""
     receiver: Node | None
     """The history that is changed in place, unless a new list is being made."""
     append: cst.Call | None
-    """The call of `append`, unless the item stands in a list display."""
+    """The call of `append` or `insert`, unless the item stands in a list display."""
     statement: Node | None
     """Its statement, if that does nothing else and could be repeated with another message."""
 
 
-def additions(facts: Facts, flow: Flow) -> Iterator[Addition]:
-    code = facts.code
+def find_additions(facts: Facts, flow: Flow) -> Iterator[Addition]:
     for history in flow.histories:
-        if isinstance(history, Container) and isinstance(
-            display := history.node, (cst.List, cst.Tuple)
-        ):
-            whole: Node = display
-            while isinstance(code.parent(whole), cst.BinaryOperation):
-                whole = code.parent(whole)
-            receiver = _extended(facts, whole)
-            lists = frozenset(filter(is_list, facts.values(receiver or whole)))
-            statement = _statement(facts, display) if len(display.elements) == 1 else None
-            for element in (e for e in display.elements if isinstance(e, cst.Element)):
-                yield Addition(element.value, lists, receiver, None, statement)
+        if isinstance(history, Container) and isinstance(history.node, (cst.List, cst.Tuple)):
+            yield from _additions_in_display(facts, history.node)
         for node in facts.places(history):
-            match code.grandparent(node):
-                case cst.Call(func=cst.Attribute(value=receiver), args=[*_, last]) as call:
-                    if receiver is node and callee_name(call) in ("append", "insert"):
-                        lists = frozenset(filter(is_list, facts.values(node)))
-                        yield Addition(last.value, lists, node, call, _statement(facts, last.value))
+            addition = _addition_by_method(facts, node)
+            if addition is not None:
+                yield addition
 
 
-def _statement(facts: Facts, added: Node) -> Node | None:
-    match statement := facts.code.small_statement(added):
+def _additions_in_display(facts: Facts, display: cst.List | cst.Tuple) -> Iterator[Addition]:
+    """Yield an addition for each item of `[a, b]`, which may be part of `history + [a, b]`."""
+    whole_sum: Node = display
+    while isinstance(facts.code.parent(whole_sum), cst.BinaryOperation):
+        whole_sum = facts.code.parent(whole_sum)
+    receiver = _list_extended_by(facts, whole_sum)
+    lists = _lists_in(facts, receiver or whole_sum)
+    statement = None
+    if len(display.elements) == 1:
+        statement = _repeatable_statement(facts, display)
+    for element in display.elements:
+        if isinstance(element, cst.Element):
+            yield Addition(element.value, lists, receiver, append=None, statement=statement)
+
+
+def _addition_by_method(facts: Facts, history: Node) -> Addition | None:
+    """Return the addition, if this is the `history` of `history.append(x)` or of an `insert`."""
+    call = facts.code.grandparent(history)
+    if not isinstance(call, cst.Call) or not isinstance(call.func, cst.Attribute):
+        return None
+    if call.func.value is not history or callee_name(call) not in ("append", "insert"):
+        return None
+    if not call.args:
+        return None
+    item = call.args[-1].value
+    statement = _repeatable_statement(facts, item)
+    return Addition(item, _lists_in(facts, history), history, append=call, statement=statement)
+
+
+def _lists_in(facts: Facts, node: Node) -> frozenset[Container]:
+    containers = [value for value in facts.values(node) if isinstance(value, Container)]
+    return frozenset(container for container in containers if is_list(container))
+
+
+def _repeatable_statement(facts: Facts, added: Node) -> Node | None:
+    """Return the statement around `added`, if it has a line to itself and only adds that."""
+    code = facts.code
+    statement = code.small_statement(added)
+    match statement:
+        # history.append(value), history.extend(value)
         case cst.Expr(
             value=cst.Call(func=cst.Attribute(value=history), args=[cst.Arg(value=value)]) as call
         ):
-            is_sole = callee_name(call) in ("append", "extend")
+            only_adds = callee_name(call) in ("append", "extend")
+        # history += value
         case cst.AugAssign(target=history, value=value):
-            is_sole = True
+            only_adds = True
+        # history = history + value
         case cst.Assign(targets=[target], value=cst.BinaryOperation(left=history, right=value)):
-            is_sole = facts.code.source(history) == facts.code.source(target.target)
+            only_adds = code.source(history) == code.source(target.target)
         case _:
             return None
-    line = facts.code.parent(statement)
-    is_a_line = isinstance(line, cst.SimpleStatementLine) and len(line.body) == 1
-    return (
-        statement
-        if is_sole and is_a_line and value is added and can_repeat(facts, history)
-        else None
-    )
-
-
-def _extended(facts: Facts, items: Node) -> Node | None:
-    """Return `x` for `x.extend(items)` and for `x += items`."""
-    match parent := facts.code.parent(items), facts.code.parent(parent):
-        case cst.AugAssign(target=target), _ if target is not items:
-            return target
-        case cst.Arg(), cst.Call(func=cst.Attribute(value=receiver, attr=cst.Name(value="extend"))):
-            return receiver
+    line = code.parent(statement)
+    has_own_line = isinstance(line, cst.SimpleStatementLine) and len(line.body) == 1
+    if only_adds and has_own_line and value is added and can_repeat(facts, history):
+        return statement
     return None
 
 
-def is_interruption(facts: Facts, node: Node) -> bool:
+def _list_extended_by(facts: Facts, items: Node) -> Node | None:
+    """Return `x` for `x.extend(items)` and for `x += items`."""
+    parent = facts.code.parent(items)
+    if isinstance(parent, cst.AugAssign) and parent.target is not items:
+        return parent.target
+    if isinstance(parent, cst.Arg):
+        match facts.code.parent(parent):
+            case cst.Call(func=cst.Attribute(value=receiver, attr=cst.Name(value="extend"))):
+                return receiver
+    return None
+
+
+def is_interruption(facts: Facts, history: Node) -> bool:
     """Whether a history is here made anew, copied, emptied or added to another."""
-    parent = facts.code.parent(node)
-    if isinstance(node, _BUILD_A_LIST):
+    parent = facts.code.parent(history)
+    if isinstance(history, (cst.List, cst.Tuple, cst.BinaryOperation)):
         return isinstance(parent, (cst.Assign, cst.AnnAssign))
     if isinstance(parent, cst.Attribute):
         return parent.attr.value == "clear"
-    is_made = any(getattr(value, "node", None) is node for value in facts.values(node))
-    is_spread = isinstance(parent, (cst.StarredElement, cst.BinaryOperation))
-    return is_made or is_spread or _extended(facts, node) is not None
+    if isinstance(parent, (cst.StarredElement, cst.BinaryOperation)):
+        return True
+    for value in facts.values(history):
+        if isinstance(value, Container) and value.node is history:  # such as `list(old)`
+            return True
+    return _list_extended_by(facts, history) is not None
 
 
-def dies_with(facts: Facts, flow: Flow, history: Value, function: Node) -> bool:
+def is_local_to(facts: Facts, flow: Flow, history: Value, function: Node) -> bool:
     """Whether a list is made by a function, and is out of everyone's reach once that ends."""
+    if not isinstance(function, cst.FunctionDef):
+        return False
     code = facts.code
-
-    def is_local(holder: Value) -> bool:
+    for holder in facts.holders([history]):
         if isinstance(holder, (Instance, Unknown)) or holder in facts.returns(function):
             return False
-        made = getattr(holder, "node", None)
-        # A request's dict, or a copy, may hold it. Any other container may be a store.
-        is_passing = holder is not history and holder in (*flow.bodies, *flow.histories)
-        return (is_passing or code.frame(made or function.body) is function) and not any(  # type: ignore[attr-defined]
-            code.is_global(node) or isinstance(node, (cst.Attribute, cst.Subscript))
-            for node in facts.places(holder)
-            if node is not made
-        )
 
-    return isinstance(function, cst.FunctionDef) and all(map(is_local, facts.holders([history])))
+        made_at = None
+        if isinstance(holder, Container):
+            made_at = holder.node
+            # A request's dict, or a copy, may hold it. Any other container may be a store.
+            is_passing = holder is not history and holder in (*flow.bodies, *flow.histories)
+            if not is_passing and code.frame(made_at) is not function:
+                return False
+
+        for node in facts.places(holder):
+            is_kept = code.is_global(node) or isinstance(node, (cst.Attribute, cst.Subscript))
+            if is_kept and node is not made_at:
+                return False
+    return True

@@ -1,97 +1,198 @@
-"""Decide each flow's fate: rewritten whole, bridged, ignored, or left with reasons."""
+"""Decide each flow's fate, and apply the edits that follow from it.
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal
+A flow is rewritten if it passes checks/ and rules/ can edit all of it. If not, it is left, or with
+`--bridge` its requests are wrapped, so that the program goes on seeing the legacy format:
 
-from ...api.versions import Versions
+-   client.chat.completions.create(messages=history, functions=SPECS)
++   bridge(client.chat.completions.create)(messages=history, functions=SPECS)
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ...edits.applying import edited_file
 from ...edits.draft import Draft
 from ...edits.splicing import CannotEdit
 from ...python.facts import Facts
-from ...python.walking import TooTangled
+from ...python.modules import Module
+from ...python.syntax import callee_name
 from ...report import Remark
 from ...sources.project import Project
-from ..findings import is_ignored, out_of_reach
+from ..findings import is_ignored
+from ..verdict import Verdict
 from ..wrapping import wrap_sender
-from . import rules
-from .blind_spots import blind_spots
+from . import checks, rules
+from .analysis import Analysis
+from .checks.api_limits import ApiLimits, find_api_limits
 from .flows import Flow
-from .log import Log
-from .notes import notes_on
-from .pairing import log_of
 from .rules.plan import Plan
-from .support import Support, support_for
-from .survey import Survey
+
+_RISKY_PARSERS = {
+    "eval": "runs whatever the model writes",
+    "exec": "runs whatever the model writes",
+    "literal_eval": "fails on JSON's true, false and null",
+}
 
 
-@dataclass(frozen=True)
-class Verdict:
-    flow: Flow
-    fate: Literal["rewritten", "bridged", "ignored", "left"]
-    draft: Draft | None = None
-    blockers: Sequence[Remark] = ()
-    notes: Sequence[Remark] = ()
+def decide_flows(analysis: Analysis, *, may_bridge: bool) -> dict[Flow, Verdict]:
+    """Give a verdict to each flow in the chosen paths that is legacy, or may be."""
+    chosen = [flow for flow in analysis.traced.flows if _is_in_chosen_paths(analysis, flow)]
+    verdicts: dict[Flow, Verdict] = {}
+    for flow in chosen:
+        analysis.project.progress(f"rewriting {analysis.facts.code.path(flow.first_request).name}")
+        if checks.may_be_legacy(analysis, flow):
+            verdicts[flow] = _decide_flow(analysis, flow, may_bridge=may_bridge)
+
+    if may_bridge and any(verdict.fate == "bridged" for verdict in verdicts.values()):
+        for flow in chosen:
+            if flow in verdicts:
+                continue
+            blockers = checks.find_blockers_beside_a_bridge(analysis, flow)
+            if blockers:
+                verdicts[flow] = _decide_flow(analysis, flow, blockers, may_bridge=True)
+    return verdicts
 
 
-@dataclass
-class Judge:
-    project: Project
-    facts: Facts
-    bridge: bool
+def _is_in_chosen_paths(analysis: Analysis, flow: Flow) -> bool:
+    requests = [request.node for request in flow.requests]
+    nodes = [*requests, *flow.legacy_key_nodes(analysis.facts)]
+    return any(analysis.facts.code.path(node) in analysis.project.chosen for node in nodes)
 
-    def __post_init__(self) -> None:
-        self._versions = Versions(self.project, self.facts)
 
-    def verdict(self, flow: Flow, survey: Survey, blockers: Sequence[Remark]) -> Verdict:
-        """Judge a flow, given the reasons to leave it that come from around it."""
-        facts = self.facts
-        places = [*(request.node for request in flow.requests), *flow.words(facts), *survey.renames]
-        if any(is_ignored(facts.code, node) for node in places):
-            return Verdict(flow, "ignored")
-        notes = list(notes_on(facts, flow))
-        if all(request.is_bridged for request in flow.requests):
-            return Verdict(flow, "bridged", notes=notes)
-        support = support_for(facts, flow, self._versions, self.project.root)
-        notes += filter(None, [support.note])
-        blockers = [*blockers, *survey.blockers, *blind_spots(facts, flow)]
-        blockers += filter(None, [support.blocker])
-        plan = Plan(facts, flow, survey, Log({}), support, Draft(facts.code))
-        if not (blockers := blockers or self._rewrite(plan)):
-            return Verdict(
-                flow, "rewritten", plan.draft, notes=[*notes, *survey.notes, *plan.notes]
-            )
-        reads_raw_bytes = any(blocker.code == "unknown-request" for blocker in survey.blockers)
-        if self.bridge and support.has_tools and not reads_raw_bytes:
-            if not (obstacles := list(self._wrap(flow, draft := Draft(facts.code), support))):
-                return Verdict(flow, "bridged", draft, notes=notes)
-            blockers += obstacles
-        return Verdict(
-            flow, "left", blockers=blockers, notes=[n for n in notes if n != support.note]
-        )
+def _decide_flow(
+    analysis: Analysis, flow: Flow, known_blockers: Sequence[Remark] = (), *, may_bridge: bool
+) -> Verdict:
+    if _has_ignore_comment(analysis, flow):
+        return Verdict("ignored")
+    notes = _note_risky_parsers(analysis.facts, flow)
+    if all(request.is_bridged for request in flow.requests):
+        return Verdict("bridged", notes=notes)
 
-    def _rewrite(self, plan: Plan) -> list[Remark]:
+    limits = find_api_limits(analysis, flow)
+    blockers = [*known_blockers, *checks.find_blockers(analysis, flow, limits)]
+    if blockers:
+        verdict = Verdict("left", blockers=blockers)
+    else:
+        verdict = _try_rewriting(analysis, flow, limits)
+
+    if verdict.fate == "left" and may_bridge and checks.can_bridge_help(analysis, flow, limits):
+        rewrite_blockers = verdict.blockers
+        verdict = _try_bridging(analysis, flow, limits)
+        if verdict.fate == "left":
+            verdict.blockers = rewrite_blockers + verdict.blockers
+
+    if limits.note and verdict.fate != "left":
+        notes.append(limits.note)
+    verdict.notes = notes + verdict.notes
+    return verdict
+
+
+def _has_ignore_comment(analysis: Analysis, flow: Flow) -> bool:
+    requests = [request.node for request in flow.requests]
+    nodes = [*requests, *flow.legacy_key_nodes(analysis.facts), *analysis.uses_of(flow).renames]
+    return any(is_ignored(analysis.facts.code, node) for node in nodes)
+
+
+def _note_risky_parsers(facts: Facts, flow: Flow) -> list[Remark]:
+    """Return a note for each `eval(call.arguments)` and the like. They do not stop a rewrite."""
+    notes = []
+    for part in flow.reply_parts:
+        if part.kind != "arguments":
+            continue
+        for node in facts.places(part):
+            parser = callee_name(facts.code.grandparent(node))
+            if parser in _RISKY_PARSERS:
+                reason = f"`{parser}` on the arguments {_RISKY_PARSERS[parser]}"
+                notes.append(Remark("eval-arguments", node, reason))
+    return notes
+
+
+def _try_rewriting(analysis: Analysis, flow: Flow, limits: ApiLimits) -> Verdict:
+    """Return the verdict "rewritten", or "left" with what stood in the way."""
+    facts = analysis.facts
+    timeline = checks.check_message_order(facts, flow)
+    if timeline.blockers:
+        return Verdict("left", blockers=timeline.blockers)
+
+    uses = analysis.uses_of(flow)
+    plan = Plan(facts, flow, uses, timeline, limits, Draft(facts.code))
+    try:
+        rules.rewrite(plan)
+    except CannotEdit as refusal:
+        return Verdict("left", blockers=[refusal.remark])
+
+    blockers = checks.check_edited_files(analysis, plan.draft)
+    if blockers:
+        return Verdict("left", blockers=blockers)
+    return Verdict("rewritten", plan.draft, notes=uses.notes + plan.notes)
+
+
+def _try_bridging(analysis: Analysis, flow: Flow, limits: ApiLimits) -> Verdict:
+    """Return the verdict "bridged", or "left" with what stood in the way."""
+    blockers = checks.check_senders(flow)
+    senders = []
+    for request in flow.requests:
+        if request.sender and not request.is_bridged and request.sender not in senders:
+            senders.append(request.sender)
+    options = []
+    if limits.parallel_flag is None:
+        options.append("limit_calls=False")
+
+    draft = Draft(analysis.facts.code)
+    try:
+        for sender in senders:
+            wrap_sender(draft, sender, "bridge", options)
+    except CannotEdit as refusal:
+        blockers.append(refusal.remark)
+
+    blockers += checks.check_edited_files(analysis, draft)
+    if blockers:
+        return Verdict("left", blockers=blockers)
+    return Verdict("bridged", draft)
+
+
+def apply_verdicts(
+    analysis: Analysis, verdicts: dict[Flow, Verdict], *, may_bridge: bool
+) -> dict[Path, bytes]:
+    """Return the new contents of the files that change.
+
+    A flow whose edits spoil one file must change none. Its entry in `verdicts` is replaced, and
+    all the files are edited again.
+    """
+    project = analysis.project
+    files = {}
+    for module, drafts in _group_drafts_by_module(verdicts).items():
         try:
-            if plan.flow.has_calls_in_history:
-                plan.log = log_of(plan.facts, plan.flow)
-            if plan.log.blockers:
-                return plan.log.blockers
-            rules.rewrite(plan)
-        except TooTangled:
-            return [Remark("too-tangled", plan.flow.requests[0].node, "it has too many paths")]
+            files[module.path] = edited_file(project, module, list(drafts.values()))
         except CannotEdit as refusal:
-            return [refusal.remark]
-        return list(out_of_reach(self.project, plan.draft))
+            blockers = [refusal.remark]
+            for flow in _find_flows_that_spoil(project, module, drafts):
+                if verdicts[flow].fate == "rewritten":  # the bridge may still do
+                    verdicts[flow] = _decide_flow(analysis, flow, blockers, may_bridge=may_bridge)
+                else:
+                    verdicts[flow] = Verdict("left", blockers=blockers)
+            return apply_verdicts(analysis, verdicts, may_bridge=may_bridge)
+    return files
 
-    def _wrap(self, flow: Flow, draft: Draft, support: Support) -> Iterator[Remark]:
-        senders = []
-        for request in (request for request in flow.requests if not request.is_bridged):
-            if request.sender is None:
-                yield Remark("unknown-request", request.node, "the bridge cannot wrap this request")
-            else:
-                senders.append(request.sender)
+
+def _group_drafts_by_module(verdicts: dict[Flow, Verdict]) -> dict[Module, dict[Flow, Draft]]:
+    drafts: dict[Module, dict[Flow, Draft]] = {}
+    for flow, verdict in verdicts.items():
+        if verdict.draft is None:
+            continue
+        for module in verdict.draft.edits:
+            drafts.setdefault(module, {})[flow] = verdict.draft
+    return drafts
+
+
+def _find_flows_that_spoil(
+    project: Project, module: Module, drafts: dict[Flow, Draft]
+) -> list[Flow]:
+    """Return the flows whose edits fail on their own, or all of them if they fail only together."""
+    spoiling = []
+    for flow, draft in drafts.items():
         try:
-            for sender in dict.fromkeys(senders):
-                wrap_sender(draft, sender, "bridge", [] if support.flag else ["limit_calls=False"])
-        except CannotEdit as refusal:
-            yield refusal.remark
-        yield from out_of_reach(self.project, draft)
+            edited_file(project, module, [draft])
+        except CannotEdit:
+            spoiling.append(flow)
+    return spoiling or list(drafts)

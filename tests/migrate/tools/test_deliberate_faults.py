@@ -24,7 +24,7 @@ def wrong_id(real):
 
 def no_renames(real):
     def rewrite(plan):
-        plan.survey.renames = {n: w for n, w in plan.survey.renames.items() if w != "tool_calls"}
+        plan.uses.renames = {n: w for n, w in plan.uses.renames.items() if w != "tool_calls"}
         real(plan)
 
     return rewrite
@@ -37,11 +37,21 @@ def nothing(real):
 @pytest.mark.parametrize(
     ("target", "fault", "program", "complaint"),
     [
-        ("rules.messages.rewrite", wrong_content, "turns/as_received", "a turn should be"),
-        ("rules.pairs.add_result", wrong_id, "turns/as_received", "answers no preceding"),
-        ("rules.pairs.withhold", nothing, "turns/unanswered_on_an_error", "must each be followed"),
+        ("rules.own_messages.rewrite", wrong_content, "turns/as_received", "a turn should be"),
+        ("rules.pairs.complete_result", wrong_id, "turns/as_received", "answers no preceding"),
+        (
+            "rules.pairs.withhold_turn",
+            nothing,
+            "turns/unanswered_on_an_error",
+            "must each be followed",
+        ),
         ("rules.rewrite", no_renames, "words/finish_reason_in_a_table", "should be"),
-        ("rules.definitions._flag", nothing, "turns/as_received", "request 1 should be"),
+        (
+            "rules.definitions._write_parallel_flag",
+            nothing,
+            "turns/as_received",
+            "request 1 should be",
+        ),
     ],
     ids=["content", "call id", "turn not withheld", "finish reason", "parallel calls"],
 )

@@ -460,7 +460,7 @@ def test_stored_turns_keep_a_plain_request_that_cannot_be_bridged(project):
     ("module", "budget", "size", "fragment"),
     [
         ("python.walking", "MAX_STEPS", 1, "too many paths"),
-        ("migrations.tools.uses", "MAX_USES", 1, "too many others"),
+        ("migrations.tools.checks.uses", "MAX_USES", 1, "too many others"),
         ("migrations.budgets", "FOLLOWED", 1, "more code than"),
         ("python.tracing", "BASE_WORK", -400, "more code than"),
     ],

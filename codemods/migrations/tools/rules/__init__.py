@@ -1,11 +1,22 @@
-"""One rewrite per module. A rule that meets a form it cannot edit raises `CannotEdit`."""
+"""The edits for a flow that has passed checks/. A rule raises `CannotEdit` to leave the flow.
 
-from . import definitions, messages, pairs, reads
+    reads.py           message.function_call         message.tool_calls[0].function
+    definitions.py     functions=, function_call=    tools=, and with tool_choice.py, tool_choice=
+    own_messages.py    {"function_call": call}       {"tool_calls": [{"id": ..., "function": call}]}
+    pairs.py           {"role": "function"}          {"role": "tool", "tool_call_id": ...}
+
+pairs.py works through results.py, turn_lookup.py and withholding.py. call_ids.py serves them all.
+"""
+
+from . import definitions, own_messages, pairs, reads
 from .plan import Plan
+
+RULES = (reads, definitions, own_messages, pairs)
+"""Modules with a `rewrite(plan)`. Later ones use the variables and ids that earlier ones add."""
 
 
 def rewrite(plan: Plan) -> None:
-    for node, word in plan.survey.renames.items():
-        plan.draft.rename(node, word, is_string=True)
-    for rule in (reads, definitions, messages, pairs):
+    for node, new_text in plan.uses.renames.items():
+        plan.draft.rename(node, new_text, is_string=True)
+    for rule in RULES:
         rule.rewrite(plan)

@@ -1,4 +1,16 @@
-"""`functions=` and `function_call=` become `tools=` and `tool_choice=`, with one call per turn."""
+"""`functions=` and `function_call=` become `tools=` and `tool_choice=`, with one call per turn.
+
+-   create(functions=SPECS, function_call="auto")
++   create(tools=[{"type": "function", "function": f} for f in SPECS], tool_choice="auto",
++          parallel_tool_calls=False)
+
+The API refuses the other two keys without tools, so if there may be none, all go under one test:
+
+-   create(functions=specs or None)
++   create(**({"tools": [...], "parallel_tool_calls": False} if specs else {}))
+"""
+
+from typing import NamedTuple
 
 import libcst as cst
 
@@ -6,222 +18,325 @@ from ....edits.splicing import CannotEdit
 from ....python.effects import can_drop, can_repeat
 from ....python.guards import is_known_present
 from ....python.syntax import Node, callee_name, literal, string
-from ....python.values import Entry
-from . import choices
-from .choices import OPENING
+from ....python.values import Entry, Value
+from .call_ids import pick_reference
 from .plan import Plan
+from .tool_choice import convert_choice, means_absent, write_wrapper
 
-_FLAG = "parallel_tool_calls"
-Items = list[tuple[str, str]]
+_PARALLEL_FLAG = "parallel_tool_calls"
+
+
+class _NewKey(NamedTuple):
+    """A key to add to a request, with the source of its value."""
+
+    name: str
+    value: str
 
 
 def rewrite(plan: Plan) -> None:
-    flow, code, draft = plan.flow, plan.facts.code, plan.draft
-    for entry in (*flow.offers, *flow.choices):
-        is_spelled = isinstance(entry.holder, cst.Arg) or string(entry.key_node) is not None
-        is_single = isinstance(entry.holder, cst.Assign) and len(entry.holder.targets) == 1
-        if not (is_spelled and (is_single or isinstance(entry.holder, (cst.Arg, cst.DictElement)))):
+    flow, code = plan.flow, plan.facts.code
+    for entry in (*flow.functions_keys, *flow.choice_keys):
+        if not _is_editable(entry):
             raise CannotEdit(entry.holder, f"`{entry.key}` is set in a way that cannot be edited")
-    beside = {
-        code.parent(c.holder): c for c in flow.choices if not isinstance(c.holder, cst.Assign)
-    }
-    alone = dict.fromkeys(flow.choices)
-    for offer in flow.offers:
-        if choice := beside.get(code.parent(offer.holder)):
-            del alone[choice]
-        _offer(plan, offer, choice)
-    for choice in alone:
-        condition, value = _condition(plan, choice), _when_present(plan, choice.value)
-        choices.convert(plan, value if condition else choice.value, may_be_absent=False)
-        if condition:
-            _set_if(plan, choice, condition, [("tool_choice", draft.text(value))])
-        else:
-            draft.rename(choice.key_node, "tool_choice")
-    for removal in plan.survey.removals if plan.support.flag else ():
-        owner = removal.func if isinstance(removal, cst.Call) else removal
-        key = _FLAG if plan.support.flag == "keyword" else "extra_body"
-        assert isinstance(owner, (cst.Attribute, cst.Subscript))
-        draft.insert_after(
-            removal, [draft.text(owner.value) + draft.styled(removal, f'.pop("{key}", None)')]
-        )
-    _complete(plan)
+
+    # A choice in the same call or dict as the definitions is rewritten together with them.
+    choice_by_parent = {}
+    for choice in flow.choice_keys:
+        if not isinstance(choice.holder, cst.Assign):
+            choice_by_parent[code.parent(choice.holder)] = choice
+    lone_choices = list(flow.choice_keys)
+    for functions_key in flow.functions_keys:
+        choice_beside = choice_by_parent.get(code.parent(functions_key.holder))
+        if choice_beside:
+            lone_choices.remove(choice_beside)
+        _rewrite_functions(plan, functions_key, choice_beside)
+    for choice in lone_choices:
+        _rewrite_lone_choice(plan, choice)
+
+    _remove_flag_with_functions(plan)
+    _complete_tools_keys(plan)
 
 
-def _complete(plan: Plan) -> None:
-    """Finish a request that already sends `tools`."""
-    results = [plan.log.handles[result] for result in plan.log.results]
-    takes_first = plan.flow.reads or not all(
-        any(h.kind == "tool_call" for h in each) for each in results
-    )
-    for entry in plan.flow.tools:
-        is_bare = entry in plan.flow.bare_tools
-        if (is_bare or takes_first) and _condition(plan, entry):
-            raise CannotEdit(entry.value, "these definitions need changing, but may be absent")
-        if is_bare:
-            _wrap(plan, entry.value)
-        if takes_first:
-            _add(plan, entry.holder, _flag(plan, entry))
+def _is_editable(entry: Entry) -> bool:
+    """Whether a key is written as `key=x`, `{"key": x}` or `body["key"] = x`."""
+    if isinstance(entry.holder, cst.Arg):
+        return True
+    if string(entry.key_node) is None:
+        return False
+    if isinstance(entry.holder, cst.Assign):
+        return len(entry.holder.targets) == 1
+    return isinstance(entry.holder, cst.DictElement)
 
 
-def _offer(plan: Plan, offer: Entry, choice: Entry | None) -> None:
-    draft, condition, flag = plan.draft, _condition(plan, offer), _flag(plan, offer)
-    if condition is None:
-        draft.rename(offer.key_node, "tools")
-        _wrap(plan, offer.value)
-        if choice:
-            draft.rename(choice.key_node, "tool_choice")
-            choices.convert(plan, choice.value, may_be_absent=True)
-        _add(plan, max(offer.holder, (choice or offer).holder, key=plan.facts.code.order), flag)
+def _rewrite_functions(plan: Plan, functions_key: Entry, choice: Entry | None) -> None:
+    draft = plan.draft
+    condition = _write_presence_test(plan, functions_key)
+    flag = _write_parallel_flag(plan, functions_key)
+    if condition is not None:
+        _rewrite_optional_functions(plan, functions_key, choice, condition, flag)
         return
 
-    # The API refuses the other keys without tools, so they all go under one condition.
-    definitions = _when_present(plan, offer.value)
-    if can_repeat(plan.facts, definitions) or definitions is not _uncast(offer.value):
-        _wrap(plan, definitions)
-        items = [("tools", draft.text(definitions))]
-    else:
-        name = draft.new_name(offer.value, "definitions")
-        condition = f"({name} := {draft.text(definitions)})"
-        items = [("tools", f"[{draft.styled(definitions, OPENING)}f}} for f in {name}]")]
+    draft.rename(functions_key.key_node, "tools")
+    _wrap_definitions(plan, functions_key.value)
+    last_item = functions_key.holder
     if choice:
-        value = _uncast(choice.value)
+        draft.rename(choice.key_node, "tool_choice")
+        convert_choice(plan, choice.value, default_to_auto=True)
+        last_item = max(last_item, choice.holder, key=plan.facts.code.order)
+    _add_keys_after(plan, last_item, flag)
+
+
+def _rewrite_optional_functions(
+    plan: Plan, functions_key: Entry, choice: Entry | None, condition: str, flag: list[_NewKey]
+) -> None:
+    """Rewrite definitions that may be None, and send their keys only if `condition` holds."""
+    draft = plan.draft
+    definitions = _value_when_present(plan, functions_key.value)
+    has_separate_test = definitions is not _strip_cast(functions_key.value)
+    if has_separate_test or can_repeat(plan.facts, definitions):
+        _wrap_definitions(plan, definitions)
+        tools = draft.text(definitions)
+    else:  # `functions=load_specs()` is both the test and the value, and must run only once
+        name = draft.new_name(functions_key.value, "definitions")
+        condition = f"({name} := {draft.text(definitions)})"
+        tools = _write_wrapped_list(plan, definitions, name)
+
+    keys = [_NewKey("tools", tools)]
+    if choice:
+        value = _strip_cast(choice.value)
         if not can_drop(plan.facts, value):
             raise CannotEdit(value, "this would not be evaluated if there are no functions")
-        if isinstance(value, cst.IfExp) and _atom(plan, value.test) == condition:
-            value = value.body
-        choices.convert(plan, value, may_be_absent=True)
-        items.append(("tool_choice", draft.text(value)))
+        if isinstance(value, cst.IfExp) and _write_as_test(plan, value.test) == condition:
+            value = value.body  # function_call="auto" if specs else None
+        convert_choice(plan, value, default_to_auto=True)
+        keys.append(_NewKey("tool_choice", draft.text(value)))
         draft.remove_items([choice.holder])
-    _set_if(plan, offer, condition, items + flag)
+    _replace_with_conditional_keys(plan, functions_key, condition, keys + flag)
 
 
-def _uncast(node: Node) -> Node:
-    is_cast = isinstance(node, cst.Call) and callee_name(node) == "cast" and len(node.args) == 2
-    return node.args[1].value if is_cast and isinstance(node, cst.Call) else node
+def _rewrite_lone_choice(plan: Plan, choice: Entry) -> None:
+    """Rewrite a `function_call` that is set apart from the definitions."""
+    condition = _write_presence_test(plan, choice)
+    if condition is None:
+        convert_choice(plan, choice.value, default_to_auto=False)
+        plan.draft.rename(choice.key_node, "tool_choice")
+        return
+    value = _value_when_present(plan, choice.value)
+    convert_choice(plan, value, default_to_auto=False)
+    keys = [_NewKey("tool_choice", plan.draft.text(value))]
+    _replace_with_conditional_keys(plan, choice, condition, keys)
 
 
-def _when_present(plan: Plan, node: Node) -> Node:
-    """Return `x` for `x if ... else None` and for `x or None`."""
+def _remove_flag_with_functions(plan: Plan) -> None:
+    """After `del body["functions"]`, add `body.pop("parallel_tool_calls", None)`."""
+    if plan.limits.parallel_flag is None:
+        return
+    draft = plan.draft
+    key = _PARALLEL_FLAG if plan.limits.parallel_flag == "keyword" else "extra_body"
+    for removal in plan.uses.functions_removals:
+        member = removal.func if isinstance(removal, cst.Call) else removal
+        assert isinstance(member, (cst.Attribute, cst.Subscript))
+        pop_flag = draft.text(member.value) + draft.styled(removal, f'.pop("{key}", None)')
+        draft.insert_after(removal, [pop_flag])
 
-    def is_absent(other: Node) -> bool:
-        values = plan.facts.values(other)
-        return bool(values) and all(map(choices.is_absence, values))
 
-    match node := _uncast(node):
-        case cst.IfExp() if is_absent(node.orelse) and not _may_be_absent(plan, node.body):
-            return node.body
-        case cst.BooleanOperation(operator=cst.Or()) if is_absent(node.right) and can_repeat(
-            plan.facts, node.left
-        ):
-            return node.left
+def _complete_tools_keys(plan: Plan) -> None:
+    """Give a request that already sends `tools` the wrappers and the flag that it lacks."""
+    needs_flag = _handles_only_the_first_call(plan)
+    for entry in plan.flow.tools_keys:
+        needs_wrappers = entry in plan.flow.unwrapped_tools_keys
+        if (needs_wrappers or needs_flag) and _write_presence_test(plan, entry):
+            raise CannotEdit(entry.value, "these definitions need changing, but may be absent")
+        if needs_wrappers:
+            _wrap_definitions(plan, entry.value)
+        if needs_flag:
+            _add_keys_after(plan, entry.holder, _write_parallel_flag(plan, entry))
+
+
+def _handles_only_the_first_call(plan: Plan) -> bool:
+    """Whether the flow reads `function_call`, or adds a result with no tool call in reach."""
+    if plan.flow.reads:
+        return True
+    for result in plan.timeline.results:
+        if pick_reference(plan.timeline.references[result], "tool_call") is None:
+            return True
+    return False
+
+
+# Values that may be absent
+
+
+def _strip_cast(node: Node) -> Node:
+    """Return `x` for `cast(T, x)`, and any other node as it is."""
+    if isinstance(node, cst.Call) and callee_name(node) == "cast" and len(node.args) == 2:
+        return node.args[1].value
     return node
 
 
+def _value_when_present(plan: Plan, node: Node) -> Node:
+    """Return `x` for `x if ... else None` and for `x or None`. Any other node only loses a cast."""
+    node = _strip_cast(node)
+    match node:
+        case cst.IfExp():
+            if _is_always_absent(plan, node.orelse) and not _may_be_absent(plan, node.body):
+                return node.body
+        case cst.BooleanOperation(operator=cst.Or()):
+            if _is_always_absent(plan, node.right) and can_repeat(plan.facts, node.left):
+                return node.left
+    return node
+
+
+def _is_always_absent(plan: Plan, node: Node) -> bool:
+    values = plan.facts.values(node)
+    return bool(values) and all(means_absent(value) for value in values)
+
+
 def _may_be_absent(plan: Plan, node: Node) -> bool:
-    node = _uncast(node)
-    return any(map(choices.is_absence, plan.facts.values(node))) and not is_known_present(
-        plan.facts, node
-    )
+    node = _strip_cast(node)
+    if not any(means_absent(value) for value in plan.facts.values(node)):
+        return False
+    return not is_known_present(plan.facts, node)
 
 
-def _condition(plan: Plan, entry: Entry) -> str | None:
-    """Return the test for a value that may be None, which the new keys must never be."""
+def _write_presence_test(plan: Plan, entry: Entry) -> str | None:
+    """Return the test that a key's value is there, or None if it always is.
+
+    The legacy keys could be sent as None, and the new ones cannot.
+    """
     if not _may_be_absent(plan, entry.value):
         return None
-    value, present = _uncast(entry.value), _when_present(plan, entry.value)
-    if literal(value) is None or (
-        entry.key == "function_call" and not can_repeat(plan.facts, value)
-    ):
-        raise CannotEdit(
-            entry.holder, f"this `{entry.key}` is or may be None; leave it out instead"
-        )
-    return _atom(
-        plan, value.test if isinstance(value, cst.IfExp) and present is not value else present
-    )
+    value = _strip_cast(entry.value)
+    is_always_none = literal(value) is None
+    if is_always_none or (entry.key == "function_call" and not can_repeat(plan.facts, value)):
+        reason = f"this `{entry.key}` is or may be None; leave it out instead"
+        raise CannotEdit(entry.holder, reason)
+    present = _value_when_present(plan, entry.value)
+    if isinstance(value, cst.IfExp) and present is not value:
+        return _write_as_test(plan, value.test)
+    return _write_as_test(plan, present)
 
 
-def _atom(plan: Plan, node: Node) -> str:
-    """Return a node's source as it was, since it is also about to be wrapped."""
+def _write_as_test(plan: Plan, node: Node) -> str:
+    """Return a node's source as it was, since the node itself is about to be wrapped."""
     source = plan.draft.original(node)
-    return (
-        f"({source})" if isinstance(node, (cst.IfExp, cst.NamedExpr)) and not node.lpar else source
-    )
+    if isinstance(node, (cst.IfExp, cst.NamedExpr)) and not node.lpar:
+        return f"({source})"
+    return source
 
 
-def _wrap(plan: Plan, definitions: Node) -> None:
+# New values
+
+
+def _wrap_definitions(plan: Plan, node: Node) -> None:
     """Wrap each definition at the request, so that other readers of the list are unaffected."""
-    draft, opening = plan.draft, plan.draft.styled(definitions, OPENING)
-    if isinstance(definitions, (cst.List, cst.Tuple)) and all(
-        type(e) is cst.Element for e in definitions.elements
-    ):
-        each = [element.value for element in definitions.elements]
-    elif isinstance(definitions, cst.ListComp):
-        each = [definitions.elt]
+    draft = plan.draft
+    if isinstance(node, (cst.List, cst.Tuple)) and not _has_starred_item(node):
+        definitions = [element.value for element in node.elements]
+    elif isinstance(node, cst.ListComp):
+        definitions = [node.elt]
     else:
-        draft.replace(
-            definitions, f"[{opening}f}} for f in {draft.atom(definitions, only_loose=True)}]"
-        )
+        draft.replace(node, _write_wrapped_list(plan, node, draft.atom(node, only_loose=True)))
         return
-    for definition in each:
-        draft.replace(definition, opening + draft.text(definition) + "}")
+    for definition in definitions:
+        draft.replace(definition, write_wrapper(plan, node, draft.text(definition)))
 
 
-def _flag(plan: Plan, offer: Entry) -> Items:
-    """Return the key that keeps replies to one call, in the form that the SDK takes."""
+def _has_starred_item(display: cst.List | cst.Tuple) -> bool:
+    return any(isinstance(element, cst.StarredElement) for element in display.elements)
+
+
+def _write_wrapped_list(plan: Plan, near: Node, definitions: str) -> str:
+    return f"[{write_wrapper(plan, near, 'f')} for f in {definitions}]"
+
+
+def _write_parallel_flag(plan: Plan, definitions_key: Entry) -> list[_NewKey]:
+    """Return the key that keeps replies to one call, in the form that the SDK takes, or no key."""
     facts = plan.facts
-    requests = [request for request in plan.flow.requests if offer in facts.entries(request.bodies)]
-    bodies = [body for request in requests for body in request.bodies]
-    if plan.support.flag is None or facts.entries(bodies, _FLAG):
+    bodies: list[Value] = []
+    clients = set()
+    for request in plan.flow.requests:
+        if definitions_key in facts.entries(request.bodies):
+            bodies += request.bodies
+            clients.add(request.client)
+
+    if plan.limits.parallel_flag is None or facts.entries(bodies, _PARALLEL_FLAG):
         return []
-    if plan.support.flag == "keyword" or all(request.client != "sdk" for request in requests):
-        return [(_FLAG, "False")]
-    if facts.entries(bodies, "extra_body") or any(request.client != "sdk" for request in requests):
+    # Only the SDK checks its keywords. Other clients pass on whatever they are given.
+    if plan.limits.parallel_flag == "keyword" or "sdk" not in clients:
+        return [_NewKey(_PARALLEL_FLAG, "False")]
+    if facts.entries(bodies, "extra_body") or clients != {"sdk"}:
         reason = "before openai 1.32, parallel_tool_calls needs `extra_body`, which is in use"
-        raise CannotEdit(offer.holder, f"{reason}; {plan.support.pin}", "old-api")
-    return [("extra_body", plan.draft.styled(offer.value, f'{{"{_FLAG}": False}}'))]
+        raise CannotEdit(definitions_key.holder, f"{reason}; {plan.limits.pin_hint}", "old-api")
+    extra_body = plan.draft.styled(definitions_key.value, f'{{"{_PARALLEL_FLAG}": False}}')
+    return [_NewKey("extra_body", extra_body)]
 
 
-def _add(plan: Plan, neighbour: Node, items: Items) -> None:
+# Putting keys in a request
+
+
+def _add_keys_after(plan: Plan, neighbour: Node, keys: list[_NewKey]) -> None:
+    """Add keys in the form of a neighbour: as keywords, dict items or assignments."""
+    draft = plan.draft
     if isinstance(neighbour, cst.Assign):
-        plan.draft.insert_after(neighbour, [_assignment(plan, neighbour, *item) for item in items])
+        draft.insert_after(neighbour, [_write_assignment(plan, neighbour, key) for key in keys])
     else:
-        plan.draft.add_items(neighbour, *(plan.draft.item(neighbour, *item) for item in items))
+        items = [draft.item(neighbour, key.name, key.value) for key in keys]
+        draft.add_items(neighbour, *items)
 
 
-def _assignment(plan: Plan, like: cst.Assign, key: str, value: str) -> str:
+def _write_assignment(plan: Plan, like: cst.Assign, key: _NewKey) -> str:
+    """Return `body["name"] = value`, for the same body that another assignment writes to."""
+    draft = plan.draft
     target = like.targets[0].target
     assert isinstance(target, cst.Subscript)
-    if not can_repeat(plan.facts, target.value) or not plan.draft.line_break(like):
+    if not can_repeat(plan.facts, target.value) or not draft.line_break(like):
         raise CannotEdit(target, "a statement is needed here; put this one on a line of its own")
-    return plan.draft.text(target.value) + plan.draft.styled(target, f'["{key}"] = ') + value
+    return draft.text(target.value) + draft.styled(target, f'["{key.name}"] = ') + key.value
 
 
-def _is_a_callers(plan: Plan, entry: Entry) -> bool:
-    return any(
-        t.effect == "enters" for t in plan.facts.targets(plan.facts.code.parent(entry.holder))
-    )
+def _replace_with_conditional_keys(
+    plan: Plan, entry: Entry, condition: str, keys: list[_NewKey]
+) -> None:
+    """Replace a key by `**({...} if condition else {})`, or an assignment by an `if` statement."""
+    draft, holder = plan.draft, entry.holder
+    if _may_override_another(plan, entry):
+        raise CannotEdit(holder, f"this `{entry.key}` may be None, and override another")
 
-
-def _set_if(plan: Plan, entry: Entry, condition: str, items: Items) -> None:
-    facts, draft, holder = plan.facts, plan.draft, entry.holder
-    for body in (body for body in plan.flow.bodies if entry in facts.entries([body])):
-        # Each caller of a function brings keywords of its own. Any other key may be overridden.
-        others = (e for e in facts.entries([body], entry.key) if e != entry)
-        if not all(_is_a_callers(plan, other) and _is_a_callers(plan, entry) for other in others):
-            raise CannotEdit(holder, f"this `{entry.key}` may be None, and override another")
     if isinstance(holder, cst.Assign):
-        lines = (draft.indented(holder, _assignment(plan, holder, *item)) for item in items)
-        draft.replace_statement(holder, [f"if {condition}:", *lines])
+        lines = [f"if {condition}:"]
+        for key in keys:
+            lines.append(draft.indented(holder, _write_assignment(plan, holder, key)))
+        draft.replace_statement(holder, lines)
         return
-    pairs = [draft.styled(entry.value, f'"{key}": ') + value for key, value in items]
-    text = f"**({{{', '.join(pairs)}}} if {condition} else {{}})"
-    if (line_break := draft.line_break(holder)) and len(items) > 1:
-        inner = [
-            "{",
-            *(draft.indented(holder, f"{pair},") for pair in pairs),
-            "}",
-            f"if {condition}",
-            "else {}",
-        ]
-        text = line_break.join(["**(", *(draft.indented(holder, line) for line in inner), ")"])
-    draft.splice(holder, *draft.item_span(holder), text)
+
+    items = [draft.styled(entry.value, f'"{key.name}": ') + key.value for key in keys]
+    line_break = draft.line_break(holder)
+    if line_break and len(items) > 1:
+        item_lines = [draft.indented(holder, f"{item},") for item in items]
+        inner_lines = ["{", *item_lines, "}", f"if {condition}", "else {}"]
+        indented_lines = [draft.indented(holder, line) for line in inner_lines]
+        text = line_break.join(["**(", *indented_lines, ")"])
+    else:
+        text = "**({" + ", ".join(items) + "} if " + condition + " else {})"
+    start, end = draft.item_span(holder)
+    draft.splice(holder, start, end, text)
+
+
+def _may_override_another(plan: Plan, entry: Entry) -> bool:
+    """Whether this is like `{**defaults, "functions": None}`, where leaving it out is no None."""
+    facts = plan.facts
+    for body in plan.flow.bodies:
+        if entry not in facts.entries([body]):
+            continue
+        for other in facts.entries([body], entry.key):
+            if other == entry:
+                continue
+            # Each caller of `def ask(**options)` brings keywords of its own.
+            if not (_is_callers_keyword(plan, other) and _is_callers_keyword(plan, entry)):
+                return True
+    return False
+
+
+def _is_callers_keyword(plan: Plan, entry: Entry) -> bool:
+    call_site = plan.facts.code.parent(entry.holder)
+    return any(target.effect == "enters" for target in plan.facts.targets(call_site))

@@ -7,22 +7,29 @@ from ....python.facts import Facts
 from ....python.syntax import Node
 from ....python.values import Container
 from ....report import Remark
+from ..checks.api_limits import ApiLimits
 from ..flows import Flow
-from ..log import Log
-from ..support import Support
-from ..survey import Survey
+from ..timeline import Timeline
+from ..use_summary import UseSummary
 
 
 @dataclass
 class Plan:
     facts: Facts
     flow: Flow
-    survey: Survey
-    log: Log
-    support: Support
+    uses: UseSummary
+    timeline: Timeline
+    limits: ApiLimits
     draft: Draft
     notes: list[Remark] = field(default_factory=list)
-    first_calls: dict[tuple[str, Node], str] = field(default_factory=dict)
-    """By a message's spelling and a statement, the new variable for that message's first call."""
-    made_up_ids: dict[Container | None, str] = field(default_factory=dict)
+    first_call_variables: dict[tuple[str, Node], str] = field(default_factory=dict)
+    """By a message's source and a statement, the new variable for its `tool_calls[0]` there."""
+    made_up_ids: dict[Container, str] = field(default_factory=dict)
     """For own turns that cannot have the server's id, the constant or variable that they have."""
+
+    def first_call_variable(self, message: str, node: Node) -> str | None:
+        """Return the new variable that holds a message's first call at a node, if there is one."""
+        for ancestor in self.facts.code.ancestors(node):
+            if name := self.first_call_variables.get((message, ancestor)):
+                return name
+        return None

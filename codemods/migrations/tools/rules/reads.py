@@ -1,117 +1,269 @@
-"""`message.function_call` becomes `message.tool_calls[0].function`, as safely as before."""
+"""`message.function_call` becomes `message.tool_calls[0].function`, as safely as before.
+
+-   if message.function_call:
+-       run(message.function_call.name)
++   if message.tool_calls:
++       run(message.tool_calls[0].function.name)
+
+-   call = message.function_call
++   call = message.tool_calls[0].function if message.tool_calls else None
+
+Where the chain is long and repeated, `tool_call = message.tool_calls[0]` is added once.
+"""
 
 import libcst as cst
 
 from ....edits.splicing import CannotEdit
 from ....python.effects import can_drop, can_repeat
-from ....python.guards import conditions, is_only_tested
-from ....python.syntax import Access, Node, access, is_in, literal, string
+from ....python.guards import conditions, is_only_tested, same_value
+from ....python.syntax import Access, Node, access, is_in, is_negative, literal, string
 from ....python.values import Const, Container, Part, Unknown
-from .ids import step
-from .naming import first_call, is_tested, may_be_null
+from .call_ids import is_by_attribute, write_accessor
 from .plan import Plan
 
 # A conditional expression needs no parentheses of its own in these.
-_ROOMY = (cst.Assign, cst.AnnAssign, cst.Return, cst.Arg, cst.Element, cst.DictElement, cst.Expr)
+_TAKE_ANY_EXPRESSION = (
+    cst.Assign, cst.AnnAssign, cst.Return, cst.Arg, cst.Element, cst.DictElement, cst.Expr,
+)  # fmt: skip
+_WORTH_A_VARIABLE = 80  # characters, over all the repeats
 
 
 def rewrite(plan: Plan) -> None:
-    draft = plan.draft
     for read in plan.flow.reads:
-        draft.rename(read.key_node, "tool_calls")
-    followed = [read for read in plan.flow.reads if _needs_the_call(plan, read)]
-    for read in followed:
-        near = read.key_node if string(read.key_node) else read.node
-        function = draft.styled(near, step("function", _style(plan, read)))
-        if name := first_call(plan, read, followed):
-            draft.replace(read.node, name + function)
-        elif read.default is not None and literal(read.default) is not None:
-            _with_default(plan, read, read.default, function)
-        elif _is_present(plan, read):
-            draft.wrap(read.node, "", f"[0]{function}")
-        else:
-            _or_else(plan, read, function, "None")
+        plan.draft.rename(read.key_node, "tool_calls")
+    reads_of_the_call = [read for read in plan.flow.reads if _needs_the_call(plan, read)]
+    for read in reads_of_the_call:
+        _lead_to_first_call(plan, read, reads_of_the_call)
+
+
+def _lead_to_first_call(plan: Plan, read: Access, all_reads: list[Access]) -> None:
+    """Extend a read that has been renamed to `tool_calls`, so that it gives the call again."""
+    draft = plan.draft
+    near = read.key_node if string(read.key_node) else read.node
+    to_function = draft.styled(near, write_accessor("function", _style_of_calls(plan, read)))
+    if variable := _variable_for_first_call(plan, read, all_reads):
+        draft.replace(read.node, variable + to_function)
+    elif read.default is not None and _has_real_default(read):
+        _rewrite_with_default(plan, read, read.default, to_function)
+    elif _needs_no_guard(plan, read):
+        draft.wrap(read.node, "", f"[0]{to_function}")
+    else:
+        _rewrite_as_conditional(plan, read, to_function, "None")
+
+
+def _has_real_default(read: Access) -> bool:
+    """Whether this is like `message.get("function_call", {})`, with a default other than None."""
+    return read.default is not None and literal(read.default) is not None
 
 
 def _needs_the_call(plan: Plan, read: Access) -> bool:
-    """Whether the list of calls will not do in the call's place."""
+    """Whether the list of calls will not do in the call's place, as it does in a test."""
     match plan.facts.code.parent(read.node):
         case cst.BooleanOperation(operator=cst.And(), left=left) if left is read.node:
             return False  # in `call and call.name`, the first is seen only when it is absent
-    is_test = read.form == "has" or is_only_tested(plan.facts.code, read.node)
-    return not (is_test or is_copied_whole(plan, read.node))
-
-
-def is_copied_whole(plan: Plan, value: Node) -> bool:
-    """Whether a reply's call is put in an own turn, which can then take the whole list."""
-    facts, read = plan.facts, access(value)
-    if (
-        read is None
-        or read not in plan.flow.reads
-        or (read.default and literal(read.default) is not None)
-    ):
+    if read.form == "has" or is_only_tested(plan.facts.code, read.node):
         return False
-    messages = [v for v in facts.values(read.receiver) if not isinstance(v, Const)]
-    is_whole = all(isinstance(v, Part) and v.kind == "message" for v in messages)
-    return is_whole and any(entry.value is value for entry in facts.entries(plan.flow.own_turns))
+    return not is_copied_to_own_turn(plan, read.node)
 
 
-def style_of_own(plan: Plan, turn: Container) -> str:
-    """An own turn is a dict, but the calls that it takes from a reply may be objects."""
-    copied = (e.value for e in plan.facts.entries([turn]) if is_copied_whole(plan, e.value))
-    styles = {part.style for value in copied for part in plan.facts.parts(value)}
-    return "shallow" if styles & {"object", "shallow"} else "dict"
+def is_copied_to_own_turn(plan: Plan, node: Node) -> bool:
+    """Whether a node is the value in `{"function_call": message.function_call}`.
+
+    The turn can then take the server's whole list, with its ids.
+    """
+    read = access(node)
+    if read is None or read not in plan.flow.reads or _has_real_default(read):
+        return False
+    for receiver in plan.facts.values(read.receiver):
+        is_whole_message = isinstance(receiver, Part) and receiver.kind == "message"
+        if not is_whole_message and not isinstance(receiver, Const):
+            return False
+    return any(entry.value is node for entry in plan.facts.entries(plan.flow.own_turns))
 
 
-def _style(plan: Plan, read: Access) -> str:
+def style_of_own_turn(plan: Plan, turn: Container) -> str:
+    """An own turn is a "dict", but it is "shallow" if it takes a reply's calls as objects."""
+    for entry in plan.facts.entries([turn]):
+        if not is_copied_to_own_turn(plan, entry.value):
+            continue
+        if any(part.style in ("object", "shallow") for part in plan.facts.parts(entry.value)):
+            return "shallow"
+    return "dict"
+
+
+def _style_of_calls(plan: Plan, read: Access) -> str:
     """Return how the items of `tool_calls` are read, following the author where both ways work."""
-    if read.form in ("attribute", "getattr"):
+    if is_by_attribute(read):
         return "object"
-    own = (turn for turn in plan.flow.own_turns if turn in plan.facts.values(read.receiver))
     styles = {part.style for part in plan.facts.parts(read.receiver)} - {"either"}
-    are_dicts = {style == "dict" for style in styles.union(style_of_own(plan, t) for t in own)}
-    if len(are_dicts) > 1:
+    for turn in plan.flow.own_turns:
+        if turn in plan.facts.values(read.receiver):
+            styles.add(style_of_own_turn(plan, turn))
+    if styles <= {"dict"}:
+        return "dict"
+    if "dict" in styles:
         raise CannotEdit(read.node, "this reads both dicts and SDK objects")
-    return "object" if False in are_dicts else "dict"
+    return "object"
 
 
-def _is_present(plan: Plan, read: Access) -> bool:
+# When there may be no call
+
+
+def _needs_no_guard(plan: Plan, read: Access) -> bool:
     """Whether the call is certain to be there, or its absence already raised here."""
-    code, parent = plan.facts.code, plan.facts.code.parent(read.node)
-    if is_tested(plan, read, read.node) or not may_be_null(plan, read):
+    code = plan.facts.code
+    if _is_known_to_have_a_call(plan, read, read.node) or not _may_give_none(plan, read):
         return True
-    if isinstance(parent, cst.Attribute):  # `None.name` and `None[0]` raise different errors
-        tests = (n for test, _ in conditions(code, read.node) for n in code.inside(test))
-        errors = ["AttributeError"]
-        if not any(map(plan.facts.parts, tests)):
-            errors.append("TypeError")
-        return not any(plan.facts.places(Unknown(("builtins", error))) for error in errors)
-    is_searched = isinstance(parent, cst.ComparisonTarget) and is_in(code.parent(parent))
-    return is_searched or isinstance(parent, cst.Subscript)
+    parent = code.parent(read.node)
+    if isinstance(parent, cst.Attribute):
+        return not _may_tell_errors_apart(plan, read)
+    if isinstance(parent, cst.ComparisonTarget):  # "name" in message.function_call
+        return is_in(code.parent(parent))
+    return isinstance(parent, cst.Subscript)
 
 
-def _with_default(plan: Plan, read: Access, default: Node, function: str) -> None:
-    draft, is_empty = plan.draft, isinstance(default, cst.Dict) and not default.elements
-    if read.form == "get" and is_empty and function.startswith("["):
+def _may_tell_errors_apart(plan: Plan, read: Access) -> bool:
+    """Whether the program might notice `None[0]` raising a TypeError, where `None.name` did not.
+
+    Under a test of the reply the call is likely there, so only naming AttributeError counts.
+    """
+    facts = plan.facts
+    if facts.places(Unknown(("builtins", "AttributeError"))):
+        return True
+    for test, _ in conditions(facts.code, read.node):
+        if any(facts.parts(node) for node in facts.code.inside(test)):
+            return False
+    return bool(facts.places(Unknown(("builtins", "TypeError"))))
+
+
+def _is_known_to_have_a_call(plan: Plan, read: Access, place: Node) -> bool:
+    """Whether a test on the way to a place has shown that the read's message has a call."""
+    for test, truth in conditions(plan.facts.code, place):
+        tested = access(test.value if isinstance(test, cst.NamedExpr) else test)
+        if tested is None or tested.key != "function_call" or truth == is_negative(test):
+            continue
+        if tested.form == "has" and _may_give_none(plan, read):
+            continue  # `"function_call" in message` holds for a key that is null
+        if same_value(plan.facts, tested.receiver, read.receiver):
+            return True
+    return False
+
+
+def _may_give_none(plan: Plan, read: Access) -> bool:
+    """The 0.x SDK leaves an absent field out, so a plain read of it raises."""
+    if read.form in ("get", "getattr"):
+        return True
+    old_requests = {request.node for request in plan.flow.requests if request.client == "old-sdk"}
+    for receiver in plan.facts.values(read.receiver):
+        if not isinstance(receiver, Part) or receiver.origin not in old_requests:
+            return True
+    return False
+
+
+def _rewrite_with_default(plan: Plan, read: Access, default: Node, to_function: str) -> None:
+    draft = plan.draft
+    is_empty_dict = isinstance(default, cst.Dict) and not default.elements
+    are_calls_dicts = to_function.startswith("[")
+    if read.form == "get" and is_empty_dict and are_calls_dicts:
+        # message.get("tool_calls", [{}])[0].get("function", {})
         draft.wrap(default, "[", "]")
         draft.wrap(read.node, "", draft.styled(read.node, '[0].get("function", {})'))
     elif can_drop(plan.facts, default):
-        otherwise = draft.original(default)
+        default_text = draft.original(default)
         draft.replace(default, "None")
-        _or_else(plan, read, function, otherwise)
+        _rewrite_as_conditional(plan, read, to_function, default_text)
     else:
         raise CannotEdit(default, "this default has side effects")
 
 
-def _or_else(plan: Plan, read: Access, function: str, default: str) -> None:
+def _rewrite_as_conditional(plan: Plan, read: Access, to_function: str, default: str) -> None:
+    """Write `calls[0].function if calls else default`."""
     draft = plan.draft
-    calls = test = draft.text(read.node)
+    test = draft.text(read.node)
     if not can_repeat(plan.facts, read.receiver):  # it may be evaluated only once
         calls = draft.new_name(read.node, "calls", "tool_calls")
         test = f"({calls} := {test})"
-    elif read.form in ("get", "getattr"):  # the test has made sure that it is there
-        key = step("tool_calls", "object" if read.form == "getattr" else "dict")
-        calls = draft.atom(read.receiver) + draft.styled(read.node, key)
-    text = f"{calls}[0]{function} if {test} else {default}"
-    is_roomy = isinstance(plan.facts.code.parent(read.node), _ROOMY)
-    draft.replace(read.node, text if is_roomy else f"({text})")
+    elif read.form in ("get", "getattr"):  # the test has made sure that the key is there
+        style = "object" if is_by_attribute(read) else "dict"
+        to_calls = draft.styled(read.node, write_accessor("tool_calls", style))
+        calls = draft.atom(read.receiver) + to_calls
+    else:
+        calls = test
+
+    text = f"{calls}[0]{to_function} if {test} else {default}"
+    if not isinstance(plan.facts.code.parent(read.node), _TAKE_ANY_EXPRESSION):
+        text = f"({text})"
+    draft.replace(read.node, text)
+
+
+# A variable for the first call
+
+
+def _variable_for_first_call(plan: Plan, read: Access, all_reads: list[Access]) -> str | None:
+    """Return the variable for a read's `tool_calls[0]`, adding one if that is worth it."""
+    code, draft = plan.facts.code, plan.draft
+    message = code.source(read.receiver)
+    if name := plan.first_call_variable(message, read.node):
+        return name
+
+    statements = _statements_with_the_call(plan, read)
+    repeats = 0
+    for other in all_reads:
+        is_inside = any(code.holds(statement, other.node) for statement in statements)
+        if is_inside and code.source(other.receiver) == message:
+            repeats += 1
+    style = "object" if is_by_attribute(read) else "dict"
+    first_call = message + draft.styled(read.node, write_accessor("tool_calls", style)) + "[0]"
+    if repeats < 2 or repeats * len(f"{first_call}.function") < _WORTH_A_VARIABLE:
+        return None
+
+    name = draft.new_name(statements[0], "tool_call", "first_call")
+    draft.insert_before(statements[0], [f"{name} = {first_call}"])
+    for statement in statements:
+        plan.first_call_variables[message, statement] = name
+    return name
+
+
+def _statements_with_the_call(plan: Plan, read: Access) -> list[Node]:
+    """Return the statements, from a read's own on, in which its message surely keeps its call."""
+    code = plan.facts.code
+    first = code.statement(read.node)
+    block = code.parent(first)
+    if not isinstance(block, cst.IndentedBlock) or not _is_path_within_reply(plan, read.receiver):
+        return []
+    names = {node.value for node in code.inside(read.receiver) if isinstance(node, cst.Name)}
+    for name in names:
+        owner = code.scope(first).owner(name)
+        if owner and names & owner.shared:  # an inner function may assign it
+            return []
+    if not _is_known_to_have_a_call(plan, read, first):
+        return []
+
+    statements: list[Node] = []
+    for statement in block.body[block.body.index(first) :]:
+        if _rebinds_or_defers(plan, statement, names):
+            break
+        statements.append(statement)
+    return statements
+
+
+def _is_path_within_reply(plan: Plan, receiver: Node) -> bool:
+    """Whether this is like `reply.choices[0].message`. Any call might change `self.message`."""
+    for node in plan.facts.code.inside(receiver):
+        if isinstance(node, cst.Call):
+            return False
+        is_step = isinstance(node, (cst.Name, cst.Attribute, cst.Subscript))
+        if is_step and not plan.facts.parts(node):
+            return False
+    return True
+
+
+def _rebinds_or_defers(plan: Plan, statement: Node, names: set[str]) -> bool:
+    """Whether a statement assigns one of the names, or defines a function that runs later."""
+    code = plan.facts.code
+    for node in code.inside(statement):
+        if type(node) in (cst.FunctionDef, cst.Lambda):
+            return True
+        if type(node) is cst.Name and node.value in names and code.is_store(node):
+            return True
+    return False

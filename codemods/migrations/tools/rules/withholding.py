@@ -1,4 +1,12 @@
-"""Keep a call's turn out of the history where it was added, since it goes with its result."""
+"""Keep a call's turn out of the history where it was added, since it goes with its result.
+
+-   history.append(message)
++   if not message.tool_calls:
++       history.append(message)
+
+A line that only ever added a call's turn is removed. If the next line tests for a call anyway, the
+addition moves into its branch for text.
+"""
 
 import libcst as cst
 
@@ -7,68 +15,114 @@ from ....python.effects import can_repeat
 from ....python.guards import implied, same_value
 from ....python.syntax import DUMPS_TO_DICT, Node, access, callee_name, is_negative
 from ..histories import Addition
-from .adding import adds
 from .plan import Plan
+from .results import write_addition
 
 
-def withhold(plan: Plan, addition: Addition, variable: str) -> None:
+def withhold_turn(plan: Plan, addition: Addition, variable: str) -> None:
     """Let an addition take only what holds no call. A turn that needs a name gets `variable`."""
-    code, draft, item = plan.facts.code, plan.draft, addition.item
+    item = addition.item
     if addition.statement is None:
-        raise CannotEdit(
-            item, "this call may get no result, and cannot be moved", "unanswered-call"
-        )
-    line, others = code.statement(item), plan.log.others.get(item, set())
-    is_dump = callee_name(item) in DUMPS_TO_DICT
-    subject = getattr(getattr(item, "func", None), "value", None) if is_dump else None
-    subject = subject if isinstance(subject, cst.CSTNode) else item
-    if isinstance(item, cst.Name) or (
-        can_repeat(plan.facts, subject) and not plan.log.turns[item].own
-    ):
-        lines, name, adding = [], draft.atom(subject), draft.text(addition.statement)
+        reason = "this call may get no result, and cannot be moved"
+        raise CannotEdit(item, reason, "unanswered-call")
+    message = _strip_dump(item)
+    is_own_turn = bool(plan.timeline.turns[item].own_turns)
+    if isinstance(item, cst.Name) or (can_repeat(plan.facts, message) and not is_own_turn):
+        _withhold_in_place(plan, item, message, plan.draft.text(addition.statement))
     else:
-        name, subject = (
-            code.source(item.target) if isinstance(item, cst.NamedExpr) else variable,
-            item,
-        )
-        value = item.value if isinstance(item, cst.NamedExpr) else item
-        lines, adding = [f"{name} = {draft.text(value)}"], adds(plan, addition, name)
-    if not others and (lines or len(getattr(code.parent(line), "body", ())) > 1):
-        draft.replace_statement(item, lines)
-        return
-    if not lines and "other" not in others and (branch := _branch_for_text(plan, line, subject)):
+        _withhold_in_variable(plan, addition, variable)
+
+
+def _strip_dump(item: Node) -> Node:
+    """Return `message` for `message.model_dump()`, and any other node as it is."""
+    match item:
+        case cst.Call(func=cst.Attribute(value=message)) if callee_name(item) in DUMPS_TO_DICT:
+            return message
+    return item
+
+
+def _withhold_in_place(plan: Plan, item: Node, message: Node, adding: str) -> None:
+    """Remove, move or guard the statement `adding`, whose message can be named a second time."""
+    draft = plan.draft
+    line = plan.facts.code.statement(item)
+    also_adds = plan.timeline.others.get(item, set())
+    if not also_adds and len(_statements_beside(plan, line)) > 1:  # a block cannot be left empty
         draft.replace_statement(item, [])
-        draft.insert_before(branch, [adding])
         return
-    are_objects = {part.style == "object" for part in plan.facts.parts(subject)}
-    if len(are_objects) > 1 or (True in are_objects and plan.log.turns[item].own):
-        raise CannotEdit(item, "turns of several forms are added here")
-    if True not in are_objects:
+    if "other" not in also_adds:
+        text_branch = _find_branch_for_text(plan, line, message)
+        if text_branch is not None:
+            draft.replace_statement(item, [])
+            draft.insert_before(text_branch, [adding])
+            return
+    guard = _write_guard(plan, item, message, draft.atom(message))
+    draft.replace_statement(item, [guard, draft.indented(item, adding)])
+
+
+def _withhold_in_variable(plan: Plan, addition: Addition, variable: str) -> None:
+    """Replace `history.append({...})` by `turn = {...}`, and add that only if it has no call."""
+    draft, item = plan.draft, addition.item
+    value = item
+    if isinstance(item, cst.NamedExpr):  # history.append(turn := {...})
+        variable = plan.facts.code.source(item.target)
+        value = item.value
+    lines = [f"{variable} = {draft.text(value)}"]
+    if plan.timeline.others.get(item):
+        lines.append(_write_guard(plan, item, item, variable))
+        lines.append(draft.indented(item, write_addition(plan, addition, variable)))
+    draft.replace_statement(item, lines)
+
+
+def _write_guard(plan: Plan, item: Node, message: Node, name: str) -> str:
+    """Return `if not name.tool_calls:`, in a form that suits all that `message` may be."""
+    styles = {part.style for part in plan.facts.parts(message)}
+    if "object" not in styles:
         test = '%s.get("tool_calls")'
+    elif len(styles) > 1 or plan.timeline.turns[item].own_turns:
+        raise CannotEdit(item, "turns of several forms are added here")
+    elif "other" in plan.timeline.others.get(item, set()):
+        test = 'getattr(%s, "tool_calls", None)'
     else:
-        test = 'getattr(%s, "tool_calls", None)' if "other" in others else "%s.tool_calls"
-    guard = f"if not {draft.styled(item, test) % name}:"
-    draft.replace_statement(item, [*lines, guard, draft.indented(item, adding)])
+        test = "%s.tool_calls"
+    return f"if not {plan.draft.styled(item, test) % name}:"
 
 
-def _branch_for_text(plan: Plan, line: Node, message: Node) -> Node | None:
+def _statements_beside(plan: Plan, line: Node) -> list[Node]:
+    """Return all the statements of a line's block, the line included."""
+    block = plan.facts.code.parent(line)
+    assert isinstance(block, (cst.IndentedBlock, cst.Module))
+    return list(block.body)
+
+
+def _find_branch_for_text(plan: Plan, line: Node, message: Node) -> Node | None:
     """Return the first statement that runs for a text reply, if the next line tests for one."""
-    code = plan.facts.code
-    siblings = list(getattr(code.parent(line), "body", ()))
-    branch = next(iter(siblings[siblings.index(line) + 1 :]), None)
-    if not isinstance(branch, cst.If) or {"#", "\n"} & {*code.source(line).strip()}:
+    statements = _statements_beside(plan, line)
+    if line is statements[-1]:
         return None
-    [(test, truth), *more] = implied(branch.test, True)
+    branching = statements[statements.index(line) + 1]
+    if not isinstance(branching, cst.If):
+        return None
+    source = plan.facts.code.source(line).strip()
+    if "#" in source or "\n" in source:  # a comment or a layout would not survive the move
+        return None
+
+    implications = list(implied(branching.test, True))
+    if len(implications) != 1:
+        return None
+    [(test, truth)] = implications
     read = access(test)
-    if (
-        more
-        or not read
-        or read not in plan.flow.reads
-        or not same_value(plan.facts, message, read.receiver)
-    ):
+    if read is None or read not in plan.flow.reads:
         return None
-    clause = branch.orelse if truth != is_negative(test) else branch
-    is_block = clause and isinstance(clause.body, cst.IndentedBlock)
-    return (
-        clause.body.body[0] if is_block and (clause is branch or type(clause) is cst.Else) else None
-    )
+    if not same_value(plan.facts, message, read.receiver):
+        return None
+
+    is_body_for_calls = truth != is_negative(test)
+    if not is_body_for_calls:
+        block = branching.body
+    elif isinstance(branching.orelse, cst.Else):
+        block = branching.orelse.body
+    else:
+        return None
+    if not isinstance(block, cst.IndentedBlock):
+        return None
+    return block.body[0]

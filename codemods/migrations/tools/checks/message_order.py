@@ -1,0 +1,486 @@
+"""Walk a flow with a reply that has a call and with one that has none, and record what is added.
+
+    history.append(message)                      a turn is added, and waits for its result
+    if not confirm():
+        continue                                 it may go unanswered
+    history.append({"role": "function", ...})    the result, with `message` in reach
+
+The `Timeline` says which turn each result follows, what can come between them, and which variables
+hold the call. rules/pairs.py builds on that. A flow is refused where the walk cannot tell which
+message is added, or when.
+"""
+
+from typing import NamedTuple
+
+import libcst as cst
+
+from ....api.requests import Request
+from ....api.shapes import MESSAGES, ChatCompletions
+from ....python.evaluating import Operands
+from ....python.facts import Facts
+from ....python.guards import is_known_present
+from ....python.states import UNSURE, Known, Route, State, Variable, constant, is_constant
+from ....python.syntax import Node, access, callee_name, dotted, index_of, is_negative, literal
+from ....python.values import NONE, Const, Container, Part, is_dict, string_of
+from ....python.walking import TooTangled, Walker
+from ....report import Remark
+from .. import reply_pieces
+from ..flows import Flow
+from ..histories import Addition, find_additions, is_interruption, is_local_to
+from ..reply_pieces import Ending, ReplyPiece, piece_in
+from ..timeline import NEW_ID, NEW_TURN, AddedTurn, CallReference, Timeline
+
+
+class Phase(NamedTuple):
+    """How far a path has come with the latest call. The walk merges paths in the same phase."""
+
+    ending: Ending | None = None
+    """That of the latest request that could get a call."""
+    built_turn: Container | None = None
+    """The program's own turn that has been given a call, and is not in a history yet."""
+    waiting_turn: Node | None = None
+    """The addition of the turn that has no result yet."""
+    is_answered: bool = False
+
+
+PathState = State[Phase]
+
+# What the walk knows of the program's own dicts, until they are added.
+_RESULT = Known(True, "result")
+_OWN_TURN = Known(True, "turn")
+_OTHER_MESSAGE = Known(True, "other")
+# And of three things, besides a reply, that a rule can reach the call through.
+_ADDED_OWN_TURN = Known(True, ReplyPiece("turn", "dict", "call"))
+_OWN_TURNS_ID = Known(True, ReplyPiece("id", "dict", "call"))
+_ARGUMENTS_TEXT = Known(True, ReplyPiece("arguments", "dict", "call"))
+
+_LAST_MESSAGE = "[-1]"
+"""The name of a made-up variable of each history, which holds what was last added to it."""
+# The server's id can be used once. These lead to a turn that is built anew, with an id of its own.
+_USABLE_AFTER_A_RESULT = ("call", "arguments", "turn", "id")
+_ITEM_KINDS = {"choices": "choice", "tool_calls": "tool_call"}
+
+
+def check_message_order(facts: Facts, flow: Flow) -> Timeline:
+    if not flow.turns_and_results:
+        return Timeline()
+    try:
+        return _TimelineRecorder(facts, flow).record()
+    except TooTangled:
+        blocker = Remark("too-tangled", flow.first_request, "it has too many paths")
+        return Timeline(blockers=[blocker])
+
+
+class _TimelineRecorder:
+    """An `Observer` of the walk, which fills in a `Timeline`."""
+
+    def __init__(self, facts: Facts, flow: Flow) -> None:
+        self.facts = facts
+        self.code = facts.code
+        self.flow = flow
+        self.timeline = Timeline({added.item: added for added in find_additions(facts, flow)})
+        self._requests: dict[Node, Request] = {request.node: request for request in flow.requests}
+        self._turns_and_results = set(flow.turns_and_results)
+
+        self._own_turn_by_call: dict[Node, Container] = {}
+        """By the `x` of its `"function_call": x`."""
+        for turn in flow.own_turns:
+            for entry in facts.entries([turn], "function_call"):
+                self._own_turn_by_call[entry.value] = turn
+
+        history_nodes: list[Node] = []
+        for history in flow.histories:
+            history_nodes += facts.places(history)
+        self._interruptions = {node for node in history_nodes if is_interruption(facts, node)}
+
+        nodes_to_walk = [*self._requests, *history_nodes]
+        for part in flow.reply_parts:
+            if part.kind not in ("name", "arguments"):
+                nodes_to_walk += facts.places(part)
+        for message in self._turns_and_results:
+            nodes_to_walk += facts.places(message)
+        self.walker = Walker(facts, nodes_to_walk, self, ChatCompletions.packages)
+        self._variable_of = self.walker.evaluator.variable
+
+    def record(self) -> Timeline:
+        timeline = self.timeline
+        for root in self.walker.roots:
+            has_unseen_caller = isinstance(root, (cst.FunctionDef, cst.Lambda))
+            if has_unseen_caller:
+                timeline.has_unseen_callers = True
+            for end in self.walker.walk(root, Phase()):
+                if end.phase.waiting_turn is None:
+                    continue
+                timeline.turns[end.phase.waiting_turn].may_end_the_run = True
+                if has_unseen_caller:  # which may carry on
+                    self._mark_unanswered(end)
+
+        visited = {*timeline.turns, *timeline.results, *timeline.others}
+        for item in timeline.additions:
+            if item not in visited:
+                self._block_if_turn_or_result(item, "it cannot be seen when this message is added")
+        return timeline
+
+    def _block_if_turn_or_result(self, node: Node, reason: str) -> None:
+        if not self._turns_and_results.isdisjoint(self.facts.values(node)):
+            self.timeline.blockers.append(Remark("dynamic-use", node, reason))
+
+    def _mark_unanswered(self, state: PathState) -> None:
+        """If a turn is waiting, record that something other than its result can come next."""
+        if state.phase.waiting_turn:
+            self.timeline.turns[state.phase.waiting_turn].may_go_unanswered = True
+
+    def _is_history_local(self, turn: Node, frames: list[Node]) -> bool:
+        """Whether the history of an added turn belongs to one run of one of these functions."""
+        for history in self.timeline.additions[turn].lists:
+            if not any(is_local_to(self.facts, self.flow, history, frame) for frame in frames):
+                return False
+        return True
+
+    # The methods of `Observer`
+
+    def compute(
+        self, node: Node, operands: Operands, state: PathState
+    ) -> list[Route[Phase]] | None:
+        """Evaluate a request, an own message or a read of a reply. None leaves it to the walk."""
+        if request := self._requests.get(node):
+            return self._send_request(request, state)
+        if state.phase.waiting_turn and self._lets_others_see(node, state.phase.waiting_turn):
+            self._mark_unanswered(state)
+
+        known = self._evaluate_own_message(node, operands, state)
+        if known is not None:
+            return [(state, known)]
+        outcomes = reply_pieces.evaluate_read(self.facts, node, operands)
+        if outcomes is not None:
+            if not outcomes:
+                self.walker.may_raise(state)
+            return [(state, outcome) for outcome in outcomes]
+
+        if callee_name(node) in ("append", "extend"):
+            effects = {target.effect for target in self.facts.targets(node)}
+            if effects.isdisjoint({"enters", "unknown"}):
+                return [(state, UNSURE)]  # a list's own method, which cannot raise
+        return None
+
+    def _lets_others_see(self, node: Node, turn: Node) -> bool:
+        """Whether other code can use a turn's history, while this `yield` or `await` is paused."""
+        if isinstance(node, cst.Await):
+            running = [self.code.frame(inner) for inner in (*self.walker.calls, node)]
+            return not self._is_history_local(turn, running)
+        return isinstance(node, cst.Yield)
+
+    def evaluated(self, node: Node, known: Known, state: PathState) -> Route[Phase]:
+        """Record what an expression does to the histories, once its value is known."""
+        waiting_turn = state.phase.waiting_turn
+        if known.value is None and self._holds_only_other_messages(node):
+            known = Known(known.truth, _OTHER_MESSAGE.value)
+        if node in self._own_turn_by_call:
+            state = self._give_call_to_turn(self._own_turn_by_call[node], node, known, state)
+        if self._interrupts(node, waiting_turn):
+            self._mark_unanswered(state)
+            state = state.without(lambda variable, _: _name_of(variable) == _LAST_MESSAGE)
+        if reply_pieces.is_whole_arguments(self.facts, node):
+            # The expression is kept as a variable, whose name is its source in parentheses.
+            variable = (self.code.frame(node), f"({self.code.source(node)})")
+            state = state.set(variable, _ARGUMENTS_TEXT)
+        if addition := self.timeline.additions.get(node):
+            state = self._add_message(addition, known, state)
+        return state, known
+
+    def _interrupts(self, node: Node, waiting_turn: Node | None) -> bool:
+        """Whether a history is replaced, copied or emptied here."""
+        if node not in self._interruptions:
+            return False
+        # `history = history + [message]` does not interrupt the turn that it has just added.
+        return waiting_turn is None or not self.code.holds(node, waiting_turn)
+
+    def _holds_only_other_messages(self, node: Node) -> bool:
+        values = self.facts.values(node)
+        if not values:
+            return False
+        return all(is_dict(value) and value not in self._turns_and_results for value in values)
+
+    def stored(self, target: Node, known: Known, state: PathState) -> PathState:
+        """Check `turn["function_call"] = ...`, and forget arguments that an assignment changes."""
+        write = access(target)
+        if write and write.key == "function_call":
+            is_still_being_built = state.get(self._variable_of(write.receiver)) == _OWN_TURN
+            if not is_still_being_built:
+                reason = "this turn may be added before it has its call"
+                self._block_if_turn_or_result(write.receiver, reason)
+
+        name = _assigned_name(target)
+        return state.without(
+            lambda variable, old: old == _ARGUMENTS_TEXT and name in _name_of(variable)
+        )
+
+    def only_item(self, iterable: Known) -> Known | None:
+        """Have `for choice in reply.choices:` and a loop over `tool_calls` run just once."""
+        piece = piece_in(iterable)
+        if piece and piece.kind in _ITEM_KINDS and iterable.truth:
+            return Known(True, piece._replace(kind=_ITEM_KINDS[piece.kind]))
+        return None
+
+    def calling(self, call: Node, state: PathState) -> None:
+        """Record what could be passed as one more argument, should the callee add a result."""
+        self._record_references(call, state, must_have_a_call=False)
+
+    def leaving(self, frame: Node, state: PathState) -> PathState:
+        """Forget what ends with a function, so that more paths can be merged."""
+        waiting_turn = state.phase.waiting_turn
+        if waiting_turn and self._is_history_local(waiting_turn, [frame]):
+            state = state.at(state.phase._replace(waiting_turn=None, is_answered=True))
+
+        if state.phase.waiting_turn or state.phase.built_turn:
+            return state
+        if any(piece_in(known) for known in state.variables.values()):
+            return state
+        returned = self.facts.contents(self.facts.returns(frame))
+        if any(isinstance(value, Part) for value in returned):
+            return state
+        return state.at(Phase())  # nothing is left of the reply, so how it ended does not matter
+
+    # Requests
+
+    def _send_request(self, request: Request, state: PathState) -> list[Route[Phase]]:
+        """Return one path for each way in which a request may be answered."""
+        self._mark_unanswered(state)
+        reply = self.facts.parts(request.node)[0]
+        if not reply_pieces.may_get_a_call(self.walker, request, state):
+            self.walker.may_raise(state)
+            return [(state, Known(True, ReplyPiece(reply.kind, reply.style, "text")))]
+
+        state = state.without(lambda _, known: _is_outdated_by_a_new_reply(known))
+        self.walker.may_raise(state.at(Phase()))
+        routes = []
+        for ending in reply_pieces.list_endings(self.facts, request):
+            if ending == "stream":  # any of its chunks may have a call, or not
+                known = Known(True)
+            else:
+                known = Known(True, ReplyPiece(reply.kind, reply.style, ending))
+            routes.append((state.at(Phase(ending)), known))
+        return routes
+
+    # The program's own messages
+
+    def _evaluate_own_message(
+        self, node: Node, operands: Operands, state: PathState
+    ) -> Known | None:
+        """Evaluate `{"role": ...}`, `history[-1]`, or a test of an own message for a call."""
+        message = Container(node, "dict")
+        if message in self._turns_and_results:
+            return self._classify_new_message(message, operands)
+        if isinstance(node, cst.Subscript) and literal(index_of(node)) == -1:
+            return self._find_last_message(node.value, state)
+
+        read = access(node)
+        if read is None or read.key != "function_call" or read.form not in ("get", "has"):
+            return None
+        receiver = operands.get(read.receiver)
+        if receiver == _ADDED_OWN_TURN:
+            has_call = True
+        elif receiver == _OWN_TURN:
+            has_call = state.phase.built_turn is not None
+        elif receiver in (_RESULT, _OTHER_MESSAGE):
+            has_call = False
+        else:
+            return None
+        if read.form == "has":
+            return constant(has_call != is_negative(node))
+        return Known(has_call)
+
+    def _classify_new_message(self, message: Container, operands: Operands) -> Known:
+        """Tell by its role on this path what a dict is, since one helper may build all kinds."""
+        [role_key] = self.facts.entries([message], "role")
+        role_on_this_path = operands[role_key.value].value
+        if isinstance(role_on_this_path, Const):
+            roles = {string_of(role_on_this_path)}
+        else:
+            roles = {string_of(role) for role in self.facts.values(role_key.value)}
+
+        if "function" in roles:
+            if len(roles) > 1:
+                reason = "this message's role is chosen at run time"
+                self._block_if_turn_or_result(message.node, reason)
+            return _RESULT
+        if message in self.flow.own_turns:
+            return _OWN_TURN
+        return _OTHER_MESSAGE
+
+    def _find_last_message(self, history: Node, state: PathState) -> Known | None:
+        candidates = set()
+        for value in self.facts.values(history):
+            if not isinstance(value, Container):
+                return None
+            candidates.add(state.get((value.node, _LAST_MESSAGE)))
+        if len(candidates) != 1 or UNSURE in candidates:
+            return None
+        return candidates.pop()
+
+    def _give_call_to_turn(
+        self, turn: Container, call: Node, known: Known, state: PathState
+    ) -> PathState:
+        """Record that the `call` of `"function_call": call` is put in an own turn."""
+        if state.phase.built_turn:  # an earlier turn can no longer be told from this one
+            state = state.without(lambda _, old: old == _OWN_TURN)
+        if known.truth is False:
+            self.timeline.turns_with_optional_call.add(turn)
+            return state.at(state.phase._replace(built_turn=None))
+
+        may_be_none = NONE in self.facts.values(call) or access(call) in self.flow.reads
+        if may_be_none and not known.truth and not is_known_present(self.facts, call):
+            reason = "it cannot be told whether this turn holds a call"
+            self._block_if_turn_or_result(turn.node, reason)
+        self._record_references(call, state)
+        state = state.set((self.code.frame(call), NEW_ID), _OWN_TURNS_ID)
+        return state.at(state.phase._replace(built_turn=turn))
+
+    # Adding a message to a history
+
+    def _add_message(self, addition: Addition, known: Known, state: PathState) -> PathState:
+        item = addition.item
+        is_in_comprehension = self.code.scope(item).node is not self.code.frame(item)
+        if callee_name(addition.append) == "insert" or is_in_comprehension:
+            self._block_if_turn_or_result(item, "a call or a result may be added out of order")
+            return state
+
+        received = _received_message_in(known)
+        if known == _RESULT:
+            state = self._add_result(addition, state)
+        elif received and received.ending != "text":
+            state = self._add_received_turn(item, received, state)
+        elif known == _OWN_TURN and state.phase.built_turn in self.facts.values(item):
+            state = self._add_own_turn(item, state)
+            known = _ADDED_OWN_TURN
+        elif known == _OWN_TURN:  # with no call in it on this path
+            self.timeline.others.setdefault(item, set()).add("text")
+            self._mark_unanswered(state)
+            state = state.set(self._variable_of(item), _OTHER_MESSAGE)
+            known = _OTHER_MESSAGE
+        else:
+            # A string is the mark of one of the program's own dicts.
+            if not (received or isinstance(known.value, str) or is_constant(known.value)):
+                self._block_if_turn_or_result(item, "it cannot be told which message is added here")
+            self.timeline.others.setdefault(item, set()).add("text" if received else "other")
+            self._mark_unanswered(state)
+
+        for history in addition.lists:
+            state = state.set((history.node, _LAST_MESSAGE), known)
+        return state
+
+    def _add_received_turn(self, item: Node, message: ReplyPiece, state: PathState) -> PathState:
+        self.timeline.turns.setdefault(item, AddedTurn()).styles.add(message.style)
+        self._mark_unanswered(state)
+        if state.phase.waiting_turn or state.phase.is_answered:
+            self._block_if_turn_or_result(item, "a call may be added twice, or after its result")
+        return state.at(state.phase._replace(waiting_turn=item, built_turn=None))
+
+    def _add_own_turn(self, item: Node, state: PathState) -> PathState:
+        assert state.phase.built_turn is not None
+        self.timeline.turns.setdefault(item, AddedTurn()).own_turns.add(state.phase.built_turn)
+        self._mark_unanswered(state)
+        state = state.without(lambda _, known: known in (_OWN_TURN, _ADDED_OWN_TURN))
+        variable = self._variable_of(item) or (self.code.frame(item), NEW_TURN)
+        state = state.set(variable, _ADDED_OWN_TURN)
+        return state.at(state.phase._replace(waiting_turn=item, built_turn=None))
+
+    def _add_result(self, addition: Addition, state: PathState) -> PathState:
+        item = addition.item
+        turn = state.phase.waiting_turn
+        self.timeline.results.setdefault(item, set()).add(turn)
+        if turn and not self._goes_to_same_history(self.timeline.additions[turn], addition):
+            self._mark_unanswered(state)
+
+        # Each call site in progress runs the function that holds the next one, or else the item.
+        call_sites = self.walker.calls
+        for call_site, inner in zip(call_sites, (*call_sites[1:], item), strict=False):
+            callee = self.code.frame(inner)
+            self.timeline.call_sites_adding_results.setdefault(callee, set()).add(call_site)
+            # A field may have been assigned since the call began.
+            without_fields = state.without(lambda variable, _: _is_field(variable))
+            self._record_references(call_site, without_fields)
+        self._record_references(item, state)
+
+        state = state.without(lambda _, known: known in (_RESULT, _ADDED_OWN_TURN, _OWN_TURNS_ID))
+        return state.at(state.phase._replace(waiting_turn=None, is_answered=True))
+
+    def _goes_to_same_history(self, turn: Addition, result: Addition) -> bool:
+        """Whether a result joins its turn's list, or a new list that is built on a new one."""
+        if turn.lists == result.lists:
+            return True
+        if turn.receiver is not None:  # that list keeps the turn, and does not get the result
+            return False
+        return turn.lists <= set(self.facts.merged(result.lists))
+
+    # What is in reach
+
+    def _record_references(
+        self, node: Node, state: PathState, *, must_have_a_call: bool = True
+    ) -> None:
+        """Record the variables through which `node` can reach the current call, on every path.
+
+        After `message = reply.choices[0].message`, that is `message` and `reply`.
+        """
+        references = set()
+        for variable, known in state.variables.items():
+            piece = piece_in(known)
+            name = _name_of(variable)
+            if piece is None or not known.truth or name == _LAST_MESSAGE:
+                continue
+            is_used_up = state.phase.is_answered and piece.kind not in _USABLE_AFTER_A_RESULT
+            if must_have_a_call and (is_used_up or piece.ending == "text"):
+                continue
+            if self._is_visible(variable, node):
+                references.add(CallReference(name, piece.kind, piece.style))
+
+        if node in self.timeline.references:
+            references &= self.timeline.references[node]
+        self.timeline.references[node] = references
+
+    def _is_visible(self, variable: Variable, node: Node) -> bool:
+        """Whether a variable's name, if it were written at a node, would mean that variable."""
+        owner, name = variable
+        scope = self.code.scope(node)
+        if _is_field(variable):
+            return scope.owner("self") is not None
+        if not name.isidentifier():  # one that the walk has made up
+            return scope.frame.node is owner
+        home = scope.owner(name)
+        return home is not None and home.node is owner
+
+
+def _name_of(variable: Variable) -> str:
+    return variable[1]
+
+
+def _is_field(variable: Variable) -> bool:
+    """Whether a variable is like `self.message`, which no function owns."""
+    return variable[0] is None
+
+
+def _assigned_name(target: Node) -> str:
+    """Return `x` for an assignment to `x`, `self.x` or `x[key]`, or else an empty string."""
+    if isinstance(target, cst.Subscript):
+        target = target.value
+    names = dotted(target)
+    return names[-1] if names else ""
+
+
+def _received_message_in(known: Known) -> ReplyPiece | None:
+    """Return the server's message that a value is. One that has a call must not be maybe None."""
+    piece = piece_in(known)
+    if piece is None or piece.kind not in MESSAGES:
+        return None
+    if known.truth or piece.ending == "text":
+        return piece
+    return None
+
+
+def _is_outdated_by_a_new_reply(known: Known) -> bool:
+    if type(known.value) is tuple:  # the items of a tuple, and not a `ReplyPiece`
+        return any(_is_outdated_by_a_new_reply(item) for item in known.value)
+    if known in (_RESULT, _OWN_TURN):
+        return True
+    piece = piece_in(known)
+    return piece is not None and piece.ending != "text"
