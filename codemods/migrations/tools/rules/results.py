@@ -33,13 +33,13 @@ def complete_result(plan: Plan, addition: Addition, call_id: str, turn: str | No
     """Give a result its id. If `turn` is given, have that added just before it."""
     draft, item = plan.draft, addition.item
     results = _results_in(plan, item)
-    adds_only_results = _adds_only_results(plan, item)
-    if adds_only_results and Container(item, "dict") in results:
+    is_always_result = adds_only_results(plan, item)
+    if is_always_result and Container(item, "dict") in results:
         _put_id_in_dict(plan, results[0], call_id)
     elif addition.statement:
         _complete_in_lines_above(plan, addition, call_id, turn)
         return
-    elif adds_only_results:
+    elif is_always_result:
         template = draft.styled(item, '{**%s, "tool_call_id": %s}')
         draft.replace(item, template % (draft.atom(item), call_id))
     else:
@@ -52,7 +52,8 @@ def _results_in(plan: Plan, item: Node) -> list[Container]:
     return [result for result in plan.flow.results if result in plan.facts.values(item)]
 
 
-def _adds_only_results(plan: Plan, item: Node) -> bool:
+def adds_only_results(plan: Plan, item: Node) -> bool:
+    """Whether an addition never adds another kind of message, as a shared helper does."""
     if item in plan.timeline.others or item in plan.timeline.turns:
         return False
     return not any(serves_other_roles(plan, result) for result in _results_in(plan, item))
@@ -133,7 +134,7 @@ def _complete_in_lines_above(
     if turn:
         lines.append(write_addition(plan, addition, turn))
 
-    if not _adds_only_results(plan, item):
+    if not adds_only_results(plan, item):
         test = draft.styled(item, f'{name}["role"] == "tool"')
         if not all(_can_be_indexed(value) for value in plan.facts.values(item)):
             test = f"isinstance({name}, dict) and {test}"

@@ -26,6 +26,7 @@ from .call_ids import (
 from .own_messages import write_tool_calls
 from .plan import Plan
 from .reads import style_of_own_turn
+from .results import adds_only_results
 
 OWN_TURN_NAMES = ("turn", "call_turn")
 _TURN_TEMPLATE = '{"role": "assistant", "content": None, "tool_calls": %s}'
@@ -123,6 +124,8 @@ class TurnFinder:
         """Add `turn = {...}` for a turn that the program never added, with a random id."""
         plan, draft = self.plan, self.plan.draft
         if self.turns or not isinstance(self.code.statement(place), cst.SimpleStatementLine):
+            return None
+        if not adds_only_results(plan, place):  # the new line would also run where there is no call
             return None
         call = self._rebuild_call(place)
         if call is None:
