@@ -154,6 +154,12 @@ REFUSALS = {
         ),
     ],
     "unpaired-result": [
+        (
+            "none that is within reach",
+            block("class Bot:", "@property", block("def answered(self):", ANSWER))
+            + block("def main():", loop(turn="", answer="Bot().answered"))
+            + "main()",
+        ),
         ("no call before it", ANSWER + "\n" + ASK),
         (
             "which call this is",
@@ -231,6 +237,7 @@ REFUSALS = {
             "set in a way that cannot be edited",
             'body = {"messages": []}\nx = body["functions"] = F\n' + SEND,
         ),
+        ("written twice", ask('**{"functions": F, "functions": F, "function_call": "auto"}')),
         ("may be absent", ask("tools=F if lib.ok() else None")),
         ("is or may be None", ask("functions=None, function_call='auto'")),
         ("some of the models", ask('functions=F, model="o3-mini" if lib.ok() else "m"')),

@@ -48,6 +48,8 @@ def rewrite(plan: Plan) -> None:
     for functions_key in flow.functions_keys:
         choice_beside = choice_by_parent.get(code.parent(functions_key.holder))
         if choice_beside:
+            if choice_beside not in lone_choices:  # an earlier key of the same dict has taken it
+                raise CannotEdit(functions_key.holder, "`functions` is written twice in this dict")
             lone_choices.remove(choice_beside)
         _rewrite_functions(plan, functions_key, choice_beside)
     for choice in lone_choices:

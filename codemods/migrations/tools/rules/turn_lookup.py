@@ -201,10 +201,11 @@ class TurnFinder:
 
     def _calls_directly(self, call_site: Node, function: Node) -> bool:
         """Whether a call site runs only this function, and not through a `partial` or a thread."""
-        written_callee = call_site.func if isinstance(call_site, cst.Call) else None
+        if not isinstance(call_site, cst.Call):  # the read of a property, or a decorator
+            return False
         for target in self.facts.targets(call_site):
             if not isinstance(target.callee, Func) or target.callee.node is not function:
                 return False
-            if target.sender is not written_callee:
+            if target.sender is not call_site.func:
                 return False
         return True
