@@ -244,6 +244,10 @@ REFUSALS = {
         # The reply
         ("used in a way that is not followed", ASK + "x = m * 2"),
         ("sent as a message's text", ASK + 'history.append({"role": "user", "content": str(m)})'),
+        (
+            "sent as a message's text",
+            ASK + 'def say(**turn): history.append(turn)\nsay(role="user", content=str(m))',
+        ),
         ("read through `links`", POST + "r.links"),
         ("`other` is not followed", ASK + "[m].other()"),
         (

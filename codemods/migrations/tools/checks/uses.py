@@ -51,6 +51,7 @@ _SAFE_HTTP_MEMBERS = (
 # Not even the bridge can translate what is read through these.
 _RAW_HTTP_MEMBERS = ("raw", "iter_raw", "aiter_raw", "http_response", "_content", "fp")
 _CATEGORIES_WITH_KEYS = ("message", "body", "reply")
+_IS_SENT_AS_TEXT = "a reply or a history is sent as a message's text"
 _COMPARES_WHOLE_MESSAGES = "whole messages are compared, and ids would differ"
 
 
@@ -167,11 +168,14 @@ class _UseChecker:
     def _check_put_under_key(self, key: str | None, item: Node, value: v.Value) -> None:
         """Check `{"key": value}` or `dict(key=value)`."""
         new_dict = v.Container(self.code.parent(item), "dict")
-        if key == "content" and not self.histories.isdisjoint(self.facts.holders([new_dict])):
-            self.summary.block(item, "a reply or a history is sent as a message's text")
+        if key == "content" and self._is_in_a_history(new_dict):
+            self.summary.block(item, _IS_SENT_AS_TEXT)
         elif key == "role" and isinstance(value, v.Const) and new_dict not in self.own_messages:
             reason = "a message that is not sent has the same role"
             self.summary.block(item, reason, "inspected-history")
+
+    def _is_in_a_history(self, message: v.Value) -> bool:
+        return not self.histories.isdisjoint(self.facts.holders([message]))
 
     def _check_member(
         self, attribute: cst.Attribute, call: cst.Call | None, value: v.Value, category: str
@@ -315,6 +319,8 @@ class _UseChecker:
         effects = {target.effect for target in targets}
         if arg.keyword and "copies" in effects:  # dict(key=value)
             self._check_put_under_key(arg.keyword.value, arg, value)
+        elif self._is_content_by_keyword(call, arg):
+            self.summary.block(arg, _IS_SENT_AS_TEXT)
         elif arg.star == "**" and category in _CATEGORIES_WITH_KEYS:
             self.keys.check_unpacking(call, arg, value)
         elif arg.star == "*" or "iterates" in effects:
@@ -333,6 +339,18 @@ class _UseChecker:
 
         if name == "dumps":
             self.summary.needs_dicts = True
+
+    def _is_content_by_keyword(self, call: cst.Call, arg: cst.Arg) -> bool:
+        """Whether this is `add(content=...)`, with `def add(**turn): history.append(turn)`."""
+        if arg.keyword is None or arg.keyword.value != "content":
+            return False
+        for target in self.facts.targets(call):
+            if not isinstance(target.callee, v.Func) or not target.callee.node.params.star_kwarg:
+                continue
+            keywords = v.Container(target.callee.node.params.star_kwarg, "keywords")
+            if "content" in self.facts.keys(keywords) and self._is_in_a_history(keywords):
+                return True
+        return False
 
 
 def _has_decoding_options(call: cst.Call) -> bool:
