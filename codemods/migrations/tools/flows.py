@@ -34,6 +34,7 @@ from ...python.values import (
     is_list,
     string_of,
 )
+from .keyword_helpers import KeywordHelper, find_keyword_helper
 
 LEGACY_KEYS = ("functions", "function_call")
 # `extra_body`, and a key that cannot be seen, may hold definitions too.
@@ -66,6 +67,8 @@ class Flow:
     """The messages with the role `function`."""
     own_turns: Sequence[Container]
     """The assistant's turns with a `function_call` that the program writes itself."""
+    keyword_helpers: Sequence[KeywordHelper]
+    """The functions that make one of those from their callers' keywords."""
     received_turns: Sequence[Part]
     """The server's messages that may hold a call, and are put in a history as they came."""
     reply_parts: Sequence[Part]
@@ -215,6 +218,11 @@ def _describe_request(facts: Facts, request: Request, with_calls: set[Node]) -> 
             if may_hold_a_call:
                 received_turns.append(message)
 
+    helpers = _find_keyword_helpers(facts, [*results, *own_turns])
+    for helper in helpers:
+        if helper.keywords != helper.message and helper.keywords in own_turns:
+            own_turns.remove(helper.keywords)  # `**more` has the call, but is only part of a turn
+
     unseen_histories: list[Node] = []
     if not _can_see_every_message(facts, histories, messages):
         arguments: list[Node] = [entry.value for entry in facts.entries(bodies, "messages")]
@@ -232,6 +240,7 @@ def _describe_request(facts: Facts, request: Request, with_calls: set[Node]) -> 
         unseen_histories=unseen_histories,
         results=results,
         own_turns=own_turns,
+        keyword_helpers=helpers,
         received_turns=received_turns,
         reply_parts=facts.parts_from(request.node) if request.node in with_calls else (),
     )
@@ -249,6 +258,15 @@ def _find_messages(facts: Facts, histories: Sequence[Value]) -> list[Value]:
         if is_list(history):
             items += facts.lookup(history)
     return facts.merged(items)
+
+
+def _find_keyword_helpers(facts: Facts, messages: list[Container]) -> list[KeywordHelper]:
+    helpers = []
+    for message in dict.fromkeys(messages):
+        helper = find_keyword_helper(facts, message)
+        if helper is not None:
+            helpers.append(helper)
+    return helpers
 
 
 def _can_see_every_message(facts: Facts, histories: Sequence[Value], messages: list[Value]) -> bool:

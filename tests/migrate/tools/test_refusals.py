@@ -36,6 +36,10 @@ def loop(turn=TURN, answer=ANSWER):
 
 
 LOOP = loop()
+PUSH = 'def push(role, **more):\n    history.append({"role": role, "content": "1", **more})\n'
+ADD = "def add(**turn):\n    history.append(turn)\n"
+PUSHING = loop(f'push("assistant", function_call={CALL})', 'push("function", name="f")')
+ADDING = loop(f'add(role="assistant", function_call={CALL})', 'add(role="function", content="1")')
 
 # By code: a fragment of the reason, and the program or the files.
 REFUSALS = {
@@ -287,6 +291,34 @@ REFUSALS = {
             loop(answer=f'result = {RESULT}\nhistory.append(result)\nprint("%(name)s" % result)'),
         ),
         ("several pieces", loop(answer='history.append({"role": "function", **lib.fields})')),
+        # A helper that takes a message's keys as keywords
+        ("several pieces", ADD + ADDING + "add(**lib.fields)"),
+        ("several pieces", ADD + ADDING + 'add(content="no role")'),
+        ("several pieces", ADD + ADDING + 'add(role="function", name="f")'),
+        ("several pieces", ADD + ADDING + 'add(role="assistant", content="", tool_calls=[])'),
+        ("several pieces", ADD + ADDING + 'history[-1]["role"] = "user"'),
+        ("several pieces", ADD + ADDING + "lib.register(add)"),
+        ("several pieces", ADD + ADDING + '(add if lib.ok() else dict)(role="user", content="")'),
+        ("several pieces", ADD + '    if lib.ok(): add(role="user", content="")\n' + ADDING),
+        ("several pieces", ADD.replace("history.", "for _ in 1, 2: history.") + ADDING),
+        ("several pieces", PUSH + PUSHING + 'push("user", content="2")'),
+        ("several pieces", PUSH + '    print(more.get("function_call"))\n' + PUSHING),
+        ("several pieces", PUSH.replace("role, **", "role, tool_calls=None, **") + PUSHING),
+        ("several pieces", PUSH.replace('"content"', '"function_call": None, "content"') + PUSHING),
+        ("both a call and a result", PUSH + PUSHING.replace('"assistant"', '"function"')),
+        (
+            "message's role is chosen",
+            ADD + ADDING.replace('role="function"', 'role="function" if lib.ok() else "user"'),
+        ),
+        (
+            "whether this turn holds a call",
+            ADD + ADDING.replace(CALL, f"{CALL} if lib.ok() else lib.call or None"),
+        ),
+        (
+            "whether this turn holds a call",
+            ADD + ADDING.replace(CALL, f"{CALL}, content={ask('functions=F').strip()}.id"),
+        ),
+        ("sent as a message's text", ADD + ADDING + 'add(role="user", content=str(m))'),
         (
             "class is the legacy one",
             "from openai.types.chat import ChatCompletionFunctionMessageParam\n"

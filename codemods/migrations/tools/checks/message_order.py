@@ -27,6 +27,7 @@ from ....report import Remark
 from .. import reply_pieces
 from ..flows import Flow
 from ..histories import Addition, find_additions, is_interruption, is_local_to
+from ..keyword_helpers import KeywordHelper, keyword_at
 from ..reply_pieces import Ending, ReplyPiece, piece_in
 from ..timeline import NEW_ID, NEW_TURN, AddedTurn, CallReference, Timeline
 
@@ -81,6 +82,7 @@ class _TimelineRecorder:
         self.timeline = Timeline({added.item: added for added in find_additions(facts, flow)})
         self._requests: dict[Node, Request] = {request.node: request for request in flow.requests}
         self._turns_and_results = set(flow.turns_and_results)
+        self._helper_by_item = {helper.item: helper for helper in flow.keyword_helpers}
 
         self._own_turn_by_call: dict[Node, Container] = {}
         """By the `x` of its `"function_call": x`."""
@@ -121,9 +123,12 @@ class _TimelineRecorder:
                 self._block_if_turn_or_result(item, "it cannot be seen when this message is added")
         return timeline
 
+    def _block(self, node: Node, reason: str) -> None:
+        self.timeline.blockers.append(Remark("dynamic-use", node, reason))
+
     def _block_if_turn_or_result(self, node: Node, reason: str) -> None:
         if not self._turns_and_results.isdisjoint(self.facts.values(node)):
-            self.timeline.blockers.append(Remark("dynamic-use", node, reason))
+            self._block(node, reason)
 
     def _mark_unanswered(self, state: PathState) -> None:
         """If a turn is waiting, record that something other than its result can come next."""
@@ -173,6 +178,8 @@ class _TimelineRecorder:
     def evaluated(self, node: Node, known: Known, state: PathState) -> Route[Phase]:
         """Record what an expression does to the histories, once its value is known."""
         waiting_turn = state.phase.waiting_turn
+        if helper := self._helper_by_item.get(node):
+            known = self._classify_by_call_site(helper, known, state)
         if known.value is None and self._holds_only_other_messages(node):
             known = Known(known.truth, _OTHER_MESSAGE.value)
         if node in self._own_turn_by_call:
@@ -299,14 +306,41 @@ class _TimelineRecorder:
         else:
             roles = {string_of(role) for role in self.facts.values(role_key.value)}
 
+        return self._classify_by_roles(message, roles)
+
+    def _classify_by_roles(self, message: Container, roles: set[str | None]) -> Known:
         if "function" in roles:
             if len(roles) > 1:
-                reason = "this message's role is chosen at run time"
-                self._block_if_turn_or_result(message.node, reason)
+                self._block(message.node, "this message's role is chosen at run time")
             return _RESULT
         if message in self.flow.own_turns:
             return _OWN_TURN
         return _OTHER_MESSAGE
+
+    def _classify_by_call_site(
+        self, helper: KeywordHelper, known: Known, state: PathState
+    ) -> Known:
+        """Tell what a helper is adding, by the keywords of the call of it that is running.
+
+        `known` is what the role in its `{"role": role, **more}` has shown, if it has such a dict.
+        """
+        call_site = self.walker.calls[-1]
+        if helper.message == helper.keywords:
+            role = keyword_at(call_site, "role")
+            roles = {string_of(value) for value in self.facts.values(role)}
+            known = self._classify_by_roles(helper.message, roles)
+
+        if keyword_at(call_site, "function_call") is None:
+            if known == _OWN_TURN:
+                return _OTHER_MESSAGE
+        elif known == _RESULT:
+            self._block(call_site, "this message is both a call and a result")
+        elif state.phase.built_turn != helper.message:
+            # The call is None, or else a request on the way here has made the walk forget it.
+            may_be_none = helper.message in self.timeline.turns_with_optional_call
+            if not may_be_none:
+                self._block(call_site, "it cannot be told whether this turn holds a call")
+        return known
 
     def _find_last_message(self, history: Node, state: PathState) -> Known | None:
         candidates = set()
@@ -330,8 +364,7 @@ class _TimelineRecorder:
 
         may_be_none = NONE in self.facts.values(call) or access(call) in self.flow.reads
         if may_be_none and not known.truth and not is_known_present(self.facts, call):
-            reason = "it cannot be told whether this turn holds a call"
-            self._block_if_turn_or_result(turn.node, reason)
+            self._block(turn.node, "it cannot be told whether this turn holds a call")
         self._record_references(call, state)
         state = state.set((self.code.frame(call), NEW_ID), _OWN_TURNS_ID)
         return state.at(state.phase._replace(built_turn=turn))

@@ -132,8 +132,9 @@ def _keeps_every_message(facts: Facts, expression: Node) -> bool:
 
 
 def _check_own_messages(facts: Facts, flow: Flow) -> Iterator[Remark]:
+    from_keywords = {helper.message for helper in flow.keyword_helpers}
     for message in dict.fromkeys(flow.own_messages):
-        if not _is_written_in_one_place(facts, message):
+        if message not in from_keywords and not _is_written_in_one_place(facts, message):
             yield Remark("dynamic-use", message.node, "this message is made of several pieces")
         elif callee_name(message.node).endswith("FunctionMessageParam"):
             yield Remark("dynamic-use", message.node, "the message's class is the legacy one")

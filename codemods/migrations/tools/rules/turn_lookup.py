@@ -14,7 +14,8 @@ import libcst as cst
 from ....edits.splicing import CannotEdit
 from ....python.effects import can_repeat
 from ....python.syntax import Node, parameters
-from ....python.values import Container, Func
+from ....python.values import Container
+from ..keyword_helpers import calls_directly
 from ..timeline import NEW_TURN, CallReference
 from .call_ids import (
     pick_reference,
@@ -166,7 +167,7 @@ class TurnFinder:
             self.plan.timeline.call_sites_adding_results.get(function, ()), key=self.code.order
         )
         params = self._find_params_to_follow(function)
-        are_calls_direct = all(self._calls_directly(site, function) for site in call_sites)
+        are_calls_direct = all(calls_directly(self.facts, site, function) for site in call_sites)
         if not (call_sites and are_calls_direct and params) or function in self._functions_entered:
             reason = "this result may have no call before it, or none that is within reach"
             raise CannotEdit(result, reason, "unpaired-result")
@@ -198,14 +199,3 @@ class TurnFinder:
         if params == list(function.params.posonly_params):  # nothing can go after the `/`
             return []
         return params
-
-    def _calls_directly(self, call_site: Node, function: Node) -> bool:
-        """Whether a call site runs only this function, and not through a `partial` or a thread."""
-        if not isinstance(call_site, cst.Call):  # the read of a property, or a decorator
-            return False
-        for target in self.facts.targets(call_site):
-            if not isinstance(target.callee, Func) or target.callee.node is not function:
-                return False
-            if target.sender is not call_site.func:
-                return False
-        return True
