@@ -3,6 +3,8 @@
 create(**lib.options(), functions=SPECS)        keywords that cannot be seen
 create(messages=history[-4:])                   a history that may part a call from its result
 history.append({"role": "function", **fields})  a message that is made of several pieces
+
+The one message of several pieces that passes is that of a helper which keyword_helpers.py knows.
 """
 
 from collections.abc import Iterator
