@@ -79,7 +79,7 @@ def _migrate_project(
             continue
         migration_name = migration.name
         show_step("searching")
-        outcome = migration.plan(project, options)
+        outcome = migration.migrate(project, options)
         # Before the update, since the findings' lines are those of the text that was read.
         _add_to_report(report, project, outcome)
         project.update(outcome.files)
@@ -88,8 +88,8 @@ def _migrate_project(
 
     changes = project.changes()
     report.changes += changes
-    chosen_python = project.chosen.intersection(project.python)
-    changed_others = {change.path for change in changes}.difference(project.python)
+    chosen_python = project.chosen.intersection(project.python_files)
+    changed_others = {change.path for change in changes}.difference(project.python_files)
     report.files += len(chosen_python) + len(changed_others)
 
 

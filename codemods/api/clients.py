@@ -18,7 +18,7 @@ import libcst as cst
 
 from ..python.code import Code
 from ..python.facts import Facts
-from ..python.syntax import Node, callee_name, keyword
+from ..python.syntax import Node, callee_name, keyword_argument
 from ..python.values import NONE, Unknown, Value, Values, source_of, string_of
 from ..sources.folders import Folders
 from ..sources.project import Project
@@ -61,7 +61,7 @@ class ClientSetup:
     """What each place that sets up Azure's `api_version` gives it. A place may give nothing."""
     assignments: Sequence[Assignment]
 
-    def assigned(self, name: str) -> list[Assignment]:
+    def assignments_to(self, name: str) -> list[Assignment]:
         """Return the assignments to one option, such as `api_key`."""
         return _with_name(self.assignments, name)
 
@@ -78,7 +78,7 @@ class Clients:
         self._code = facts.code
         self.variables = Variables(project, facts)
 
-    def behind(self, callee: Unknown, near: Node) -> list[ClientSetup]:
+    def setups_behind(self, callee: Unknown, near: Node) -> list[ClientSetup]:
         """Return the clients that a function such as `client.chat.completions.create` may use."""
         if callee.root in _VENDORS:
             return [ClientSetup({"other"}, {"openai"}, [], [])]
@@ -149,7 +149,7 @@ class Clients:
         for assignment in assignments:
             if block_of(code, assignment.target) is block:
                 in_same_block.append(assignment)
-            if code.holds(block, assignment.target):
+            if code.contains(block, assignment.target):
                 within_block.append(assignment)
 
         # `openai.api_base = url` goes with the `api_type` of its block, even with one below it.
@@ -178,7 +178,7 @@ class Clients:
 
     def _keyword_values(self, call: cst.Call, name: str) -> list[Value]:
         """Return what a call passes for a keyword, by name or through `**`."""
-        values = list(self._facts.values(keyword(call, name)))
+        values = list(self._facts.values(keyword_argument(call, name)))
         for arg in call.args:
             if arg.star:
                 for options in self._facts.values(arg.value):
@@ -258,7 +258,7 @@ class Clients:
 
     def _may_run_with(self, here: Path, other: Path) -> bool:
         """Whether one of two files imports the other, or a third imports both."""
-        imports = self._project.imports
+        imports = self._project.may_import
         if imports(here, other):
             return True
         for importer in self._project.users_of(here):
@@ -350,5 +350,5 @@ def has_run(code: Code, assignment: Node, use: Node) -> bool:
     block = block_of(code, assignment)
     if code.frame(assignment) is code.frame(use):
         is_earlier = code.order(code.statement(assignment)) < code.order(code.statement(use))
-        return is_earlier and code.holds(block, use)
+        return is_earlier and code.contains(block, use)
     return isinstance(block, cst.Module)  # the top level runs before any function is called

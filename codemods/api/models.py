@@ -10,14 +10,14 @@ from typing import Final, Literal, NamedTuple
 
 AS_OF = "2026-12-25"
 """The day on which the table was last checked."""
-SAMPLING = (
+SAMPLING_KEYS = (
     "temperature", "top_p", "frequency_penalty", "presence_penalty", "logit_bias", "logprobs",
     "top_logprobs",
 )  # fmt: skip
 """The keys that a model refuses while it reasons."""
-CAPS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+CAP_KEYS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 """The keys that limit the tokens of an answer."""
-OFFERS = ("tools", "functions")
+TOOL_KEYS = ("tools", "functions")
 """The keys that offer the model something to call."""
 AZURE_TOOLS = "2023-12-01"
 """The first Azure API version that takes `tools`."""
@@ -156,7 +156,7 @@ def needs_responses(model: Model, keys: Collection[str]) -> bool:
     if model.chat == "nothing":
         return True
     never_takes_tools = model.reasoning == "always" and model.chat == _TOOLS_WITHOUT_REASONING
-    return never_takes_tools and _has_any(keys, OFFERS)
+    return never_takes_tools and _has_any(keys, TOOL_KEYS)
 
 
 def effort_for(model: Model, keys: Collection[str], asked: str | None, on_chat: bool) -> str | None:
@@ -170,13 +170,13 @@ def effort_for(model: Model, keys: Collection[str], asked: str | None, on_chat: 
         return "low" if asked in ("none", "minimal") else asked
     if asked == "minimal":
         return "none"
-    if not reasons(model, asked):
+    if not will_reason(model, asked):
         return asked
 
     # The model would reason, but need not. Turn that off if it would cost the request something.
-    if on_chat and refuses_tools(model, asked) and _has_any(keys, OFFERS):
+    if on_chat and refuses_tools(model, asked) and _has_any(keys, TOOL_KEYS):
         return "none"
-    if not asked and _has_any(keys, SAMPLING + CAPS):
+    if not asked and _has_any(keys, SAMPLING_KEYS + CAP_KEYS):
         return "none"
     return asked
 
@@ -185,7 +185,7 @@ def _has_any(keys: Collection[str], wanted: Collection[str]) -> bool:
     return any(key in keys for key in wanted)
 
 
-def reasons(model: Model, effort: str | None) -> bool:
+def will_reason(model: Model, effort: str | None) -> bool:
     """Whether a model reasons at this effort, or by default if the effort is None."""
     if effort:
         return effort != "none"
@@ -194,7 +194,7 @@ def reasons(model: Model, effort: str | None) -> bool:
 
 def refuses_tools(model: Model, effort: str | None) -> bool:
     """Whether tools are a 400 on Chat Completions at this effort."""
-    return model.chat == _TOOLS_WITHOUT_REASONING and reasons(model, effort)
+    return model.chat == _TOOLS_WITHOUT_REASONING and will_reason(model, effort)
 
 
 def refused_keys(model: Model, effort: str | None) -> tuple[str, ...]:
@@ -202,8 +202,8 @@ def refused_keys(model: Model, effort: str | None) -> tuple[str, ...]:
     if model.reasoning == "never":
         return ("reasoning_effort",)
     always_refused = ("max_tokens", "stop", "n")
-    if reasons(model, effort):
-        return always_refused + SAMPLING
+    if will_reason(model, effort):
+        return always_refused + SAMPLING_KEYS
     return always_refused
 
 

@@ -16,7 +16,7 @@ import libcst as cst
 from ..python.values import Part, Partial, Text, Unknown, Value
 from .shapes import ChatCompletions
 
-FLOOR = "1.109.1"
+SDK_FLOOR = "1.109.1"
 """The oldest SDK that migrated programs are tested on."""
 
 
@@ -111,7 +111,7 @@ _STILL_THERE = frozenset({
     "NotFoundError", "PermissionDeniedError", "RateLimitError", "UnprocessableEntityError",
 })  # fmt: skip
 _OLD_NAMES = "|".join((*CLASSES, "error", "openai_object", "embeddings_utils")).encode()
-IN_TEXT = re.compile(
+OLD_SDK_USE = re.compile(
     rb"(?:ChatCompletion\.a?create|(?:openai\.|from openai import[\s(]+(?:\w+,\s*)*)(?:%b))\b"
     % _OLD_NAMES
 )
@@ -147,12 +147,12 @@ def is_gone(name: str) -> bool:
     return name not in _STILL_THERE
 
 
-def first_use(data: bytes) -> re.Match[bytes] | None:
+def find_first_use(data: bytes) -> re.Match[bytes] | None:
     """Find the first use of the old SDK in a file's bytes."""
     # A plain search is many times quicker, and rules out most files.
     if b"openai" not in data and b"ChatCompletion" not in data:
         return None
-    return IN_TEXT.search(data)
+    return OLD_SDK_USE.search(data)
 
 
 def paths_in_sdk(values: Iterable[Value]) -> list[tuple[str, ...]]:
@@ -254,12 +254,12 @@ class OldReplies:
     def converted(self, part: Part, how: Literal["json", "dict"]) -> Value:
         """Return a part as it is after `json.loads` of its text, or after `dict(part)`."""
         if how == "json" or part.style == "plain":
-            return part.to(part.kind, "plain")
-        return part.to(part.kind, "shallow")
+            return part.with_kind(part.kind, "plain")
+        return part.with_kind(part.kind, "shallow")
 
 
 def _child_of(part: Part, kind: str) -> Part:
     """Return a part that is inside another. Inside a shallow copy are the SDK's own dicts."""
     if part.style == "plain":
-        return part.to(kind, "plain")
-    return part.to(kind, "old")
+        return part.with_kind(kind, "plain")
+    return part.with_kind(kind, "old")

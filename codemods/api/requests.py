@@ -42,7 +42,7 @@ class Request:
 
     node: cst.Call
     """The call that returns the reply."""
-    client: ClientKind
+    client_kind: ClientKind
     targets: Sequence[Target]
     """What its carriers may run, with their arguments."""
     carriers: Sequence[Node]
@@ -123,7 +123,7 @@ def _find_connection_requests(facts: Facts) -> dict[Unknown, list[Node]]:
             match target.callee:
                 case Unknown(path=("http", "client", *_, "request") as path):
                     connection = Unknown(path[:-1])
-                    calls.setdefault(connection.then("getresponse"), []).append(call)
+                    calls.setdefault(connection.with_step("getresponse"), []).append(call)
     return calls
 
 

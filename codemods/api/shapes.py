@@ -26,9 +26,9 @@ from ..python.values import Const, Part, Partial, Text, Unknown, Value
 ClientKind = Literal["sdk", "old-sdk", "litellm", "http", "helper", "responses"]
 """What sends a request. A helper is a relative of the SDK's `create`, such as `parse`."""
 
-CHANGING = ("http", "reply", "choices", "choice", "message", "delta", "finish")
+CHANGING_KINDS = ("http", "reply", "choices", "choice", "message", "delta", "finish")
 """The parts that look different once a request sends `tools`."""
-MESSAGES = ("message", "delta")
+MESSAGE_KINDS = ("message", "delta")
 """The parts that may hold a call: a whole message, and a streamed piece of one."""
 HTTP_TEXT = ("text", "content", "read", "aread", "iter_lines", "aiter_lines")
 """The members of an HTTP response that give its body as text."""
@@ -52,7 +52,7 @@ _FIELD_KINDS = {
 # A streamed reply's items are chunks, which have the shape of a reply.
 _ITEM_KINDS = {"reply": "reply", "choices": "choice", "tool_calls": "tool_call"}
 _STRING_KINDS = ("finish", "name", "arguments")
-_CONVERTIBLE_KINDS = (*CHANGING, "call", "tool_calls", "tool_call")
+_CONVERTIBLE_KINDS = (*CHANGING_KINDS, "call", "tool_calls", "tool_call")
 _REPLY_STYLES = {
     "sdk": "object",
     "helper": "object",
@@ -138,26 +138,26 @@ class ChatCompletions:
     def member(self, part: Part, name: str) -> Value:
         """Return the value of `part.name` or `part["name"]`."""
         if part.kind == "http" and name in HTTP_TEXT:
-            return Text(part.to("reply"))
+            return Text(part.with_kind("reply"))
         kind = _FIELD_KINDS.get((part.kind, name))
         if kind:
             if part.style == "shallow":
-                return part.to(kind, "object")
-            return part.to(kind)
+                return part.with_kind(kind, "object")
+            return part.with_kind(kind)
         if part.kind == "tool_call" and name == "type":
             return Const("function")
-        if part.kind in MESSAGES and name == "role":
+        if part.kind in MESSAGE_KINDS and name == "role":
             return Const("assistant")
         return Unknown((part.origin, name))
 
     def method(self, part: Part, name: str) -> Value:
         """Return the value of `part.name()`."""
         if part.kind == "http" and name == "json":
-            return part.to("reply", "dict")
+            return part.with_kind("reply", "dict")
         if part.kind == "http" and name == "parse":
-            return part.to("reply", "object")
+            return part.with_kind("reply", "object")
         if name in DUMPS_TO_DICT:
-            return part.to(part.kind, "dict")
+            return part.with_kind(part.kind, "dict")
         if name in ("copy", "model_copy", "keys", "raise_for_status"):
             return part
         if name in TO_TEXT or part.kind in _STRING_KINDS:
@@ -167,9 +167,9 @@ class ChatCompletions:
     def item(self, part: Part) -> Value:
         """Return the value of `part[0]`, or of `x` in `for x in part`."""
         if part.kind in _ITEM_KINDS:
-            return part.to(_ITEM_KINDS[part.kind])
+            return part.with_kind(_ITEM_KINDS[part.kind])
         if part.kind == "http":  # the lines of its body
-            return Text(part.to("reply"))
+            return Text(part.with_kind("reply"))
         return Text(part)
 
     def converted(self, part: Part, how: Literal["json", "dict"]) -> Value:
@@ -178,5 +178,5 @@ class ChatCompletions:
             return Unknown((part.origin, part.kind))
         kind = "reply" if part.kind == "http" else part.kind
         if how == "dict" and part.style in ("object", "shallow"):
-            return part.to(kind, "shallow")
-        return part.to(kind, "dict")
+            return part.with_kind(kind, "shallow")
+        return part.with_kind(kind, "dict")

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import libcst as cst
 
 from ..python.facts import Facts
-from ..python.syntax import Node, callee_name, string
+from ..python.syntax import Node, callee_name, string_value
 from ..python.values import Const, Value, string_of
 from ..sources.project import Project
 from ..sources.settings import Setting, find_settings, read_settings, read_text
@@ -77,7 +77,7 @@ class Variables:
         for path, module in self._code.modules.items():
             if b"OPENAI_" not in self._project.data(path):
                 continue
-            for node in self._code.inside(module.tree):
+            for node in self._code.subtree(module.tree):
                 variables += self._at_node(node)
             variables += self._in_magics(path)
         return variables
@@ -108,7 +108,7 @@ class Variables:
         match node:
             case cst.Subscript(slice=[cst.SubscriptElement(slice=cst.Index(value=key))]):
                 # os.environ["NAME"], which may be read or assigned to
-                names = [*self._facts.strings(key), string(key)]
+                names = [*self._facts.strings(key), string_value(key)]
                 statement = self._code.small_statement(node)
                 if self._code.is_store(node) and isinstance(statement, cst.Assign):
                     value = statement.value

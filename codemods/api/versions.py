@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..python.facts import Facts
-from ..python.syntax import keyword
+from ..python.syntax import keyword_argument
 from ..python.values import Const, Unknown, Value, Values, source_of
 from ..sources.folders import Folders
 from ..sources.pins import Pin, Pins
@@ -69,11 +69,11 @@ class Versions:
         return None
 
     def _sdk_pins(self, request: Request) -> list[Pin]:
-        if request.client != "sdk":
+        if request.client_kind != "sdk":
             return []
         return self._pins.nearest(self._code.path(request.node))
 
-    def azure(self, request: Request) -> AzureVersion | None:
+    def oldest_azure_version(self, request: Request) -> AzureVersion | None:
         """Return the oldest Azure API version that a request may be sent with."""
         versions: list[AzureVersion] = []
         for values in self._find_api_version_values(request):
@@ -82,14 +82,14 @@ class Versions:
                 versions += spelled_out
             else:  # api_version=os.environ["VERSION"]
                 versions += self._in_settings(self._code.path(request.node))
-        if request.client == "http":  # post(url + "?api-version=2023-07-01-preview")
+        if request.client_kind == "http":  # post(url + "?api-version=2023-07-01-preview")
             for target in request.targets:
                 for arg in target.args:
                     versions += self._in_literals(arg.values)
         if not versions:
             return None
         is_in_body = any("api_version" in self._facts.keys(body) for body in request.bodies)
-        is_optional = is_in_body and not keyword(request.node, "api_version")
+        is_optional = is_in_body and not keyword_argument(request.node, "api_version")
         return min(versions)._replace(is_optional=is_optional)
 
     def _find_api_version_values(self, request: Request) -> list[Values]:
@@ -106,9 +106,9 @@ class Versions:
             if not isinstance(callee, Unknown):
                 continue
             # Of the HTTP calls, only the SDK's own `client.post` has a client's version.
-            if request.client == "http" and callee.root != "openai":
+            if request.client_kind == "http" and callee.root != "openai":
                 continue
-            for client in self._clients.behind(callee, request.node):
+            for client in self._clients.setups_behind(callee, request.node):
                 in_clients += client.api_versions
         return in_clients
 

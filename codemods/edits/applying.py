@@ -15,7 +15,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ..python.graphs import closure
+from ..python.graphs import reachable_from
 from ..python.modules import Module
 from ..sources.errors import PYTHON_PARSER_ERRORS, Unreadable
 from ..sources.parsing import decode, parse
@@ -32,7 +32,7 @@ class _Names(NamedTuple):
     """The names that it reads as globals, but does not define. They include builtins."""
 
 
-def edited_files(project: Project, drafts: Sequence[Draft]) -> dict[Path, bytes]:
+def apply_drafts(project: Project, drafts: Sequence[Draft]) -> dict[Path, bytes]:
     """Return each file that the drafts change. Raise `CannotEdit` if one would be spoilt."""
     drafts_by_module: dict[Module, list[Draft]] = {}
     for draft in drafts:
@@ -41,11 +41,11 @@ def edited_files(project: Project, drafts: Sequence[Draft]) -> dict[Path, bytes]
 
     files = {}
     for module, its_drafts in drafts_by_module.items():
-        files[module.path] = edited_file(project, module, its_drafts)
+        files[module.path] = apply_to_file(project, module, its_drafts)
     return files
 
 
-def edited_file(project: Project, module: Module, drafts: Sequence[Draft]) -> bytes:
+def apply_to_file(project: Project, module: Module, drafts: Sequence[Draft]) -> bytes:
     """Return one file's new bytes, given the drafts that edit it."""
     project.progress(f"writing {module.path.name}")
     edits = _merge_edits(module, drafts)
@@ -97,7 +97,7 @@ def _make_import_edits(
 def _local_module_names(project: Project) -> set[str]:
     """Return the names of the project's modules and packages: `app` and `chat` for app/chat.py."""
     names = set()
-    for path in project.python:
+    for path in project.python_files:
         for part in path.relative_to(project.root).parts:
             names.add(part.removesuffix(".py"))
     return names
@@ -114,7 +114,7 @@ def _verify(before: Module, data: bytes) -> None:
         new_code = after.code
         has_stopped_compiling = _compiles(old_code) and not _compiles(new_code)
         # In a notebook, a cell that an edit has broken is blanked out, and the rest compiles.
-        if has_stopped_compiling or after.blanked > before.parsed.blanked:
+        if has_stopped_compiling or after.blanked_count > before.parsed.blanked_count:
             raise Unreadable("it no longer compiles")
     _check_no_definition_is_lost(old_code, new_code)
 
@@ -156,7 +156,7 @@ def _find_names(code: str) -> _Names:
     defined = set()
     defined_globals = set()
     used_globals = set()
-    for table in closure([top], lambda table: table.get_children()):
+    for table in reachable_from([top], lambda table: table.get_children()):
         for symbol in table.get_symbols():
             name = symbol.get_name()
             is_global = table is top or symbol.is_global()

@@ -94,7 +94,7 @@ class Draft:
         self.imports.append(ImportNeed(new_import, use))
 
     def splice(self, node: Node, start: int, end: int, text: str) -> None:
-        """Put `text` between two offsets in a node's file. All other edits are made with this."""
+        """Put `quote` between two offsets in a node's file. All other edits are made with this."""
         module = self.code.module(node)
         if module.positions.drifts_at(start) or module.positions.drifts_at(end):
             raise CannotEdit(
@@ -112,23 +112,23 @@ class Draft:
 
     # Text to build an edit from. These make no edit themselves.
 
-    def text(self, node: Node) -> str:
+    def quote(self, node: Node) -> str:
         """Return a placeholder for a node's source, with all the edits that it gets."""
         return quotation(*self.code.outer_span(node))
 
-    def atom(self, node: Node, only_loose: bool = False) -> str:
-        """Return `text(node)`, in parentheses if an operator beside it would bind more tightly.
+    def quote_as_operand(self, node: Node, only_loose: bool = False) -> str:
+        """Return `quote(node)`, in parentheses if an operator beside it would bind more tightly.
 
         `a or b` gets them, so that `.name` can follow. With `only_loose` it does not, but
         `a if b else c` still does, so that `or d` can follow.
         """
         kinds = _LOOSE_EXPRESSIONS if only_loose else _COMPOUND_EXPRESSIONS
         if isinstance(node, kinds) and not node.lpar:
-            return f"({self.text(node)})"
-        return self.text(node)
+            return f"({self.quote(node)})"
+        return self.quote(node)
 
-    def around(self, outer: Node, inner: Node, text: str) -> str:
-        """Return a placeholder for the source of `outer`, with `text` in the place of `inner`."""
+    def quote_replacing(self, outer: Node, inner: Node, text: str) -> str:
+        """Return a placeholder for the source of `outer`, with `quote` in the place of `inner`."""
         outer_start, outer_end = self.code.span(outer)
         inner_start, inner_end = self.code.outer_span(inner)
         return quotation(outer_start, inner_start) + text + quotation(inner_end, outer_end)
@@ -143,13 +143,13 @@ class Draft:
                 )
         return self.code.source(node)
 
-    def item(self, like: Node, key: str, value: str) -> str:
+    def format_item(self, like: Node, key: str, value: str) -> str:
         """Return `key=value` if `like` is an argument, and otherwise `"key": value`."""
         if isinstance(like, cst.Arg):
             return f"{key}={value}"
-        return self.styled(like, f'"{key}": ') + value
+        return self.match_quotes(like, f'"{key}": ') + value
 
-    def styled(self, near: Node, template: str) -> str:
+    def match_quotes(self, near: Node, template: str) -> str:
         """Return a template that has double quotes, with the quotes that suit a node's place."""
         if self._wants_single_quotes(near):
             return template.replace('"', "'")
@@ -164,7 +164,7 @@ class Draft:
                 return ancestor.end == '"'
 
         for region in (near, code.statement(near), code.module(near).tree):
-            sample = code.inside(region)[:_MAX_NODES_TO_SAMPLE]
+            sample = code.subtree(region)[:_MAX_NODES_TO_SAMPLE]
             quotes = [node.quote for node in sample if type(node) is cst.SimpleString]
             if quotes.count("'") != quotes.count('"'):
                 return quotes.count("'") > quotes.count('"')
@@ -177,7 +177,7 @@ class Draft:
         """
         assert wanted
         frame = self.code.frame(near)
-        taken = {node.value for node in self.code.inside(frame) if type(node) is cst.Name}
+        taken = {node.value for node in self.code.subtree(frame) if type(node) is cst.Name}
         suffix = ""
         while True:
             for name in wanted:
@@ -192,7 +192,7 @@ class Draft:
         """
         document = self.code.module(node).document
         start, _ = self.code.outer_span(node)
-        line_start = document.starts[document.row_at(start)]
+        line_start = document.row_starts[document.row_at(start)]
         text_before = document.text[line_start:start]
         if text_before.strip():
             return None
@@ -222,7 +222,7 @@ class Draft:
         if isinstance(node, cst.SimpleString):
             text = f"{node.prefix}{node.quote}{word}{node.quote}"
         elif is_string:
-            text = self.styled(node, f'"{word}"')
+            text = self.match_quotes(node, f'"{word}"')
         else:
             text = word
         start, end = self.code.span(node)
@@ -237,7 +237,7 @@ class Draft:
         assert isinstance(statement, cst.SimpleStatementLine)
         start, end = self.code.span(statement.body[0])
         if not lines:
-            text = self.code.text(node)
+            text = self.code.file_text(node)
             end = _skip(_AFTER_STATEMENT, text, end)
             line_ending = NEWLINE.match(text, end)
             if line_ending:  # no comment follows, so the whole line goes
@@ -260,7 +260,7 @@ class Draft:
         line_break = self.line_break(statement)
         if line_break is None:
             raise CannotEdit(node, _NEEDS_OWN_LINE)
-        text = self.code.text(node)
+        text = self.code.file_text(node)
         _, statement_end = self.code.span(statement)
         line_ending = NEWLINE.search(text, statement_end)
         offset = line_ending.start() if line_ending else len(text)
@@ -286,14 +286,14 @@ class Draft:
         row = document.row_at(start)
         # In a notebook, the comments above may be the end of the previous cell.
         cell_start = max(
-            cell.start for cell in document.cells if cell.start <= document.starts[row]
+            cell.start for cell in document.cells if cell.start <= document.row_starts[row]
         )
         if isinstance(statement, (cst.SimpleStatementLine, cst.BaseCompoundStatement)):
             for line in reversed(statement.leading_lines):
-                if not line.comment or document.starts[row] <= cell_start:
+                if not line.comment or document.row_starts[row] <= cell_start:
                     break
                 row -= 1
-        return document.starts[row]
+        return document.row_starts[row]
 
     # Items: arguments, parameters, imported names, and the elements of a dict or a tuple
 
@@ -313,7 +313,7 @@ class Draft:
         if call.args:
             self.add_items(call.args[-1], text)
         else:
-            self.replace(call, f"{self.text(call.func)}({text})")
+            self.replace(call, f"{self.quote(call.func)}({text})")
 
     def add_items(self, neighbour: Node, *texts: str) -> None:
         """Add items after another: on lines of their own, if that one has a line to itself."""
@@ -321,7 +321,7 @@ class Draft:
             return
         _, end = self.item_span(neighbour)
         line_break = self.line_break(neighbour)
-        rest_of_line = _REST_OF_LINE.match(self.code.text(neighbour), end)
+        rest_of_line = _REST_OF_LINE.match(self.code.file_text(neighbour), end)
         if not line_break or not rest_of_line:
             self.splice(neighbour, end, end, "".join(f", {text}" for text in texts))
             return
@@ -351,11 +351,11 @@ class Draft:
             return False
         _, left_end = self.item_span(left)
         right_start, _ = self.item_span(right)
-        return self.code.text(left)[left_end:right_start].strip(" \t") == ","
+        return self.code.file_text(left)[left_end:right_start].strip(" \t") == ","
 
     def _remove_run(self, first: Node, last: Node) -> None:
         """Remove the items from `first` to `last`, and the separators that are left over."""
-        text = self.code.text(first)
+        text = self.code.file_text(first)
         start, _ = self.item_span(first)
         _, end = self.item_span(last)
         end = _skip(_AFTER_ITEM, text, end)

@@ -7,7 +7,7 @@
     -from toolschema import tool
     +from toolschema import tool, bridge
 
-Rules call `imported_as` and `imported_module`, which only note the need in the draft. Each import
+Rules call `import_name` and `import_module`, which only note the need in the draft. Each import
 is added once, by `add_import`, when all of a file's edits are known.
 """
 
@@ -19,7 +19,7 @@ from typing import NamedTuple
 import libcst as cst
 
 from ..python.code import Code
-from ..python.syntax import Node, dotted, literal
+from ..python.syntax import Node, dotted_names, literal_value
 from .draft import Draft, NewImport
 from .splicing import CannotEdit
 
@@ -37,7 +37,7 @@ class _ImportLine(NamedTuple):
     statement: cst.Import | cst.ImportFrom
 
 
-def imported_as(draft: Draft, near: Node, package: str, name: str) -> str:
+def import_name(draft: Draft, near: Node, package: str, name: str) -> str:
     """Return how to spell `package.name` at a node, and have it imported if it is not.
 
     After `from uuid import uuid4 as new_id`, that is `new_id`. In a file that uses `uuid4` for
@@ -59,7 +59,7 @@ def imported_as(draft: Draft, near: Node, package: str, name: str) -> str:
     return new_name
 
 
-def imported_module(draft: Draft, near: Node, name: str) -> str:
+def import_module(draft: Draft, near: Node, name: str) -> str:
     """Return a module's name, such as `json`, and have it imported if it is not."""
     code = draft.code
     scope = code.scope(near).owner(name)
@@ -95,7 +95,7 @@ def add_import(
     lines = _top_level_lines(code, first_use)
     lines_above = []
     for line in lines:
-        if code.order(line) < code.order(first_use) and not code.holds(line, first_use):
+        if code.order(line) < code.order(first_use) and not code.contains(line, first_use):
             lines_above.append(line)
 
     opening = _opening_imports(lines_above, removed)
@@ -149,7 +149,7 @@ def _group_of_import(
         return _group_of_package(statement.names[0].evaluated_name, local_names)
     if statement.relative:
         return _Group.LOCAL
-    return _group_of_package(dotted(statement.module)[0], local_names)
+    return _group_of_package(dotted_names(statement.module)[0], local_names)
 
 
 def _group_of_package(package: str, local_names: Collection[str]) -> _Group:
@@ -165,7 +165,7 @@ def _names_imported_from(statement: Node | None, package: str) -> list[cst.Impor
     """Return `a` and `b as c` for `from package import a, b as c`, and nothing for any other."""
     if not isinstance(statement, cst.ImportFrom) or isinstance(statement.names, cst.ImportStar):
         return []
-    if statement.relative or ".".join(dotted(statement.module)) != package:
+    if statement.relative or ".".join(dotted_names(statement.module)) != package:
         return []
     return list(statement.names)
 
@@ -175,7 +175,7 @@ def _top_level_lines(code: Code, near: Node) -> list[Node]:
     lines: list[Node] = []
     for statement in code.module(near).tree.body:
         # An indented cell is parsed under `if 1:`.
-        if isinstance(statement, cst.If) and literal(statement.test) == 1:
+        if isinstance(statement, cst.If) and literal_value(statement.test) == 1:
             lines += statement.body.body
         else:
             lines.append(statement)

@@ -36,5 +36,5 @@ class Migration(NamedTuple):
     """What the line of progress calls it."""
     is_chosen: Callable[[Options], bool]
     """Whether the flags ask for it."""
-    plan: Callable[[Project, Options], Outcome]
+    migrate: Callable[[Project, Options], Outcome]
     """Works out the changes. It writes nothing."""

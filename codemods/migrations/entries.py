@@ -15,38 +15,40 @@ from ..edits.draft import Draft
 from ..edits.splicing import CannotEdit
 from ..python.effects import can_drop
 from ..python.facts import Facts
-from ..python.syntax import Node, parameters, string
+from ..python.syntax import Node, parameters, string_value
 from ..python.usage import use_of
-from ..python.values import ITEMS, Container, Entry, Func, Value
+from ..python.values import ANY_KEY, Container, Entry, Func, Value
 
 
 def has_unseen_keys(facts: Facts, bodies: Sequence[Value]) -> bool:
     """Whether a request may have keys that cannot be seen, as with `**json.load(file)`."""
-    for body in facts.merged(bodies):
-        if not isinstance(body, Container) or ITEMS in facts.keys(body):
+    for body in facts.with_merged_sources(bodies):
+        if not isinstance(body, Container) or ANY_KEY in facts.keys(body):
             return True
     return False
 
 
-def own_entries(facts: Facts, call: Node, bodies: Sequence[Value], key: str) -> list[Entry]:
+def editable_entries(facts: Facts, call: Node, bodies: Sequence[Value], key: str) -> list[Entry]:
     """Return the entries that write a key, so that they can be renamed or removed.
 
     Raise `CannotEdit` unless the key is spelt out in each, and nothing but requests reads it.
     """
     entries = facts.entries(bodies, key)
-    bodies_with_key = [body for body in facts.merged(bodies) if key in facts.keys(body)]
+    bodies_with_key = [
+        body for body in facts.with_merged_sources(bodies) if key in facts.keys(body)
+    ]
     for body in bodies_with_key:
         if not facts.entries([body], key):
             raise CannotEdit(call, f"`{key}` is not written as one of the request's own keys")
 
     for entry in entries:
-        is_spelt_out = isinstance(entry.holder, cst.Arg) or string(entry.key_node) == key
+        is_spelt_out = isinstance(entry.node, cst.Arg) or string_value(entry.key_node) == key
         if not is_spelt_out:  # body[STOP] = "."
-            raise CannotEdit(entry.holder, f"`{key}` is set in a way that cannot be edited")
+            raise CannotEdit(entry.node, f"`{key}` is set in a way that cannot be edited")
 
     written_keys = {entry.key_node for entry in entries}
     for body in bodies_with_key:
-        for node in facts.places(body):
+        for node in facts.expressions_of(body):
             if _reads_key(facts, node, key, written_keys):
                 raise CannotEdit(node, f"`{key}` is read back from the request")
     return entries
@@ -64,7 +66,7 @@ def _reads_key(facts: Facts, body: Node, key: str, written_keys: set[Node]) -> b
     if use.kind not in ("item", "member", "compared"):
         return False
     expression = use.call or use.by
-    for node in facts.code.inside(expression):
+    for node in facts.code.subtree(expression):
         if node not in written_keys and key in facts.strings(node):
             return True
     return False
@@ -83,10 +85,10 @@ def _has_parameter(facts: Facts, call: cst.Call, name: str) -> bool:
 def remove(facts: Facts, draft: Draft, entries: Sequence[Entry]) -> None:
     """Remove entries from the source, or raise `CannotEdit`."""
     code = draft.code
-    removed_statements = {code.statement(entry.holder) for entry in entries}
+    removed_statements = {code.statement(entry.node) for entry in entries}
     items = []
     for entry in dict.fromkeys(entries):
-        holder = entry.holder
+        holder = entry.node
         if not can_drop(facts, entry.value):
             raise CannotEdit(holder, f"`{entry.key}` must go, but its value may have side effects")
         if isinstance(holder, (cst.Arg, cst.DictElement)):

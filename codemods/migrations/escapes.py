@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 import libcst as cst
 
 from ..python.facts import Facts
-from ..python.syntax import Node, access, callee_name, keyword, parameters
+from ..python.syntax import Node, as_access, callee_name, keyword_argument, parameters
 from ..python.values import (
     ANY,
     CAUGHT,
@@ -30,7 +30,7 @@ from ..python.values import (
     is_text,
 )
 
-Fate = Literal["shown", "logged", "saved", "lost"]
+EscapeKind = Literal["shown", "logged", "saved", "lost"]
 
 _DISPLAY_PACKAGES = (
     "pprint", "rich", "streamlit", "click", "typer", "IPython", "display", "termcolor",
@@ -48,7 +48,7 @@ _HARMLESS_BUILTINS = (
 
 
 class Escape(NamedTuple):
-    fate: Fate
+    fate: EscapeKind
     how: str
     """Words for a report, such as "it is passed to `send`"."""
     callee: Value | None = None
@@ -129,7 +129,7 @@ def _is_self_from_enter(function: Node, returned: Node) -> bool:
 
 def _escape_by_assignment(facts: Facts, assignment: Node) -> Escape | None:
     code = facts.code
-    for node in code.inside(assignment):
+    for node in code.subtree(assignment):
         if code.is_store(node) and _can_other_code_reach(facts, node):
             return Escape("lost", f"other code can reach `{code.source(node):.60}`")
     return None
@@ -198,7 +198,7 @@ def _describe_call(facts: Facts, call: cst.Call, callee: Value) -> str:
     return f"it is added to `{facts.code.source(function.value):.60}`, from {origin}"
 
 
-def _fate_of_arguments(facts: Facts, call: cst.Call, callee: Value) -> Fate:
+def _fate_of_arguments(facts: Facts, call: cst.Call, callee: Value) -> EscapeKind:
     names = _names_of(callee)
     package = names[0] if names else None
     if package and isinstance(facts.code.parent(call), cst.Raise):  # raise ValueError(message)
@@ -223,8 +223,8 @@ def _names_of(callee: Value) -> tuple[str, ...]:
 
 def _reads_exception_args(facts: Facts) -> bool:
     """Whether any handler has `error.args`, which gives back the values that were raised."""
-    for error in facts.places(CAUGHT):
-        read = access(facts.code.parent(error))
+    for error in facts.expressions_of(CAUGHT):
+        read = as_access(facts.code.parent(error))
         if read and read.key == "args":
             return True
     return False
@@ -239,7 +239,7 @@ def _is_framework_logger(call: cst.Call, names: tuple[str, ...]) -> bool:
 
 def _prints_to_standard_stream(facts: Facts, call: cst.Call) -> bool:
     """Whether a `print` has no `file`, or one that can only be `sys.stdout` or `sys.stderr`."""
-    file = keyword(call, "file")
+    file = keyword_argument(call, "file")
     if file is None:
         return True
     streams = facts.values(file)

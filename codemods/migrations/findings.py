@@ -23,7 +23,7 @@ _IGNORE_COMMENT = re.compile(r"#.*\btoolschema:\s*ignore\b")
 _MAX_COMMENT_LENGTH = 500
 
 
-def location(code: Code, node: Node) -> tuple[Location, str]:
+def locate_node(code: Code, node: Node) -> tuple[Location, str]:
     """Return a node's location, and words such as "cell 3, line 2: " if it is in a notebook."""
     start, _ = code.span(node)
     position = code.module(node).document.locate(start)
@@ -38,18 +38,20 @@ def location_of_match(path: Path, found: re.Match[bytes]) -> Location:
     return Location(path, line, column=found.start() - line_start + 1)
 
 
-def located(code: Code, remarks: Iterable[Remark], flow: Location | None = None) -> list[Finding]:
+def locate_remarks(
+    code: Code, remarks: Iterable[Remark], flow: Location | None = None
+) -> list[Finding]:
     """Return remarks as sorted findings. Of those with one code on one line, the first is kept."""
     findings: dict[tuple[Path, int, str], Finding] = {}
     for remark in dict.fromkeys(remarks):
-        where, hint = location(code, remark.node)
+        where, hint = locate_node(code, remark.node)
         reason = " ".join(remark.reason.split())  # it may quote source of several lines
         finding = Finding(where, remark.code, hint + reason, flow)
         findings.setdefault((where.path, where.line, remark.code), finding)
     return sorted(findings.values())
 
 
-def out_of_reach(project: Project, draft: Draft) -> Iterator[Remark]:
+def find_unwritable_files(project: Project, draft: Draft) -> Iterator[Remark]:
     """Yield a remark for each file that a draft edits, but that must not be changed."""
     for module, edits in draft.edits.items():
         node = edits[0].node
@@ -67,7 +69,7 @@ def has_ignore_comment(line: str) -> bool:
 
 def is_ignored(code: Code, node: Node) -> bool:
     """Whether a node's statement has the ignore comment, in it or on a line of its own above."""
-    text = code.text(node)
+    text = code.file_text(node)
     if "toolschema:" not in text:
         return False
     statement = code.statement(node)
@@ -87,6 +89,6 @@ def _end_of_own_lines(code: Code, statement: Node) -> int:
         body_start, _ = code.span(statement.body.body[0])
         return body_start
     _, end = code.span(statement)
-    following = code.text(statement)[end : end + _MAX_COMMENT_LENGTH]
+    following = code.file_text(statement)[end : end + _MAX_COMMENT_LENGTH]
     rest_of_line = NEWLINE.split(following)[0]
     return end + len(rest_of_line)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..python.code import Code
 from ..python.facts import Facts
-from ..python.graphs import closure
+from ..python.graphs import reachable_from
 from ..python.imports import Imports
 from ..python.modules import Module
 from ..python.tracing import Tracer
@@ -24,7 +24,7 @@ class Loader:
     def __init__(self, project: Project, library: Library) -> None:
         self.project = project
         self.code = Code()
-        imports = Imports(project.root, project.python, library.packages)
+        imports = Imports(project.root, project.python_files, library.packages)
         self.tracer = Tracer(self.code, imports, library, project.progress)
         self.facts = self.tracer.add([])
 
@@ -82,7 +82,7 @@ def trace_around(
         return [importer for importer in project.users_of(path) if is_wanted(importer)]
 
     loader = Loader(project, library)
-    seeds_and_importers = closure(seeds, wanted_importers)
+    seeds_and_importers = reachable_from(seeds, wanted_importers)
     batch = seeds_and_importers
     while batch:
         count_before = len(loader.code.modules)

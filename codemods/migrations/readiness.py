@@ -12,13 +12,13 @@ import re
 from pathlib import Path
 
 from ..api import models
-from ..api.old_sdk import FLOOR, first_use
+from ..api.old_sdk import SDK_FLOOR, find_first_use
 from ..python.facts import Facts
 from ..report import Finding, Location, Remark
 from ..sources.pins import Pins, manifests_of
 from ..sources.project import Project
 from . import Migration, Options, Outcome, budgets
-from .findings import located, location_of_match
+from .findings import locate_remarks, location_of_match
 from .models.inventory import Inventory, take_inventory
 from .models.keys import find_refused_keys
 from .models.model_requests import ModelRequest
@@ -38,7 +38,7 @@ _OLDER_PYTHON = re.compile(
 )
 
 
-def plan(project: Project, options: Options) -> Outcome:
+def migrate(project: Project, options: Options) -> Outcome:
     notes = _find_unpinned_old_sdk(project)
     notes += _check_bridge_requirements(project)
     inventory = take_inventory(project, budgets.CLOSING_NOTES, only_if_named=True)
@@ -60,13 +60,13 @@ def _find_unpinned_old_sdk(project: Project) -> list[Finding]:
     """Return the first use of openai 0.x in each file for which pip would install a newer one."""
     pins = None  # most projects have no such use, so the pins are read only when one is met
     findings = []
-    for path in project.python:
-        use = first_use(project.data(path))
+    for path in project.python_files:
+        use = find_first_use(project.data(path))
         if use is None or _is_in_comment(use):
             continue
         if pins is None:
             pins = Pins(project, "openai")
-        if all(pin.allows_from(FLOOR) for pin in pins.nearest(path)):
+        if all(pin.allows_from(SDK_FLOOR) for pin in pins.nearest(path)):
             reason = "this needs openai 0.x, and no pin keeps a new install from breaking it"
             findings.append(Finding(location_of_match(path, use), "unpinned-sdk", reason))
     return findings
@@ -92,7 +92,7 @@ def _find_retired_models(inventory: Inventory) -> list[Finding]:
         remarks += _remark_on_retired_names(request)
         if request.has_unseen_model and not request.bridged_model:
             may_send_a_setting = True
-    findings = located(inventory.facts.code, remarks)
+    findings = locate_remarks(inventory.facts.code, remarks)
 
     mentions = []
     for mention in inventory.mentions:
@@ -127,7 +127,7 @@ def _find_refused_requests(inventory: Inventory) -> list[Finding]:
             refusal = _why_model_refuses(inventory.facts, request, name)
             if refusal:
                 remarks.append(refusal)
-    return located(inventory.facts.code, remarks)
+    return locate_remarks(inventory.facts.code, remarks)
 
 
 def _why_model_refuses(facts: Facts, request: ModelRequest, name: str) -> Remark | None:
@@ -136,7 +136,7 @@ def _why_model_refuses(facts: Facts, request: ModelRequest, name: str) -> Remark
     if model is None or model.shutdown:
         return None
     refused_keys = find_refused_keys(facts, request, model)
-    if request.client != "responses" and models.needs_responses(model, refused_keys):
+    if request.client_kind != "responses" and models.needs_responses(model, refused_keys):
         what = "requests" if model.chat == "nothing" else "tools"
         return Remark("refused-api", request.node, f"{name} takes {what} only on Responses")
     if refused_keys:
@@ -164,7 +164,7 @@ def _check_bridge_requirements(project: Project) -> list[Finding]:
 
 
 def _find_first_bridge_import(project: Project) -> Location | None:
-    for path in project.python:
+    for path in project.python_files:
         match = _BRIDGE_IMPORT.search(project.data(path))
         if match:
             return location_of_match(path, match)
@@ -195,4 +195,4 @@ def _find_older_pythons(project: Project, manifests: list[Path]) -> list[Finding
     return findings
 
 
-MIGRATION = Migration(name="closing notes", is_chosen=lambda options: True, plan=plan)
+MIGRATION = Migration(name="closing notes", is_chosen=lambda options: True, migrate=migrate)

@@ -1,6 +1,6 @@
 """What a migration decides about one unit of work, which changes as a whole or not at all.
 
-The unit is a flow for the move to `tools`, a project for `--sdk`, and a request for `--model`.
+That is a flow for the move to `tools`, an installation for `--sdk`, and a request for `--model`.
 """
 
 from dataclasses import dataclass, field

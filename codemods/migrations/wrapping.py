@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from ..edits.draft import Draft
-from ..edits.imports import imported_as
+from ..edits.imports import import_name
 from ..python.syntax import Node
 
 
@@ -22,6 +22,6 @@ def wrap_sender(
 
     `options` are the adapter's keyword arguments, as source text: `model="gpt-6-luna"`.
     """
-    name = imported_as(draft, sender, "toolschema", adapter)
+    name = import_name(draft, sender, "toolschema", adapter)
     more_arguments = "".join(f", {option}" for option in options)
     draft.wrap(sender, before=f"{name}(", after=f"{more_arguments})")

@@ -21,16 +21,16 @@ from .members import Members
 from .parameters import fill_parameters
 from .standard_functions import StandardFunctions
 from .standard_methods import StandardMethods
-from .syntax import Node, callee_name, dotted, parameters
+from .syntax import Node, callee_name, dotted_names, parameters
 from .values import (
     ANY,
-    ITEMS,
+    ANY_KEY,
     NONE,
+    Argument,
     Class,
     Container,
     Effect,
     Func,
-    Given,
     Instance,
     Partial,
     Target,
@@ -54,7 +54,7 @@ class _Site(NamedTuple):
 
     node: Node
     """The call or the decorator."""
-    args: Sequence[Given]
+    args: Sequence[Argument]
     sender: cst.BaseExpression | None
     """The expression that names the callee."""
     partials: tuple[Partial, ...] = ()
@@ -68,8 +68,8 @@ class _Site(NamedTuple):
 class _Callback(NamedTuple):
     """The two arguments of `map(function, iterable)` or `sorted(iterable, key=function)`."""
 
-    function: Given
-    iterable: Given
+    function: Argument
+    iterable: Argument
 
 
 class Calls:
@@ -83,7 +83,7 @@ class Calls:
 
     def run_call(self, call: cst.Call) -> list[Value]:
         """Return a call's values. Its callee and its arguments must have been evaluated."""
-        args = [Given(arg, self.facts.values(arg.value)) for arg in call.args]
+        args = [Argument(arg, self.facts.values(arg.value)) for arg in call.args]
         site = _Site(call, args, sender=call.func)
         self.tables.targets[call] = []
         if not isinstance(call.func, cst.Attribute):
@@ -135,7 +135,7 @@ class Calls:
             callees = [callee for callee in callees if isinstance(callee, Func)]
         if not callees and not self.tables.targets[call]:
             # Its receiver may come by a route that is not followed, and still be the library's.
-            as_spelled = Unknown(("", *dotted(method)))
+            as_spelled = Unknown(("", *dotted_names(method)))
             if self.tables.library.result(as_spelled, call):
                 callees = [as_spelled]
         return results + self._call_each(callees, site)
@@ -165,7 +165,9 @@ class Calls:
             for arg in site.args:
                 if arg.keyword:
                     self.members.set_attribute(instance, arg.keyword, arg.values)
-        methods = [base.then(name) for base in self.facts.bases(cls) if isinstance(base, Unknown)]
+        methods = [
+            base.with_step(name) for base in self.facts.bases(cls) if isinstance(base, Unknown)
+        ]
         return self._call_each(methods, site)
 
     # Decorators
@@ -177,7 +179,7 @@ class Calls:
         for decorator in self.facts.values(node.decorator):
             results += self._call_decorator(decorator, node, functions)
         # `@name.setter` is the one decorator that has no value of its own.
-        if dotted(node.decorator)[-1:] == ["setter"]:
+        if dotted_names(node.decorator)[-1:] == ["setter"]:
             return functions
         return results
 
@@ -185,7 +187,7 @@ class Calls:
         """Call one value of a decorator, and return what then stands under the function's name."""
 
         def call_with(values: Values) -> Values:
-            return self._call_each([decorator], _Site(node, [Given(None, values)], sender=None))
+            return self._call_each([decorator], _Site(node, [Argument(None, values)], sender=None))
 
         if isinstance(decorator, (Class, Instance)):
             return call_with(functions)
@@ -247,7 +249,7 @@ class Calls:
             return [new_dict]
         return [instance]
 
-    def _fill_fields(self, instance: Instance, fields: list[str], args: Sequence[Given]) -> bool:
+    def _fill_fields(self, instance: Instance, fields: list[str], args: Sequence[Argument]) -> bool:
         """Store a constructor's arguments in fields. Return whether each had a known field."""
         are_all_placed = True
         by_position = list(fields)
@@ -280,7 +282,9 @@ class Calls:
 
     def _call_partial(self, partial: Partial, site: _Site) -> Values:
         """Call the function in a partial. An adapter's other arguments are not passed on to it."""
-        function, *preset = [Given(arg, self.facts.variable(arg)) for arg in partial.node.args]
+        function, *preset = [
+            Argument(arg, self.facts.values_bound_at(arg)) for arg in partial.node.args
+        ]
         args = site.args if partial.adapter else [*preset, *site.args]
         sender = partial.node.args[0].value
         inner_site = _Site(site.node, args, sender, (*site.partials, partial))
@@ -335,7 +339,7 @@ class Calls:
     def _run_callback(self, name: str, callback: _Callback, call: cst.Call) -> Values:
         """Pass the items to the callback. Return the values of `map(...)`, `min(...)` and so on."""
         items = self.members.iterate(callback.iterable.values)
-        site = _Site(call, [Given(None, items)], sender=None)
+        site = _Site(call, [Argument(None, items)], sender=None)
         returned: list[Value] = []
         for function in callback.function.values:
             assert isinstance(function, Func)
@@ -349,7 +353,7 @@ class Calls:
         if name in ("min", "max"):
             return items
         new_list = Container(call, "list")
-        self.tables.store(new_list, ITEMS, returned if name == "map" else items)
+        self.tables.store(new_list, ANY_KEY, returned if name == "map" else items)
         return [new_list]
 
 
@@ -362,7 +366,7 @@ def _first_free_parameter(function: Func) -> str | None:
 
 
 def _is_typed_dict(cls: cst.ClassDef) -> bool:
-    return any("TypedDict" in dotted(base.value) for base in cls.bases)
+    return any("TypedDict" in dotted_names(base.value) for base in cls.bases)
 
 
 def _final_name(callee: Unknown) -> str:
@@ -371,7 +375,7 @@ def _final_name(callee: Unknown) -> str:
     return last_step if isinstance(last_step, str) else ""
 
 
-def _find_callback(callee: Unknown, args: Sequence[Given]) -> _Callback | None:
+def _find_callback(callee: Unknown, args: Sequence[Argument]) -> _Callback | None:
     """Recognise `map` and `filter`, a thread pool's `map`, and `sorted`, `min` or `max` by key."""
     name = _final_name(callee)
     is_builtin = callee.path == ("builtins", name)
@@ -394,14 +398,14 @@ def _guess_result(callee: Unknown, site: _Site) -> Values:
     name = _final_name(callee)
     if name in _RETURNS_TEXT:
         return [Text()]
-    result = callee.then(site.node)
+    result = callee.with_step(site.node)
     if name in ("get", "getenv") and site.args:
         # In `os.getenv("MODEL", "small")`, the default may be the only value in sight.
         return [result, *_default_of_get(callee, site.args)]
     return [result]
 
 
-def _default_of_get(callee: Unknown, args: Sequence[Given]) -> Values:
+def _default_of_get(callee: Unknown, args: Sequence[Argument]) -> Values:
     """Return what `get(key, default)` gives for a key that is missing."""
     if "configparser" in callee.names:  # `get(section, key, fallback=default)`
         defaults = [arg for arg in args[2:] if arg.keyword]

@@ -6,7 +6,8 @@
         print(name)
 
 For the `name` in the last line, `parent` is its `Arg`, `grandparent` is the call, `statement` is
-the line, and `frame` is `greet`. `reaching` gives two bindings: the assignment and the parameter.
+the line, and `frame` is `greet`. `reaching_bindings` gives two bindings: the assignment and the
+parameter.
 """
 
 from bisect import bisect_right
@@ -65,12 +66,12 @@ class Code:
         """Return a node's index in its module, where each node comes before its children."""
         return self._places[node].order
 
-    def inside(self, node: Node) -> list[Node]:
+    def subtree(self, node: Node) -> list[Node]:
         """Return a node and all below it."""
         place = self._places[node]
         return place.module.nodes[place.order : place.end]
 
-    def holds(self, outer: Node, inner: Node) -> bool:
+    def contains(self, outer: Node, inner: Node) -> bool:
         """Whether `inner` is `outer` itself, or anywhere below it."""
         outer_place = self._places[outer]
         inner_place = self._places[inner]
@@ -105,7 +106,7 @@ class Code:
         """Return the scope that a node is in. For a function, that is the one around it."""
         return self._places[node].scope
 
-    def opened_by(self, node: Node) -> Scope:
+    def scope_inside(self, node: Node) -> Scope:
         """Return the scope inside a function, a class or a module."""
         return self.module(node).scopes[node]
 
@@ -127,10 +128,10 @@ class Code:
         """Whether a node is a name that can only hold what its function was given."""
         if not isinstance(node, cst.Name):
             return False
-        bindings = self.reaching(node)
+        bindings = self.reaching_bindings(node)
         return len(bindings) == 1 and isinstance(self.parent(bindings[0]), cst.Param)
 
-    def reaching(self, use: cst.Name) -> list[Node]:
+    def reaching_bindings(self, use: cst.Name) -> list[Node]:
         """Return the bindings whose value a name may have where it is used.
 
         x = 1               hidden by the next, which is certain to run
@@ -156,7 +157,7 @@ class Code:
         for index in reversed(range(first_later)):
             binding = bindings[index]
             reaching.append(binding.node)
-            if binding.region is not None and self.holds(binding.region, use):
+            if binding.region is not None and self.contains(binding.region, use):
                 certain = binding.node
                 break
 
@@ -204,7 +205,7 @@ class Code:
             node = self.parent(node)
         return module.positions.spans_in(node)
 
-    def text(self, node: Node) -> str:
+    def file_text(self, node: Node) -> str:
         """Return the whole text of a node's file."""
         return self.module(node).document.text
 

@@ -22,7 +22,7 @@ import libcst as cst
 
 from .evaluating import Branches, Evaluator, Operands
 from .states import (
-    NOTHING,
+    KNOWN_NONE,
     UNSURE,
     Known,
     PhaseT,
@@ -32,7 +32,7 @@ from .states import (
     end_states,
     merge_states,
 )
-from .syntax import Node, always_leaves, callee_name, literal
+from .syntax import Node, always_leaves, callee_name, literal_value
 from .values import CAUGHT, Part, Unknown
 
 # The context managers of these packages, such as `open(...)` and `Lock()`, let exceptions pass.
@@ -76,7 +76,7 @@ class StatementWalker(Generic[PhaseT]):
             exits.returned += self._evaluate(frame.body, states)
         else:
             ends = self._walk_block(_statements_of(frame), states)
-            exits.returned += [(end, NOTHING) for end in ends]
+            exits.returned += [(end, KNOWN_NONE) for end in ends]
         self.exits = outer_exits
         return exits
 
@@ -104,7 +104,7 @@ class StatementWalker(Generic[PhaseT]):
     def _evaluate(self, node: Node | None, states: list[State[PhaseT]]) -> list[Route[PhaseT]]:
         """Evaluate an expression in each state. A missing one, as in a bare `return`, is None."""
         if node is None:
-            return [(state, NOTHING) for state in states]
+            return [(state, KNOWN_NONE) for state in states]
         routes = []
         for state in states:
             routes += self._evaluator.evaluate(node, state)
@@ -320,7 +320,7 @@ class StatementWalker(Generic[PhaseT]):
             return True
         if not isinstance(pattern, cst.MatchValue):
             return None
-        value = literal(pattern.value)
+        value = literal_value(pattern.value)
         if value is ...:
             return None
         operands: Operands = {node.subject: subject, pattern.value: constant(value)}
@@ -333,7 +333,7 @@ class StatementWalker(Generic[PhaseT]):
     def _assign_captures(self, pattern: cst.MatchPattern, state: State[PhaseT]) -> State[PhaseT]:
         """Forget what was known of the names that a pattern assigns: `case [first, *rest]:`."""
         code = self._facts.code
-        for node in code.inside(pattern):
+        for node in code.subtree(pattern):
             if code.is_store(node):
                 state = self._evaluator.assign(node, UNSURE, state)
         return state
@@ -350,7 +350,7 @@ def _is_nonempty_range(node: Node) -> bool:
     """Whether this is a call like `range(3)` or `range(1, 4)`, whose literals show it has items."""
     if not isinstance(node, cst.Call) or callee_name(node) != "range":
         return False
-    bounds = [literal(arg.value) for arg in node.args]
+    bounds = [literal_value(arg.value) for arg in node.args]
     if len(bounds) not in (1, 2) or any(type(bound) is not int for bound in bounds):
         return False
     return bool(range(*bounds))

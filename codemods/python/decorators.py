@@ -13,13 +13,15 @@ goes straight to a function with such a decorator, and the wrapper is shown the 
 import libcst as cst
 
 from .code import Code
-from .syntax import Function, Node, dotted, literal, parameters
+from .syntax import Function, Node, dotted_names, literal_value, parameters
 
 
 def returns_its_argument(code: Code, decorator: Function, parameter: str) -> bool:
     """Whether a decorator, like `register`, only ever returns the parameter with this name."""
     returned = _returned_expressions(code, decorator)
-    return bool(returned) and all(dotted(expression) == [parameter] for expression in returned)
+    return bool(returned) and all(
+        dotted_names(expression) == [parameter] for expression in returned
+    )
 
 
 def find_passing_wrapper(code: Code, decorator: Function, parameter: str) -> cst.FunctionDef | None:
@@ -32,8 +34,8 @@ def find_passing_wrapper(code: Code, decorator: Function, parameter: str) -> cst
         return None
 
     calls = []
-    for node in code.inside(wrapper):
-        if isinstance(node, cst.Call) and dotted(node.func) == [parameter]:
+    for node in code.subtree(wrapper):
+        if isinstance(node, cst.Call) and dotted_names(node.func) == [parameter]:
             calls.append(node)
     if not calls:
         return None
@@ -52,7 +54,7 @@ def _find_returned_function(code: Code, decorator: Function) -> cst.FunctionDef 
     returned = _returned_expressions(code, decorator)
     if len(returned) != 1 or not isinstance(returned[0], cst.Name):
         return None
-    bindings = code.reaching(returned[0])
+    bindings = code.reaching_bindings(returned[0])
     if len(bindings) != 1:
         return None
     definition = code.parent(bindings[0])
@@ -67,7 +69,7 @@ def _passes_own_parameters(code: Code, wrapper: cst.FunctionDef, call: cst.Call)
     if len(call.args) != len(params):
         return False
     for arg, param in zip(call.args, params, strict=True):
-        if arg.keyword or dotted(arg.value) != [param.name.value]:
+        if arg.keyword or dotted_names(arg.value) != [param.name.value]:
             return False
         if not code.is_parameter(arg.value):
             return False
@@ -83,9 +85,9 @@ def _is_result_or_none(code: Code, expression: Node | None, calls: list[cst.Call
     followed: set[Node] = set()  # in a loop, `last = result` and `result = last` reach each other
     while pending:
         current = pending.pop()
-        is_literal = literal(current) is not ...
+        is_literal = literal_value(current) is not ...
         if isinstance(current, cst.Name) and not is_literal:
-            for binding in code.reaching(current):
+            for binding in code.reaching_bindings(current):
                 assignment = code.grandparent(binding)
                 if not isinstance(assignment, cst.Assign):
                     return False
@@ -96,7 +98,7 @@ def _is_result_or_none(code: Code, expression: Node | None, calls: list[cst.Call
 
         if isinstance(current, cst.Await):
             current = current.expression
-        is_none = current is None or literal(current) is None
+        is_none = current is None or literal_value(current) is None
         if not is_none and current not in calls:
             return False
     return True
@@ -105,7 +107,7 @@ def _is_result_or_none(code: Code, expression: Node | None, calls: list[cst.Call
 def _returned_expressions(code: Code, function: Function) -> list[Node | None]:
     """Return what follows each of a function's own `return`s. A bare one gives None."""
     expressions: list[Node | None] = []
-    for node in code.inside(function):
+    for node in code.subtree(function):
         if isinstance(node, cst.Return) and code.frame(node) is function:
             expressions.append(node.value)
     return expressions

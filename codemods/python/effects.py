@@ -10,7 +10,7 @@ Each function lists what is known to be safe. Anything else may raise, and may h
 import libcst as cst
 
 from .facts import Facts
-from .syntax import DUMPS_TO_DICT, Node, access, callee_name, operands_of
+from .syntax import DUMPS_TO_DICT, Node, as_access, callee_name, operands_of
 from .values import (
     ANY,
     SESSION,
@@ -143,7 +143,7 @@ def _has_plain_fields(facts: Facts, value: Value) -> bool:
     """Whether a value is known to have no `__getattr__` or the like behind its attributes."""
     if isinstance(value, (Instance, Class)):
         for cls in facts.lineage(value.node):
-            if _ATTRIBUTE_HOOKS & facts.code.opened_by(cls).bindings.keys():
+            if _ATTRIBUTE_HOOKS & facts.code.scope_inside(cls).bindings.keys():
                 return False
         return True
     return isinstance(value, Package) or _is_library(value) or _is_data_value(value)
@@ -175,7 +175,7 @@ def _is_reading_call(facts: Facts, call: cst.Call) -> bool:
     if _calls_function(facts, call, "typing", "cast"):
         return True
     if _calls_builtin(facts, call, "getattr", "hasattr"):
-        read = access(call)
+        read = as_access(call)
         if read is not None:
             return _reads_a_plain_field(facts, call, read.receiver)
     if _calls_builtin(facts, call, "dict"):
@@ -196,5 +196,5 @@ def _reads_a_setting(facts: Facts, call: cst.Call) -> bool:
     """
     if _calls_function(facts, call, "os", "getenv"):
         return True
-    read = access(call)
+    read = as_access(call)
     return read is not None and read.key.isidentifier() and not _runs_project_code(facts, call)

@@ -33,7 +33,7 @@ import libcst as cst
 from .effects import cannot_raise, is_plain_display
 from .facts import Facts
 from .states import (
-    NOTHING,
+    KNOWN_NONE,
     UNBOUND,
     UNSURE,
     Known,
@@ -45,7 +45,15 @@ from .states import (
     merge_routes,
     merge_states,
 )
-from .syntax import Node, callee_name, compared_with_none, dotted, is_negative, literal, operands_of
+from .syntax import (
+    Node,
+    callee_name,
+    compared_with_none,
+    dotted_names,
+    is_negative,
+    literal_value,
+    operands_of,
+)
 from .values import Class, Const, Container, Value, is_list
 
 Operands = Mapping[Node, Known]
@@ -67,19 +75,19 @@ class Observer(Protocol[PhaseT]):
         and the literal, and the truth of the result says whether the case matches.
         """
 
-    def evaluated(self, node: Node, known: Known, state: State[PhaseT]) -> Route[PhaseT]:
+    def after_expression(self, node: Node, known: Known, state: State[PhaseT]) -> Route[PhaseT]:
         """See each route through each expression, and return it, changed or not."""
 
-    def stored(self, target: Node, known: Known, state: State[PhaseT]) -> State[PhaseT]:
+    def after_assignment(self, target: Node, known: Known, state: State[PhaseT]) -> State[PhaseT]:
         """See an assignment that was just made, and return the state to go on with."""
 
     def only_item(self, iterable: Known) -> Known | None:
         """Return an item that stands for all of an iterable's, so that a loop over it runs once."""
 
-    def calling(self, call: Node, state: State[PhaseT]) -> None:
+    def before_call(self, call: Node, state: State[PhaseT]) -> None:
         """See a call that the walk is about to enter."""
 
-    def leaving(self, frame: Node, state: State[PhaseT]) -> State[PhaseT]:
+    def after_frame(self, frame: Node, state: State[PhaseT]) -> State[PhaseT]:
         """See a frame return or raise, and return the state that its caller goes on with."""
 
 
@@ -133,9 +141,9 @@ class Evaluator(Generic[PhaseT]):
             return state
         if isinstance(target, cst.Attribute):
             # In `other.count = 0`, `other` may be `self` by another name.
-            state = state.set(_field_variable(target.attr.value), UNSURE)
-        state = state.set(self.variable(target), known)
-        return self.observer.stored(target, known, state)
+            state = state.with_variable(_field_variable(target.attr.value), UNSURE)
+        state = state.with_variable(self.variable(target), known)
+        return self.observer.after_assignment(target, known, state)
 
     def _unpack(self, known: Known, elements: Sequence[cst.BaseElement]) -> Sequence[Known]:
         """Return what is known of the item for each element on the left of `a, b = value`."""
@@ -196,9 +204,9 @@ class Evaluator(Generic[PhaseT]):
         if subject is not None:
             is_none = outcome != is_negative(test)
             if is_none:
-                return state.set(variable, NOTHING)
+                return state.with_variable(variable, KNOWN_NONE)
             if known.value:  # it was this value or None, and None is ruled out
-                return state.set(variable, Known(True, known.value))
+                return state.with_variable(variable, Known(True, known.value))
             return state  # it may still be 0 or ""
 
         # A container's truth can change with no assignment: `items.pop()`, `table[key] = 1`.
@@ -206,10 +214,10 @@ class Evaluator(Generic[PhaseT]):
         if outcome:
             if any(map(is_list, values)):
                 return state
-            return state.set(variable, Known(True, known.value))
+            return state.with_variable(variable, Known(True, known.value))
         if any(isinstance(value, Container) for value in values):
             return state
-        return state.set(variable, Known(False))
+        return state.with_variable(variable, Known(False))
 
     def _tested_variable(self, subject: Node) -> Variable | None:
         """Return the variable `x` of `if x:` or `if (x := read()):`."""
@@ -223,14 +231,14 @@ class Evaluator(Generic[PhaseT]):
         """Return the routes through an expression: at most one for each phase that it ends in."""
         routes = []
         for end, result in self._evaluate_by_kind(node, state):
-            routes.append(self.observer.evaluated(node, result, end))
+            routes.append(self.observer.after_expression(node, result, end))
         if len(routes) > 1:
             return merge_routes(routes)
         return routes
 
     def _evaluate_by_kind(self, node: Node, state: State[PhaseT]) -> list[Route[PhaseT]]:
         """Return the routes through an expression, before the observer has seen them."""
-        value = literal(node)
+        value = literal_value(node)
         if value is not ...:
             return [(state, constant(value))]
         match node:
@@ -350,7 +358,7 @@ class Evaluator(Generic[PhaseT]):
         """Whether a node cannot raise once its operands are evaluated: `self.x`, `a is b`."""
         if isinstance(node, cst.Attribute):
             is_property = bool(self.facts.targets(node))
-            return dotted(node.value) == ["self"] and not is_property
+            return dotted_names(node.value) == ["self"] and not is_property
         if isinstance(node, cst.Comparison):
             return all(isinstance(c.operator, (cst.Is, cst.IsNot)) for c in node.comparisons)
         return cannot_raise(node) or is_plain_display(node)
@@ -385,7 +393,7 @@ class Evaluator(Generic[PhaseT]):
         if not isinstance(callee, Class) or self.facts.is_exposed(callee.node):
             return False
         for cls in self.facts.lineage(callee.node):
-            if _TRUTH_HOOKS & self.facts.code.opened_by(cls).bindings.keys():
+            if _TRUTH_HOOKS & self.facts.code.scope_inside(cls).bindings.keys():
                 return False
         return True
 

@@ -17,10 +17,10 @@ import libcst as cst
 
 from .calls import Calls
 from .members import Members
-from .syntax import Node, children, dotted, index_of, literal, without_nones
+from .syntax import Node, children, dotted_names, index_of, literal_value, without_nones
 from .values import (
     ANY,
-    ITEMS,
+    ANY_KEY,
     Const,
     Container,
     Entry,
@@ -83,7 +83,7 @@ class Expressions:
         if not values and type(node) in (cst.Attribute, cst.Call):
             if node in self.assumed:
                 name = node.attr.value if isinstance(node, cst.Attribute) else "?"
-                values = [ANY.then(name)]
+                values = [ANY.with_step(name)]
             elif agenda.current:
                 self.empty[node] = agenda.current
 
@@ -112,7 +112,7 @@ class Expressions:
 
     def _evaluate_by_type(self, node: Node) -> Values:
         """Evaluate a literal here, and any other node by the method for its type."""
-        constant = literal(node)
+        constant = literal_value(node)
         if isinstance(constant, str):
             return [Const(constant, origin=node)]
         if constant is not ...:
@@ -129,12 +129,12 @@ class Expressions:
         text = string_of(value)
         if not (text and text.isidentifier() and self.library.is_notable(text)):
             return False
-        return any(name.isupper() for name in dotted(node)[-2:])
+        return any(name.isupper() for name in dotted_names(node)[-2:])
 
     def _evaluate_keys(self, index: Node | None) -> list[Hashable]:
         """Return the keys that an index may be. None is a slice, which may reach any item."""
         if index is None:
-            return [ITEMS]
+            return [ANY_KEY]
         return keys_of(self.evaluate(index))
 
     # Assignment
@@ -161,7 +161,7 @@ class Expressions:
                 self.members.merge(rest, values)
                 self.assign(element.value, [rest], target)
             else:
-                key = ITEMS if has_star else position
+                key = ANY_KEY if has_star else position
                 self.assign(element.value, self.members.get_item_of_each(values, key), target)
 
     def _assign_item(self, target: cst.Subscript, values: Values, statement: Node) -> None:
@@ -179,9 +179,9 @@ class Expressions:
             is_any = isinstance(owner, Unknown) and owner.root == "?"
             for key in keys:
                 if index is None:
-                    self.tables.store(owner, ITEMS, self.members.iterate(values))
+                    self.tables.store(owner, ANY_KEY, self.members.iterate(values))
                 elif is_any:
-                    self.tables.store(owner, ITEMS, values)
+                    self.tables.store(owner, ANY_KEY, values)
                 else:
                     self.tables.store(owner, key, values)
                     if right_side and isinstance(key, str):
@@ -196,8 +196,8 @@ class Expressions:
         scope = self.code.scope(node).owner(name)
         if scope:
             values: list[Value] = []
-            for binding in self.code.reaching(node):
-                values += self.facts.variable(binding)
+            for binding in self.code.reaching_bindings(node):
+                values += self.facts.values_bound_at(binding)
             if scope is module.top:
                 values += self.tables.globals[module.path, name]
             return values
@@ -317,9 +317,9 @@ class Expressions:
         self.tables.returns.add(function, [generator])
         if isinstance(node.value, cst.From):
             items = self.members.iterate(self.evaluate(node.value.item))
-            self.tables.store(generator, ITEMS, items)
+            self.tables.store(generator, ANY_KEY, items)
         elif node.value:
-            self.tables.store(generator, ITEMS, self.evaluate(node.value))
+            self.tables.store(generator, ANY_KEY, self.evaluate(node.value))
         return [ANY]  # what `send` passes in
 
     # Containers
@@ -353,7 +353,7 @@ class Expressions:
             if isinstance(element, cst.StarredElement):
                 self.members.merge(new_list, values)
             else:
-                self.tables.store(new_list, ITEMS, values)
+                self.tables.store(new_list, ANY_KEY, values)
         return [new_list]
 
     def _evaluate_comprehension(
@@ -361,7 +361,7 @@ class Expressions:
     ) -> Values:
         self._run_for_clauses(node.for_in)
         new_list = Container(node, "list")
-        self.tables.store(new_list, ITEMS, self.evaluate(node.elt))
+        self.tables.store(new_list, ANY_KEY, self.evaluate(node.elt))
         return [new_list]
 
     def _evaluate_dict_comprehension(self, node: cst.DictComp) -> Values:
@@ -375,7 +375,7 @@ class Expressions:
         if original:
             converted_parts = self.members.merge(new_dict, self.facts.values(original))
             return [new_dict, *converted_parts]
-        self.tables.store(new_dict, ITEMS, values)
+        self.tables.store(new_dict, ANY_KEY, values)
         return [new_dict]
 
     def _run_for_clauses(self, first: cst.CompFor) -> None:
@@ -413,4 +413,4 @@ def _unknown_computed_from(operand: Value) -> Unknown:
         return ANY
     if operand.path[-1] == "+":
         return operand
-    return operand.then("+")
+    return operand.with_step("+")

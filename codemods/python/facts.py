@@ -15,13 +15,13 @@ that line 2 makes, and OPTIONS is the one in `**options`. values.py explains the
         returns(<def ask>)          [Unknown(("mail", "send", <the call>))]
 
     From a value to nodes
-        places(BODY)                [<the dict, line 2>, <body, line 3>]
+        expressions_of(BODY)        [<the dict, line 2>, <body, line 3>]
         entries([BODY], "days")     [the Entry for <days=2>]
 
     Into containers, and out of them
         keys(BODY)                  ["city", "days"]
         lookup(BODY, "days")        [Const(2)]
-        merged([BODY])              [BODY, OPTIONS]
+        with_merged_sources([BODY]) [BODY, OPTIONS]
         contents([BODY])            [BODY, Const("Oslo"), Const("Rome"), Const(2), OPTIONS]
         holders([Const(2)])         [Const(2), OPTIONS, BODY]
 
@@ -42,11 +42,11 @@ from functools import cached_property
 import libcst as cst
 
 from .code import Code
-from .graphs import closure
+from .graphs import reachable_from
 from .syntax import Function, Node
 from .tables import Tables
 from .values import (
-    ITEMS,
+    ANY_KEY,
     SESSION,
     Class,
     Const,
@@ -102,14 +102,14 @@ class Facts:
         """Return the `Part`s among an expression's values."""
         return [value for value in self.values(node) if isinstance(value, Part)]
 
-    def variable(self, binding: Node) -> Values:
+    def values_bound_at(self, binding: Node) -> Values:
         """Return what a name is given at one place that binds it, such as `city` in `city = ...`.
 
         The binding of an import is its `ImportAlias`. For a name that is read, ask `values`.
         """
         return self._tables.variables[binding]
 
-    def places(self, value: Value) -> Sequence[Node]:
+    def expressions_of(self, value: Value) -> Sequence[Node]:
         """Return the expressions that may evaluate to a value. This is the reverse of `values`."""
         return self._places_by_value.get(value, ())
 
@@ -130,7 +130,7 @@ class Facts:
         return uses
 
     def has_overflowed(self, value: Value) -> bool:
-        """Whether a value was lost among too many others, so that its `places` may be too few."""
+        """Whether a value was lost among too many others, so that some of its uses are unknown."""
         return value in self._tables.overflowed
 
     # Containers and objects. A *holder* is any value that others are stored in.
@@ -138,7 +138,7 @@ class Facts:
     def keys(self, holder: Value) -> Sequence[Hashable]:
         """Return a dict's keys, a tuple's positions or an object's fields.
 
-        `ITEMS` is among them if anything is stored under a key that is not known, as in a list.
+        `ANY_KEY` is among them if anything is stored under a key that is not known, as in a list.
         """
         return self._tables.keys[holder]
 
@@ -146,29 +146,29 @@ class Facts:
         """Return what the project puts under exactly this key, or in this field."""
         return self._tables.items[holder, key]
 
-    def lookup(self, holder: Value, key: Hashable = ITEMS) -> list[Value]:
+    def lookup(self, holder: Value, key: Hashable = ANY_KEY) -> list[Value]:
         """Return what `holder[key]` may give, or with no key, what any key may.
 
         Unlike `stored`, this includes what was put under keys that are not known, and for a holder
         from outside the project, an unknown for what it may have held already.
         """
-        keys = self.keys(holder) if key is ITEMS else (key, ITEMS)
+        keys = self.keys(holder) if key is ANY_KEY else (key, ANY_KEY)
         values: list[Value] = []
         for stored_key in keys:
             values += self.stored(holder, stored_key)
         if isinstance(holder, Unknown) and holder != SESSION:
             step = key if isinstance(key, str) else "[]"
-            values.append(holder.then(step))
+            values.append(holder.with_step(step))
         return values
 
-    def merged(self, holders: Iterable[Value]) -> list[Value]:
+    def with_merged_sources(self, holders: Iterable[Value]) -> list[Value]:
         """Return holders and all that was merged into them, as by `{**other}` or `list(other)`."""
-        return closure(holders, lambda holder: self._tables.merged_from[holder])
+        return reachable_from(holders, lambda holder: self._tables.merged_from[holder])
 
     def entries(self, holders: Iterable[Value], key: str | None = None) -> list[Entry]:
-        """Return the places that write a key, or any key, into these dicts or those `merged` in."""
+        """Return the places that write a key, or any key, into these dicts or those merged in."""
         entries: list[Entry] = []
-        for holder in self.merged(holders):
+        for holder in self.with_merged_sources(holders):
             for entry in self._tables.entries[holder]:
                 if key is None or entry.key == key:
                     entries.append(entry)
@@ -180,11 +180,11 @@ class Facts:
 
     def contents(self, values: Iterable[Value]) -> list[Value]:
         """Return values and all that is inside them, at any depth."""
-        return closure(values, self._direct_contents)
+        return reachable_from(values, self._direct_contents)
 
     def holders(self, values: Iterable[Value]) -> list[Value]:
         """Return values and all that they are inside of, at any depth."""
-        return closure(values, lambda value: self._holders_by_value.get(value, ()))
+        return reachable_from(values, lambda value: self._holders_by_value.get(value, ()))
 
     def _direct_contents(self, value: Value) -> Values:
         """Return a text's source, or what is stored in a holder and what was merged into it."""
@@ -211,7 +211,7 @@ class Facts:
 
     def lineage(self, cls: cst.ClassDef) -> list[cst.ClassDef]:
         """Return a class and those of its ancestors that are in the project, nearest first."""
-        return closure([cls], self._bases_in_project)
+        return reachable_from([cls], self._bases_in_project)
 
     def _bases_in_project(self, cls: cst.ClassDef) -> list[cst.ClassDef]:
         return [base.node for base in self.bases(cls) if isinstance(base, Class)]
@@ -222,7 +222,7 @@ class Facts:
         That is so with an outside base such as `BaseModel`, or a `__getattr__` or `__setattr__`.
         """
         for ancestor in self.lineage(cls):
-            defined = self.code.opened_by(ancestor).bindings
+            defined = self.code.scope_inside(ancestor).bindings
             if "__getattr__" in defined or "__setattr__" in defined:
                 return True
             for base in self.bases(ancestor):
@@ -254,7 +254,10 @@ class Facts:
         That is so if it has escaped, as under `@app.route("/")`, if a file that is not loaded may
         use it, or if nothing in sight calls it.
         """
-        if function in self._escaped_functions or function in self._tables.handed_out:
+        if (
+            function in self._escaped_functions
+            or function in self._tables.called_from_unloaded_files
+        ):
             return True
         return not self._is_called(function)
 
@@ -285,7 +288,7 @@ class Facts:
 
     def _is_called(self, function: Node) -> bool:
         """Whether a function has a caller outside its own body."""
-        return any(not self.code.holds(function, call) for call in self.callers(function))
+        return any(not self.code.contains(function, call) for call in self.callers(function))
 
     # Indexes, made once tracing has settled
 
@@ -356,7 +359,7 @@ class Facts:
     def _values_returned_outside(self) -> Iterator[Value]:
         """Yield what functions return if nothing in sight calls them, or an unloaded file may."""
         for function, value in self._tables.returns.rows():
-            if function in self._tables.handed_out or not self._is_called(function):
+            if function in self._tables.called_from_unloaded_files or not self._is_called(function):
                 yield value
 
 

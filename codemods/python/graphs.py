@@ -6,7 +6,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-def groups(links: Iterable[Iterable[T]]) -> Callable[[T], T]:
+def find_group_leaders(links: Iterable[Iterable[T]]) -> Callable[[T], T]:
     """Return a function that gives the leader of an item's group. This is union-find.
 
     Each link lists items that belong together. After `leader = groups(["ab", "bc"])`, `leader("a")`
@@ -29,7 +29,7 @@ def groups(links: Iterable[Iterable[T]]) -> Callable[[T], T]:
     return find_leader
 
 
-def closure(start: Iterable[T], step: Callable[[T], Iterable[T]]) -> list[T]:
+def reachable_from(start: Iterable[T], step: Callable[[T], Iterable[T]]) -> list[T]:
     """Return the start and all that repeated steps reach from it, breadth first, each once."""
     reached = list(dict.fromkeys(start))
     seen = set(reached)

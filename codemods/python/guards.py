@@ -6,8 +6,8 @@
         print(reply.text)
 
 Where `print` runs, `conditions` gives `verbose` as true, `quiet` as false and `reply` as true. A
-condition speaks of the moment of its test. `same_value` says whether the expression still has that
-value later, and `is_known_present` puts the two together.
+condition speaks of the moment of its test. `has_same_value` says whether the expression still has
+that value later, and `is_known_present` puts the two together.
 """
 
 from bisect import bisect_left
@@ -19,7 +19,7 @@ import libcst as cst
 from .code import Code
 from .effects import can_repeat
 from .facts import Facts
-from .syntax import Node, access, always_leaves, callee_name, compared_with_none, is_negative
+from .syntax import Node, always_leaves, as_access, callee_name, compared_with_none, is_negative
 from .values import Const, Part
 
 _LOOK_BACK = 30  # statements; a guard further away than this is treated as absent
@@ -38,15 +38,17 @@ def conditions(code: Code, node: Node) -> Iterator[Condition]:
     for parent in code.ancestors(node):
         match parent:
             case cst.If() | cst.IfExp() if child is not parent.test:
-                yield from implied(parent.test, truth=child is parent.body)
+                yield from implied_conditions(parent.test, truth=child is parent.body)
             case cst.While() if child is parent.body:
-                yield from implied(parent.test, truth=True)
+                yield from implied_conditions(parent.test, truth=True)
             case cst.BooleanOperation() if child is parent.right:
                 # The right of `and` runs if the left is true, and the right of `or` if it is false.
-                yield from implied(parent.left, truth=isinstance(parent.operator, cst.And))
+                yield from implied_conditions(
+                    parent.left, truth=isinstance(parent.operator, cst.And)
+                )
             case cst.ListComp() | cst.SetComp() | cst.GeneratorExp() if child is parent.elt:
                 for clause in parent.for_in.ifs:
-                    yield from implied(clause.test, truth=True)
+                    yield from implied_conditions(clause.test, truth=True)
             case cst.IndentedBlock() | cst.Module():
                 yield from _conditions_from_early_exits(code, parent, child)
             case cst.FunctionDef() | cst.Lambda():
@@ -62,10 +64,10 @@ def _conditions_from_early_exits(
     start = max(position - _LOOK_BACK, 0)
     for earlier in block.body[start:position]:
         if isinstance(earlier, cst.If) and always_leaves(earlier.body):
-            yield from implied(earlier.test, truth=False)
+            yield from implied_conditions(earlier.test, truth=False)
 
 
-def implied(test: Node, truth: bool) -> Iterator[Condition]:
+def implied_conditions(test: Node, truth: bool) -> Iterator[Condition]:
     """Split a test into what follows from its outcome.
 
     If `a and not b` is true, `a` is true and `b` is false. If it is false, nothing follows for
@@ -73,13 +75,13 @@ def implied(test: Node, truth: bool) -> Iterator[Condition]:
     """
     match test:
         case cst.UnaryOperation(operator=cst.Not()):
-            yield from implied(test.expression, not truth)
+            yield from implied_conditions(test.expression, not truth)
         case cst.BooleanOperation(operator=cst.And()) if truth:
-            yield from implied(test.left, truth=True)
-            yield from implied(test.right, truth=True)
+            yield from implied_conditions(test.left, truth=True)
+            yield from implied_conditions(test.right, truth=True)
         case cst.BooleanOperation(operator=cst.Or()) if not truth:
-            yield from implied(test.left, truth=False)
-            yield from implied(test.right, truth=False)
+            yield from implied_conditions(test.left, truth=False)
+            yield from implied_conditions(test.right, truth=False)
         case cst.Comparison():
             yield _implied_by_comparison(test, truth)
         case _:
@@ -101,7 +103,7 @@ def _implied_by_comparison(test: cst.Comparison, truth: bool) -> Condition:
 def is_known_present(facts: Facts, node: Node) -> bool:
     """Whether a test on the way has shown that an expression is not None."""
     for condition in conditions(facts.code, node):
-        if condition.truth and same_value(facts, condition.expression, node):
+        if condition.truth and has_same_value(facts, condition.expression, node):
             return True
     return False
 
@@ -121,7 +123,7 @@ def is_only_tested(code: Code, node: Node) -> bool:
     return compared_with_none(parent) is node
 
 
-def same_value(facts: Facts, earlier: Node, later: Node) -> bool:
+def has_same_value(facts: Facts, earlier: Node, later: Node) -> bool:
     """Whether an expression surely has the value that it had at an earlier place.
 
     After `if self.last.error:`, a call of `self.retry()` may replace `self.last`. So
@@ -132,7 +134,7 @@ def same_value(facts: Facts, earlier: Node, later: Node) -> bool:
         return False
     names = _names_in(code, later)
     for name, earlier_name in zip(names, _names_in(code, earlier), strict=True):
-        if set(code.reaching(name)) != set(code.reaching(earlier_name)):
+        if set(code.reaching_bindings(name)) != set(code.reaching_bindings(earlier_name)):
             return False
 
     reads = _find_changeable_reads(facts, later)
@@ -146,13 +148,13 @@ def same_value(facts: Facts, earlier: Node, later: Node) -> bool:
 
 
 def _names_in(code: Code, expression: Node) -> list[cst.Name]:
-    return [node for node in code.inside(expression) if isinstance(node, cst.Name)]
+    return [node for node in code.subtree(expression) if isinstance(node, cst.Name)]
 
 
 def _find_changeable_reads(facts: Facts, expression: Node) -> list[Node]:
     """Return the attributes and items that an expression reads from anything but a reply."""
     reads: list[Node] = []
-    for node in facts.code.inside(expression):
+    for node in facts.code.subtree(expression):
         if isinstance(node, (cst.Attribute, cst.Subscript)) and not _is_reply(facts, node.value):
             reads.append(node)
     return reads
@@ -182,9 +184,9 @@ def _may_overwrite(target: Node, names: list[cst.Name], reads: list[Node]) -> bo
     if isinstance(target, cst.Name):
         return any(name.value == target.value for name in names)
     # Any two objects may be one, so only the key tells them apart. `d.get` may read any key.
-    written = access(target)
+    written = as_access(target)
     for node in reads:
-        read = access(node)
+        read = as_access(node)
         if written is None or read is None or read.key in (written.key, "get"):
             return True
     return False
@@ -194,12 +196,12 @@ def _nodes_run_between(code: Code, earlier: Node, later: Node) -> Iterator[Node]
     """Yield the nodes that may run after one place and before another."""
     # In a loop that begins between the two, even what follows `later` runs before its next round.
     for ancestor in code.ancestors(later):
-        if isinstance(ancestor, (cst.For, cst.While)) and not code.holds(ancestor, earlier):
-            yield from code.inside(ancestor)
+        if isinstance(ancestor, (cst.For, cst.While)) and not code.contains(ancestor, earlier):
+            yield from code.subtree(ancestor)
 
     nodes = code.module(later).nodes
     later_statement = code.small_statement(later)
-    last_of_earlier = code.inside(earlier)[-1]
+    last_of_earlier = code.subtree(earlier)[-1]
     position = code.order(last_of_earlier) + 1
     end = code.order(later)
     while position < end:
@@ -207,9 +209,9 @@ def _nodes_run_between(code: Code, earlier: Node, later: Node) -> Iterator[Node]
         # In `x = f(x)`, the target is written first but assigned last.
         is_own_target = isinstance(node, cst.AssignTarget) and code.parent(node) is later_statement
         if is_own_target or _is_another_branch(code, node, later):
-            position += len(code.inside(node))  # skip it and all below it
+            position += len(code.subtree(node))  # skip it and all below it
             continue
-        if not code.holds(node, later):  # in `f(x)`, the call runs after `x`
+        if not code.contains(node, later):  # in `f(x)`, the call runs after `x`
             yield node
         position += 1
 
@@ -218,7 +220,7 @@ def _is_another_branch(code: Code, node: Node, later: Node) -> bool:
     """Whether a node is the body of an `if` that cannot run on the way to a later place."""
     parent = code.parent(node)
     is_body_of_if = isinstance(parent, cst.If) and node is parent.body
-    if not is_body_of_if or code.holds(node, later):
+    if not is_body_of_if or code.contains(node, later):
         return False
-    is_later_in_else = code.holds(parent, later)
+    is_later_in_else = code.contains(parent, later)
     return is_later_in_else or always_leaves(node)

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import libcst as cst
 
-from .syntax import dotted
+from .syntax import dotted_names
 from .values import Package, Unknown
 
 
@@ -59,7 +59,7 @@ class Imports:
 
     def resolve_from(self, statement: cst.ImportFrom, importer: Path) -> Package | Unknown:
         """Return the module that `from module import ...` takes its names from."""
-        names = dotted(statement.module)
+        names = dotted_names(statement.module)
         dots = len(statement.relative)
         if 0 < dots <= len(importer.parents):
             return Package(importer.parents[dots - 1].joinpath(*names))

@@ -15,11 +15,11 @@ import libcst as cst
 
 from .facts import Facts
 from .imports import Imports
-from .syntax import Node, decorators, parameters
+from .syntax import Node, decorator_names, parameters
 from .tables import Tables
 from .values import (
     ANY,
-    ITEMS,
+    ANY_KEY,
     SESSION,
     Class,
     Const,
@@ -55,7 +55,7 @@ class Members:
             case Unknown() if owner == SESSION:  # its attributes and its keys are the same thing
                 return self.facts.lookup(owner, name)
             case Unknown():
-                return [*self.facts.stored(owner, name), owner.then(name)]
+                return [*self.facts.stored(owner, name), owner.with_step(name)]
             case Package():
                 return self._get_module_attribute(owner, name, visited=())
             case Instance() | Class():
@@ -64,7 +64,7 @@ class Members:
                 return [owner]
             case Const() | Container() | Text():  # standard_methods.py knows their methods
                 return []
-        return [ANY.then(name)]
+        return [ANY.with_step(name)]
 
     def set_attribute(self, owner: Value, name: str, values: Values) -> None:
         """Record `owner.name = value`."""
@@ -77,13 +77,13 @@ class Members:
                 self.tables.globals.add((file, name), values)
         elif isinstance(owner, Unknown):
             # Any unknown object may be behind ANY, so what is put there must not come back out.
-            key = ITEMS if owner.root == "?" else name
+            key = ANY_KEY if owner.root == "?" else name
             self.tables.store(owner, key, values)
 
     # Items
 
     def get_item(self, owner: Value, key: Hashable) -> list[Value]:
-        """Return the values of `owner[key]`. The key `ITEMS` asks for any item."""
+        """Return the values of `owner[key]`. The key `ANY_KEY` asks for any item."""
         match owner:
             case Part() if isinstance(key, str):
                 return [self.tables.library.member(owner, key)]
@@ -92,7 +92,7 @@ class Members:
             case Container(kind="tuple") if isinstance(key, int) and key >= 0:
                 return self.facts.lookup(owner, key)
             case Container(kind="list" | "tuple"):
-                return self.facts.lookup(owner, ITEMS)
+                return self.facts.lookup(owner, ANY_KEY)
             case Container() | Unknown():
                 return self.facts.lookup(owner, key)
             case Text():
@@ -117,7 +117,7 @@ class Members:
             if is_dict(owner):
                 items.append(Text())  # a key
             else:
-                items += self.get_item(owner, ITEMS)
+                items += self.get_item(owner, ANY_KEY)
         return items
 
     def merge(self, container: Value, sources: Values) -> list[Value]:
@@ -130,7 +130,7 @@ class Members:
         objects = [source for source in sources if isinstance(source, (Part, Instance))]
         if not is_dict(container):
             if objects:
-                self.tables.store(container, ITEMS, self.iterate(objects))
+                self.tables.store(container, ANY_KEY, self.iterate(objects))
             return []
 
         converted_parts = []
@@ -172,7 +172,7 @@ class Members:
             values.append(submodule)
         bindings = self.facts.code.modules[file].top.bindings.get(name, ())
         for binding in bindings:
-            values += self.facts.variable(binding.node)
+            values += self.facts.values_bound_at(binding.node)
         values += self.tables.globals[file, name]
 
         if not submodule and not bindings and package not in visited:
@@ -192,7 +192,7 @@ class Members:
             if isinstance(module, Package):
                 values += self._get_module_attribute(module, name, visited)
             else:
-                values.append(module.then(name))
+                values.append(module.with_step(name))
         return values
 
     # Classes
@@ -225,24 +225,24 @@ class Members:
             for base in self.facts.bases(cls):
                 # A root that is a string means an outside package, which is never loaded.
                 if isinstance(base, Unknown) and not isinstance(base.root, str):
-                    values.append(base.then(name))
+                    values.append(base.with_step(name))
         return values
 
     def _call_setters(self, cls: cst.ClassDef, name: str, values: Values) -> None:
         """Pass assigned values to the method under `@name.setter`, if the class has one."""
         members = self.find_in_class_bodies(self.facts.lineage(cls), name)
         for member in members or ():
-            if isinstance(member, Func) and "setter" in decorators(member.node):
+            if isinstance(member, Func) and "setter" in decorator_names(member.node):
                 self.tables.variables.add(parameters(member.node)[-1].name, values)
 
     def find_in_class_bodies(self, classes: list[cst.ClassDef], name: str) -> list[Value] | None:
         """Return a name's values in the first class whose body defines it, or None if none does."""
         for cls in classes:
-            bindings = self.facts.code.opened_by(cls).bindings.get(name)
+            bindings = self.facts.code.scope_inside(cls).bindings.get(name)
             if bindings:
                 values: list[Value] = []
                 for binding in bindings:
-                    values += self.facts.variable(binding.node)
+                    values += self.facts.values_bound_at(binding.node)
                 return values
         return None
 
@@ -250,7 +250,7 @@ class Members:
         """Return the names that a class's body declares as `name: type`, as a dataclass does."""
         code = self.facts.code
         names = []
-        for name, bindings in code.opened_by(cls).bindings.items():
+        for name, bindings in code.scope_inside(cls).bindings.items():
             if type(code.parent(bindings[0].node)) is cst.AnnAssign:
                 names.append(name)
         return names
@@ -270,7 +270,7 @@ class Members:
 
     def _bind_method(self, function: Func, owner: Instance | Class, node: Node) -> Values:
         """Return the values of `owner.function`, which depend on the function's decorators."""
-        names = decorators(function.node)
+        names = decorator_names(function.node)
         if "staticmethod" in names:
             return [function]
         if isinstance(owner, Class) and "classmethod" not in names:  # `Bot.ask(bot)`

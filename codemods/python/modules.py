@@ -17,7 +17,7 @@ from ..sources.errors import Unreadable
 from ..sources.parsing import Parsed
 from .positions import Positions
 from .scopes import BINDERS, FROM_THE_START, Binding, Scope, find_stores
-from .syntax import BLOCKS, COMPREHENSIONS, STATEMENTS, Node, children, dotted
+from .syntax import BLOCKS, COMPREHENSIONS, STATEMENTS, Node, children, dotted_names
 
 _MAX_DEPTH = 3100  # libcst parses 3,000 adjacent strings, each a level below the last
 _OPEN_A_SCOPE = frozenset({cst.FunctionDef, cst.Lambda, cst.ClassDef, *COMPREHENSIONS})
@@ -129,8 +129,10 @@ class Module:
             case cst.CompFor() | cst.Param():
                 order = FROM_THE_START
                 region = scope.node
-            case cst.AnnAssign(value=None) | cst.Del() | cst.MatchAs() | cst.MatchStar():
-                region = None  # these give no value, or only if a pattern matches
+            case cst.AnnAssign(value=None) | cst.Del():
+                region = None  # these give no value
+            case cst.MatchAs() | cst.MatchStar() | cst.MatchMapping():
+                region = None  # these give one only if a pattern matches
 
         for target in find_stores(binder):
             self.stores.add(target)
@@ -154,5 +156,5 @@ class Module:
 def _imported_name(alias: cst.ImportAlias) -> str:
     """Return the variable that an import binds: `a` for `import a.b`, `c` for `import a.b as c`."""
     if alias.asname:
-        return dotted(alias.asname.name)[0]
-    return dotted(alias.name)[0]
+        return dotted_names(alias.asname.name)[0]
+    return dotted_names(alias.name)[0]

@@ -14,10 +14,10 @@ from collections.abc import Sequence
 import libcst as cst
 
 from .members import Members
-from .values import ITEMS, Container, Func, Given, Value
+from .values import ANY_KEY, Argument, Container, Func, Value
 
 
-def fill_parameters(members: Members, function: Func, args: Sequence[Given]) -> None:
+def fill_parameters(members: Members, function: Func, args: Sequence[Argument]) -> None:
     """Add the values of a call's arguments to the parameters of the function that it runs."""
     tables = members.tables
     params = function.node.params
@@ -52,7 +52,7 @@ def fill_parameters(members: Members, function: Func, args: Sequence[Given]) -> 
 
     if isinstance(params.star_arg, cst.Param):
         star_args = Container(params.star_arg, "list")
-        tables.store(star_args, ITEMS, extra_positional)
+        tables.store(star_args, ANY_KEY, extra_positional)
         tables.variables.add(params.star_arg.name, [star_args])
     if params.star_kwarg:
         star_kwargs = Container(params.star_kwarg, "keywords")

@@ -43,7 +43,7 @@ class Positions:
 
     def drifts_at(self, offset: int) -> bool:
         """Whether libcst writes the line at this offset differently, which spoils its columns."""
-        row = bisect_right(self._parsed.document.starts, offset) - 1
+        row = bisect_right(self._parsed.document.row_starts, offset) - 1
         while row >= len(self._written_lines) and self._unwritten:
             self._write_next_statement()
         if row >= len(self._written_lines):
@@ -63,7 +63,7 @@ class Positions:
     def _measure_statement(self, statement: Node) -> dict[Node, Span]:
         """Have libcst measure a statement as a module by itself, and shift that to its place."""
         assert isinstance(statement, (cst.SimpleStatementLine, cst.BaseCompoundStatement))
-        line_starts = self._parsed.document.starts
+        line_starts = self._parsed.document.row_starts
         lines_before = self._lines_before[statement]
 
         def offset_of(position: CodePosition) -> int:

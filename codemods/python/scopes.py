@@ -78,7 +78,7 @@ class Scope:
 BINDERS = frozenset({
     cst.Assign, cst.AnnAssign, cst.AugAssign, cst.Del, cst.NamedExpr, cst.For, cst.CompFor,
     cst.Param, cst.FunctionDef, cst.ClassDef, cst.WithItem, cst.ExceptHandler, cst.MatchAs,
-    cst.ExceptStarHandler, cst.MatchStar, cst.ImportAlias,
+    cst.ExceptStarHandler, cst.MatchStar, cst.MatchMapping, cst.ImportAlias,
 })  # fmt: skip
 """The kinds of node that can assign to something, or delete it."""
 
@@ -92,6 +92,8 @@ def find_stores(binder: Node) -> Iterator[Node]:
         case cst.Param() | cst.FunctionDef() | cst.ClassDef() | cst.MatchAs() | cst.MatchStar():
             if binder.name:  # `case _:` has none
                 yield binder.name
+        case cst.MatchMapping() if binder.rest:  # `case {**rest}:`
+            yield binder.rest
         case cst.ImportAlias():
             yield binder
         case cst.For() | cst.CompFor() | cst.AnnAssign() | cst.AugAssign() | cst.NamedExpr():

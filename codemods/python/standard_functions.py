@@ -14,15 +14,15 @@ from typing import NamedTuple
 import libcst as cst
 
 from .members import Members
-from .syntax import access
+from .syntax import as_access
 from .values import (
     ANY,
-    ITEMS,
+    ANY_KEY,
+    Argument,
     Class,
     Container,
     Effect,
     Func,
-    Given,
     Instance,
     Part,
     Target,
@@ -64,7 +64,7 @@ class StandardFunctions:
         self.facts = members.facts
         self.tables = members.tables
 
-    def apply(self, callee: Unknown, call: cst.Call, args: Sequence[Given]) -> Outcome | None:
+    def apply(self, callee: Unknown, call: cst.Call, args: Sequence[Argument]) -> Outcome | None:
         """Run a call by the model of its callee. Return None if no model applies."""
         if not isinstance(callee.path[-1], str):  # `make()(...)`
             return None
@@ -100,7 +100,7 @@ class StandardFunctions:
             case "typing.cast", [_, values]:
                 return Outcome("keeps", values)
             case "json.load" | "json.loads", [texts]:
-                return Outcome("keeps", self._parse_json(texts, fallback=callee.then(call)))
+                return Outcome("keeps", self._parse_json(texts, fallback=callee.with_step(call)))
             case "copy.copy" | "copy.deepcopy", [originals]:
                 return Outcome("copies", copy_values(self.members, originals, call))
             case "builtins.list" | "builtins.tuple" | "collections.deque", []:
@@ -129,13 +129,13 @@ class StandardFunctions:
                 return Outcome("copies", [self._collect_locals(call)])
             case "collections.defaultdict", [factories]:
                 new_dict = Container(call, "dict")
-                self.tables.store(new_dict, ITEMS, self._call_factories(factories, call))
+                self.tables.store(new_dict, ANY_KEY, self._call_factories(factories, call))
                 return Outcome("keeps", [new_dict])
         return None
 
     # Containers
 
-    def _make_dict(self, call: cst.Call, sources: Values, args: Sequence[Given]) -> Values:
+    def _make_dict(self, call: cst.Call, sources: Values, args: Sequence[Argument]) -> Values:
         """Return the values of `dict(source, key=value, **options)`."""
         new_dict = Container(call, "dict")
         self.tables.store_keywords(new_dict, args)
@@ -147,14 +147,14 @@ class StandardFunctions:
         self.members.merge(new_list, iterables)
         return new_list
 
-    def _gather(self, call: cst.Call, args: Sequence[Given]) -> Container:
+    def _gather(self, call: cst.Call, args: Sequence[Argument]) -> Container:
         """Return the list of results that `asyncio.gather(task, *tasks)` gives."""
         results = Container(call, "list")
         for arg in args:
             if arg.star:
-                self.tables.store(results, ITEMS, self.members.iterate(arg.values))
+                self.tables.store(results, ANY_KEY, self.members.iterate(arg.values))
             else:
-                self.tables.store(results, ITEMS, arg.values)
+                self.tables.store(results, ANY_KEY, arg.values)
         return results
 
     def _zip(self, call: cst.Call, columns: Sequence[Values]) -> Container:
@@ -163,7 +163,7 @@ class StandardFunctions:
         for position, column in enumerate(columns):
             self.tables.store(row, position, self.members.iterate(column))
         rows = Container(call, "list")
-        self.tables.store(rows, ITEMS, [row])
+        self.tables.store(rows, ANY_KEY, [row])
         return rows
 
     def _collect_locals(self, call: cst.Call) -> Container:
@@ -172,7 +172,7 @@ class StandardFunctions:
         for name, bindings in self.facts.code.scope(call).bindings.items():
             values: list[Value] = []
             for binding in bindings:
-                values += self.facts.variable(binding.node)
+                values += self.facts.values_bound_at(binding.node)
             self.tables.store(new_dict, name, values)
         return new_dict
 
@@ -209,7 +209,7 @@ class StandardFunctions:
 
     def _getattr(self, call: cst.Call, owners: Values, defaults: Values) -> Outcome | None:
         """Run `getattr(owner, "name", default)`. Return None if the name is not a literal."""
-        read = access(call)
+        read = as_access(call)
         if read is None:
             return None
         values: list[Value] = []
@@ -218,7 +218,7 @@ class StandardFunctions:
         return Outcome("keeps", [*values, *defaults])
 
     def _find_field_default(
-        self, call: cst.Call, args: Sequence[Given], *, is_field: bool
+        self, call: cst.Call, args: Sequence[Argument], *, is_field: bool
     ) -> Outcome | None:
         """Let a call that declares a field stand for the field's default.
 

@@ -18,13 +18,13 @@ from .standard_functions import Outcome, copy_values
 from .syntax import DUMPS_TO_DICT
 from .values import (
     ANY,
-    ITEMS,
+    ANY_KEY,
     NONE,
     SESSION,
+    Argument,
     Const,
     Container,
     Entry,
-    Given,
     Instance,
     Part,
     Text,
@@ -49,7 +49,7 @@ class StandardMethods:
         self.tables = members.tables
 
     def apply(
-        self, receiver: Value, name: str, call: cst.Call, args: Sequence[Given]
+        self, receiver: Value, name: str, call: cst.Call, args: Sequence[Argument]
     ) -> Outcome | None:
         """Run `receiver.name(...)` by its model. Return None if there is none for the receiver."""
         if is_text(receiver):
@@ -70,7 +70,7 @@ class StandardMethods:
             return self._call_dict_method(receiver, name, call, args)
         return None
 
-    def _call_string_method(self, receiver: Value, name: str, args: Sequence[Given]) -> Values:
+    def _call_string_method(self, receiver: Value, name: str, args: Sequence[Argument]) -> Values:
         """Return a text made from the receiver and the arguments, or ANY for `isdigit` and such."""
         if name.startswith(_NOT_TEXT_PREFIXES):
             return [ANY]
@@ -100,12 +100,12 @@ class StandardMethods:
         return Outcome("copies", [new_dict])
 
     def _call_list_method(
-        self, receiver: Value, name: str, call: cst.Call, args: Sequence[Given]
+        self, receiver: Value, name: str, call: cst.Call, args: Sequence[Argument]
     ) -> Outcome:
         """Run a method of a list, a set or a deque."""
         match name, _values_if_all_positional(args):
             case ("append" | "appendleft" | "add", [items]) | ("insert", [_, items]):
-                self.tables.store(receiver, ITEMS, items)
+                self.tables.store(receiver, ANY_KEY, items)
                 return Outcome("keeps", [NONE])
             case "extend", [iterables]:
                 self.members.merge(receiver, iterables)
@@ -139,7 +139,7 @@ class StandardMethods:
         return [*values, *defaults]
 
     def _call_dict_method(
-        self, receiver: Value, name: str, call: cst.Call, args: Sequence[Given]
+        self, receiver: Value, name: str, call: cst.Call, args: Sequence[Argument]
     ) -> Outcome:
         match name:
             case "update":
@@ -152,7 +152,7 @@ class StandardMethods:
                 return Outcome("iterates", [self._make_view(receiver, name, call)])
         return Outcome("unknown", [ANY])
 
-    def _update_dict(self, receiver: Value, args: Sequence[Given]) -> Outcome:
+    def _update_dict(self, receiver: Value, args: Sequence[Argument]) -> Outcome:
         """Run `receiver.update(source, key=value, **options)`."""
         self.tables.store_keywords(receiver, args)
         sources: list[Value] = []
@@ -171,13 +171,13 @@ class StandardMethods:
         self.tables.store(pair, 1, self.facts.lookup(receiver))
         view = Container(call, "list")
         if name == "items":
-            self.tables.store(view, ITEMS, [pair])
+            self.tables.store(view, ANY_KEY, [pair])
         else:
-            self.tables.store(view, ITEMS, self.facts.lookup(receiver))
+            self.tables.store(view, ANY_KEY, self.facts.lookup(receiver))
         return view
 
 
-def _values_if_all_positional(args: Sequence[Given]) -> list[Values]:
+def _values_if_all_positional(args: Sequence[Argument]) -> list[Values]:
     """Return the values of each argument, or an empty list if any has a keyword or a star."""
     if all(arg.is_positional for arg in args):
         return [arg.values for arg in args]

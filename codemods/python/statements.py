@@ -14,8 +14,8 @@ import libcst as cst
 
 from .code import Code
 from .expressions import Expressions
-from .graphs import closure
-from .syntax import Function, Node, always_leaves, decorators, dotted, parameters
+from .graphs import reachable_from
+from .syntax import Function, Node, always_leaves, decorator_names, dotted_names, parameters
 from .values import (
     ANY,
     CAUGHT,
@@ -38,7 +38,7 @@ DECLARATIONS = frozenset({cst.Import, cst.ImportFrom, cst.FunctionDef, cst.Class
 RUNNABLE = DECLARATIONS | {
     cst.Assign, cst.AnnAssign, cst.AugAssign, cst.Expr, cst.Return, cst.Raise, cst.Assert, cst.Del,
     cst.If, cst.While, cst.For, cst.WithItem, cst.ExceptHandler, cst.ExceptStarHandler, cst.Param,
-    cst.Match, cst.MatchCase, cst.MatchAs, cst.MatchStar,
+    cst.Match, cst.MatchCase, cst.MatchAs, cst.MatchStar, cst.MatchMapping,
 }  # fmt: skip
 """All the types of node that `Statements.run` takes."""
 
@@ -81,6 +81,9 @@ class Statements:
             case cst.MatchAs() | cst.MatchStar():
                 if node.name:
                     assign(node.name, [ANY], node)
+            case cst.MatchMapping():
+                if node.rest:
+                    assign(node.rest, [ANY], node)
             case cst.Import():
                 self._run_import(node)
             case cst.ImportFrom():
@@ -128,7 +131,7 @@ class Statements:
     def _run_import(self, node: cst.Import) -> None:
         importer = self.code.path(node)
         for alias in node.names:
-            names = dotted(alias.name)
+            names = dotted_names(alias.name)
             if not alias.asname:
                 names = names[:1]  # `import app.helpers` binds `app`
             module = self.members.imports.resolve_absolute(names, importer)
@@ -141,7 +144,7 @@ class Statements:
             self.tables.star_imports.add(importer, [module])
             return
         for alias in node.names:
-            name = dotted(alias.name)[0]
+            name = dotted_names(alias.name)[0]
             self.tables.variables.add(alias, self.members.get_attribute(module, name, alias))
 
     def _define_function(self, node: cst.FunctionDef) -> None:
@@ -155,16 +158,16 @@ class Statements:
         if takes_self(self.code, node):
             self._bind_self(node)
 
-        if not always_leaves(node.body) and "abstractmethod" not in decorators(node):
+        if not always_leaves(node.body) and "abstractmethod" not in decorator_names(node):
             self.tables.returns.add(node, [NONE])
 
     def _bind_self(self, method: cst.FunctionDef) -> None:
         """Let `self` or `cls` stand for the method's own class and for each of its subclasses."""
         own_class = self.code.enclosing_class(method)
         assert own_class is not None
-        classes = closure([own_class], lambda cls: self.tables.subclasses[cls])
+        classes = reachable_from([own_class], lambda cls: self.tables.subclasses[cls])
         receivers: Values
-        if "classmethod" in decorators(method):
+        if "classmethod" in decorator_names(method):
             receivers = [Class(cls) for cls in classes]
         else:
             receivers = [Instance(cls) for cls in classes]

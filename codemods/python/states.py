@@ -56,7 +56,7 @@ UNSURE = Known()
 """Nothing is known."""
 UNBOUND = Known(False, Const(...))
 """A local variable that is not assigned yet, so that reading it raises."""
-NOTHING = Known(False, NONE)
+KNOWN_NONE = Known(False, NONE)
 """Python's `None`."""
 SOME_CONSTANT = frozenset[Const]()
 """The `Known.value` after paths with different constants have met. It is falsy."""
@@ -86,13 +86,13 @@ class State(Generic[PhaseT]):
             return UNSURE
         return self.variables.get(variable, UNSURE)
 
-    def set(self, variable: Variable | None, known: Known) -> State[PhaseT]:
+    def with_variable(self, variable: Variable | None, known: Known) -> State[PhaseT]:
         """Return this state with one variable changed. None, as for `get`, changes nothing."""
         if variable is None or self.get(variable) == known:
             return self
         return State(self.phase, {**self.variables, variable: known})
 
-    def at(self, phase: PhaseT) -> State[PhaseT]:
+    def with_phase(self, phase: PhaseT) -> State[PhaseT]:
         """Return a state with the same variables in another phase."""
         return State(phase, self.variables)
 
@@ -164,7 +164,7 @@ def _merge_known(first: Known, second: Known) -> Known:
         return Known(truth, tuple(map(_merge_known, first.value, second.value)))
 
     # A path on which it is None, or not assigned, does not spoil the other path's value.
-    values = {known.value for known in (first, second) if known not in (UNBOUND, NOTHING)}
+    values = {known.value for known in (first, second) if known not in (UNBOUND, KNOWN_NONE)}
     if all(map(is_constant, values)):
         return Known(truth, SOME_CONSTANT)
     if len(values) == 1:

@@ -2,14 +2,14 @@
 
     client.files.get("id", None)
 
-Here `callee_name` is "get", `dotted` of the callee is ["client", "files", "get"], and `access` is a
-read of the key "id" from `client.files`. Most of these take any node, and answer None or something
-empty if it is not of the kind that they are about.
+Here `callee_name` is "get", `dotted_names` of the callee is ["client", "files", "get"], and
+`as_access` is a read of the key "id" from `client.files`. Most of these take any node, and answer
+None or something empty if it is not of the kind that they are about.
 """
 
 import dataclasses
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Literal
 
 import libcst as cst
@@ -61,14 +61,22 @@ def descendants(node: Node) -> Iterator[Node]:
         pending += reversed(children(current))
 
 
-def string(node: Node | None) -> str | None:
+def string_value(node: Node | None) -> str | None:
     """Return the text between the quotes of a string literal. Bytes and f-strings give None."""
-    if type(node) is not cst.SimpleString or "b" in node.prefix:
+    if type(node) is not cst.SimpleString:
         return None
-    return node.raw_value  # escapes do not matter to any word that is looked for
+    return _between_quotes(node.value)
 
 
-def literal(node: Node | None) -> Any:
+@lru_cache(maxsize=4096)  # libcst is slow at this, and it is asked each time that a statement runs
+def _between_quotes(source: str) -> str | None:
+    literal = cst.SimpleString(source)
+    if "b" in literal.prefix:
+        return None
+    return literal.raw_value  # escapes do not matter to any word that is looked for
+
+
+def literal_value(node: Node | None) -> Any:
     """Return a literal string, integer, True, False or None, and `...` for anything else."""
     # Nodes are abstract classes, on which `isinstance` and `match` are slow. This meets every node.
     if type(node) is cst.Name:
@@ -79,7 +87,7 @@ def literal(node: Node | None) -> Any:
         if type(node.operator) is cst.Minus and type(node.expression) is cst.Integer:
             return -node.expression.evaluated_value
         return ...
-    text = string(node)
+    text = string_value(node)
     if text is None:
         return ...
     return text
@@ -93,7 +101,7 @@ def index_of(node: cst.Subscript) -> cst.BaseExpression | None:
     return None
 
 
-def keyword(call: cst.Call, name: str) -> cst.BaseExpression | None:
+def keyword_argument(call: cst.Call, name: str) -> cst.BaseExpression | None:
     """Return the argument that a call passes as `name=...`."""
     for arg in call.args:
         if arg.keyword and arg.keyword.value == name:
@@ -112,10 +120,10 @@ def callee_name(call: Node | None) -> str:
     return ""
 
 
-def dotted(node: Node | None) -> list[str]:
+def dotted_names(node: Node | None) -> list[str]:
     """Return ["a", "b", "c"] for `a.b.c`. For `f().b.c`, it is only ["b", "c"]."""
     if isinstance(node, cst.Attribute):
-        return [*dotted(node.value), node.attr.value]
+        return [*dotted_names(node.value), node.attr.value]
     if isinstance(node, cst.Name):
         return [node.value]
     return []
@@ -128,7 +136,7 @@ def parameters(function: Function) -> list[cst.Param]:
     return [*params.posonly_params, *params.params, *params.kwonly_params, *starred]
 
 
-def decorators(function: Function) -> set[str]:
+def decorator_names(function: Function) -> set[str]:
     """Return the last name of each of a function's decorators: "route" for `@app.route("/")`."""
     if isinstance(function, cst.Lambda):
         return set()
@@ -137,7 +145,7 @@ def decorators(function: Function) -> set[str]:
         expression = decorator.decorator
         if isinstance(expression, cst.Call):
             expression = expression.func
-        path = dotted(expression)
+        path = dotted_names(expression)
         if path:
             names.add(path[-1])
     return names
@@ -167,7 +175,7 @@ class Access:
     default: cst.BaseExpression | None = None
 
 
-def access(node: Node | None) -> Access | None:
+def as_access(node: Node | None) -> Access | None:
     """Return a node as an `Access`, if it asks for a key that is written out. `x[k]` does not."""
     match node:
         case cst.Attribute():
@@ -193,7 +201,7 @@ def _access_by_string(
     args_after_key: Sequence[cst.Arg] = (),
 ) -> Access | None:
     """Return an `Access` made of these pieces, or None if its key is not a string literal."""
-    key = string(key_node)
+    key = string_value(key_node)
     if key_node is None or key is None:
         return None
     if args_after_key:
@@ -223,7 +231,7 @@ def is_negative(node: Node) -> bool:
 def compared_with_none(node: Node) -> Node | None:
     """Return `x` for `x is None`, `x != None` and the like."""
     match node:
-        case cst.Comparison(comparisons=[right]) if literal(right.comparator) is None:
+        case cst.Comparison(comparisons=[right]) if literal_value(right.comparator) is None:
             return node.left
     return None
 
@@ -239,9 +247,9 @@ def without_nones(node: Node) -> Node | None:
                 inner_for_in=None,
             )
         ) if is_negative(test):
-            keeps_keys = dotted(node.key) == dotted(key.value)
-            keeps_values = dotted(node.value) == dotted(value.value)
-            tests_values = dotted(compared_with_none(test)) == dotted(value.value)
+            keeps_keys = dotted_names(node.key) == dotted_names(key.value)
+            keeps_values = dotted_names(node.value) == dotted_names(value.value)
+            tests_values = dotted_names(compared_with_none(test)) == dotted_names(value.value)
             if keeps_keys and keeps_values and tests_values:
                 return source
     return None
@@ -283,7 +291,7 @@ def always_leaves(block: Node | None) -> bool:
         case cst.Return() | cst.Raise() | cst.Continue() | cst.Break():
             return True
         case cst.Expr(value=cst.Call() as call):
-            return ".".join(dotted(call.func)) in ("exit", "quit", "sys.exit", "os._exit")
+            return ".".join(dotted_names(call.func)) in ("exit", "quit", "sys.exit", "os._exit")
         case cst.If():
             return always_leaves(block.body) and always_leaves(block.orelse)
         case cst.Try():

@@ -19,12 +19,12 @@ import libcst as cst
 from .syntax import Function, Node
 from .values import (
     ANY,
-    ITEMS,
+    ANY_KEY,
     NONE,
+    Argument,
     Const,
     Container,
     Entry,
-    Given,
     Library,
     Package,
     Target,
@@ -150,7 +150,7 @@ class Tables:
         """What each call, decorator or read of a property may run."""
         self.callbacks: set[Node] = set()
         """The functions that `map` and its kin call, with known values but at unknown times."""
-        self.handed_out: set[Node] = set()
+        self.called_from_unloaded_files: set[Node] = set()
         """The functions that files which are not loaded may call."""
         self.overflowed: set[Value] = set()
         """What became unknown somewhere, because too many others met there."""
@@ -160,7 +160,7 @@ class Tables:
         self.keys.add(holder, [key])
         self.items.add((holder, key), values)
 
-    def store_keywords(self, holder: Value, args: Iterable[Given]) -> None:
+    def store_keywords(self, holder: Value, args: Iterable[Argument]) -> None:
         """Store a call's `key=value` and `**options` arguments in a dict, and skip the others."""
         for arg, values in args:
             if arg is None:
@@ -181,10 +181,10 @@ class Tables:
         self.merged_from.add(holder, others)
         for source in others:
             for key in self.keys[source]:
-                new_key = key if isinstance(key, str) else ITEMS
+                new_key = key if isinstance(key, str) else ANY_KEY
                 self.store(holder, new_key, self.items[source, key])
             if isinstance(source, Unknown):
-                self.store(holder, ITEMS, [source.then("[]")])
+                self.store(holder, ANY_KEY, [source.with_step("[]")])
 
     def forget_unknowns(self, roots: set[Hashable]) -> None:
         """Drop the unknowns with these roots: they stood in for files or callers now traced."""

@@ -26,7 +26,7 @@ returns nothing new, so the agenda is empty: tracing has *settled*, and `Facts` 
 The answers say what may happen, and not when. Both sides of an `if` run. A function has one set of
 values for all its callers, so after `ask("Rome")` elsewhere, `city` is both strings. A container
 holds all that is ever put into it. Order counts in one way only: a name has the values of just
-those assignments that can reach it (`Code.reaching`).
+those assignments that can reach it (`Code.reaching_bindings`).
 
 Modules can be added at any time, and only the statements that they affect run again. Until a file
 is loaded, whatever is imported from it is an `Unknown` whose root is that file.
@@ -47,7 +47,7 @@ from .imports import Imports
 from .members import Members
 from .modules import Module
 from .statements import DECLARATIONS, RUNNABLE, Statements, takes_self
-from .syntax import Function, Node, descendants, dotted, parameters, string
+from .syntax import Function, Node, descendants, dotted_names, parameters, string_value
 from .tables import Tables
 from .values import CAUGHT, NONE, Class, Const, Instance, Library, Unknown, Value, Values
 
@@ -64,6 +64,7 @@ class Tracer:
         self.tables = Tables(library)
         self._code = code
         self._progress = progress
+        self._module_shown: Module | None = None
         self._expressions = Expressions(Members(Facts(code, self.tables), self.tables, imports))
         self._statements = Statements(self._expressions)
         self._budget = BASE_WORK
@@ -84,7 +85,9 @@ class Tracer:
             nodes += module.nodes
             self.tables.loaded.add(module.path, [True])
             self._budget += len(module.document.text)
-        self._functions += [n for n in nodes if isinstance(n, (cst.FunctionDef, cst.Lambda))]
+        for node in nodes:
+            if type(node) is cst.FunctionDef or type(node) is cst.Lambda:
+                self._functions.append(node)
         self.tables.forget_unknowns({module.path for module in modules})
 
         # Whatever the budget, every statement runs once, so that no call goes unseen.
@@ -133,7 +136,10 @@ class Tracer:
         agenda = self.tables.agenda
         agenda.pending.pop(statement, None)
         agenda.current = statement
-        self._progress(f"tracing {self._code.path(statement).name}")
+        module = self._code.module(statement)
+        if module is not self._module_shown:
+            self._module_shown = module
+            self._progress(f"tracing {module.path.name}")
         self._statements.run(statement)
         agenda.current = None
 
@@ -183,7 +189,7 @@ class Tracer:
 
     def _instances_named_by(self, annotation: Node, module: Module) -> Values:
         """Return an instance of each class of the project that `Bot` or `"Bot"` may mean."""
-        name = annotation.value if isinstance(annotation, cst.Name) else string(annotation)
+        name = annotation.value if isinstance(annotation, cst.Name) else string_value(annotation)
         if name is None:
             return []
         instances: list[Value] = []
@@ -244,6 +250,6 @@ def _allows_none(annotation: Node) -> bool:
     """Whether an annotation mentions `None` or `Optional`, in quotes or not."""
     words = []
     for node in descendants(annotation):
-        words += dotted(node)[-1:]
-        words += re.findall(r"\w+", string(node) or "")
+        words += dotted_names(node)[-1:]
+        words += re.findall(r"\w+", string_value(node) or "")
     return "None" in words or "Optional" in words

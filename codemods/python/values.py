@@ -19,8 +19,8 @@ describes an API called `weather`, and that helpers.py is in the project:
     history = [today]                     # history      Container(<the display>, "list")
 
 Values are immutable, and equal when their fields are, so a caller can make one to ask about it:
-`facts.places(Container(node, "list"))`. What a container or an instance holds is not in the value.
-It is in the tracer's tables, and `Facts` looks it up.
+`facts.expressions_of(Container(node, "list"))`. What a container or an instance holds is not in the
+value. It is in the tracer's tables, and `Facts` looks it up.
 """
 
 from __future__ import annotations
@@ -80,7 +80,7 @@ class Unknown:
     def __hash__(self) -> int:
         return self._hash
 
-    def then(self, step: Hashable) -> Unknown:
+    def with_step(self, step: Hashable) -> Unknown:
         """Return the unknown whose path is one step longer."""
         return Unknown((*self.path, step))
 
@@ -126,7 +126,7 @@ class Part:
     style: str
     """How it is read, such as "object" for `reply.id` and "dict" for `reply["id"]`."""
 
-    def to(self, kind: str, style: str | None = None) -> Part:
+    def with_kind(self, kind: str, style: str | None = None) -> Part:
         """Return another piece of the same call's result, by default in the same style."""
         return replace(self, kind=kind, style=style or self.style)
 
@@ -210,7 +210,7 @@ CAUGHT = Const(Exception)
 """A caught exception. Some wrappers return one in place of their result."""
 SESSION = Unknown(("streamlit", "session_state"))
 """The one store outside the project that holds only what the project itself puts there."""
-ITEMS = ...
+ANY_KEY = ...
 """The key under which a list's items, and a dict's values for unknown keys, are kept."""
 
 
@@ -218,13 +218,13 @@ class Entry(NamedTuple):
     """A place in the source that writes a known key into a dict, or passes a keyword."""
 
     key: str
-    holder: Node
+    node: Node
     """The whole of `"key": value`, `key=value`, `d["key"] = value` or `d.setdefault(...)`."""
     key_node: Node
     value: cst.BaseExpression
 
 
-class Given(NamedTuple):
+class Argument(NamedTuple):
     """One argument of a call, with its values."""
 
     arg: cst.Arg | None
@@ -266,7 +266,7 @@ class Target(NamedTuple):
     effect: Effect
     callee: Value
     """For a method of a container, a string or a `Part`, this is the receiver."""
-    args: Sequence[Given] = ()
+    args: Sequence[Argument] = ()
     """The arguments as the callee gets them, with those that a partial adds."""
     sender: cst.BaseExpression | None = None
     """The expression that names the callee: `ask` in `ask(x)`, and in `partial(ask)(x)` too."""
@@ -335,12 +335,12 @@ def source_of(value: Value) -> Value:
 def keys_of(values: Values) -> list[Hashable]:
     """Return the keys that `table[index]` may use, given the values of `index`.
 
-    If any of them is not a constant, it may be any key, and the answer is `[ITEMS]`.
+    If any of them is not a constant, it may be any key, and the answer is `[ANY_KEY]`.
     """
     keys = []
     for value in values:
         if not isinstance(value, Const):
-            return [ITEMS]
+            return [ANY_KEY]
         keys.append(value.value)
     return keys
 

@@ -44,10 +44,10 @@ import libcst as cst
 from .control_flow import Exits, StatementWalker
 from .evaluating import Evaluator, Observer, Operands
 from .facts import Facts
-from .graphs import closure
+from .graphs import reachable_from
 from .scopes import FROM_THE_START, Binding
 from .states import (
-    NOTHING,
+    KNOWN_NONE,
     UNBOUND,
     UNSURE,
     Known,
@@ -60,7 +60,7 @@ from .states import (
     merge_routes,
     merge_states,
 )
-from .syntax import Function, Node, literal, parameters
+from .syntax import Function, Node, literal_value, parameters
 from .values import Container, Func, Part, Target, Value, Wrapped
 
 MAX_STEPS = 25_000
@@ -98,7 +98,9 @@ class Walker(Generic[PhaseT]):
         self.facts = facts
         self.code = facts.code
         self.observer = observer
-        self.frames = dict.fromkeys(closure(map(self.code.frame, nodes), self._find_calling_frames))
+        self.frames = dict.fromkeys(
+            reachable_from(map(self.code.frame, nodes), self._find_calling_frames)
+        )
         """The frames that the walk covers, as an ordered set."""
         self.calls: list[Node] = []
         """The calls that are in progress, outermost first."""
@@ -183,7 +185,7 @@ class Walker(Generic[PhaseT]):
         if not entered:
             return None
 
-        self.observer.calling(call, state)
+        self.observer.before_call(call, state)
         self.calls.append(call)
         routes = []
         for function, target in entered.items():
@@ -203,7 +205,7 @@ class Walker(Generic[PhaseT]):
         """Walk a function for one call. Return the routes that return, and pass on what raises."""
         start = _forget_locals(function, state)
         for name, known in arguments.items():
-            start = start.set((function, name), known)
+            start = start.with_variable((function, name), known)
         exits = self._walk_frame(function, start)
         for raised in exits.raised:
             self.may_raise(raised)
@@ -247,19 +249,19 @@ class Walker(Generic[PhaseT]):
 
         Only those that may hold a `Part` are marked as `UNBOUND`. The rest are merely `UNSURE`.
         """
-        for name, bindings in self.code.opened_by(frame).bindings.items():
+        for name, bindings in self.code.scope_inside(frame).bindings.items():
             is_parameter = bindings[0].order == FROM_THE_START
             if is_parameter:
                 continue
             if self._may_hold_a_part(bindings):
-                state = state.set((frame, name), UNBOUND)
+                state = state.with_variable((frame, name), UNBOUND)
             else:
-                state = state.set((frame, name), UNSURE)
+                state = state.with_variable((frame, name), UNSURE)
         return state
 
     def _may_hold_a_part(self, bindings: list[Binding]) -> bool:
         for binding in bindings:
-            if any(isinstance(value, Part) for value in self.facts.variable(binding.node)):
+            if any(isinstance(value, Part) for value in self.facts.values_bound_at(binding.node)):
                 return True
         return False
 
@@ -272,7 +274,7 @@ class Walker(Generic[PhaseT]):
 
         if isinstance(frame, cst.FunctionDef) and self.facts.is_wrapped(frame):
             # A decorator such as `@retry` may swallow the exception, or call the function again.
-            returned += [(end, NOTHING) for end in raised]
+            returned += [(end, KNOWN_NONE) for end in raised]
             retries = [_restore_locals(frame, starts[0], end) for end in raised]
             active.starts = merge_states(active.starts + retries)
             active.is_reentered = True
@@ -284,7 +286,7 @@ class Walker(Generic[PhaseT]):
 
     def _leave_frame(self, frame: Node, state: State[PhaseT]) -> State[PhaseT]:
         """Return the state that a frame's caller goes on with."""
-        return self.observer.leaving(frame, _forget_locals(frame, state))
+        return self.observer.after_frame(frame, _forget_locals(frame, state))
 
 
 def _forget_locals(frame: Node, state: State[PhaseT]) -> State[PhaseT]:
@@ -326,7 +328,7 @@ def _match_arguments(target: Target, operands: Operands) -> dict[str, Known]:
 
     arguments = {}
     for param in parameters(function):
-        default = literal(param.default)
+        default = literal_value(param.default)
         if default is ... or has_star:
             arguments[param.name.value] = UNSURE
         else:

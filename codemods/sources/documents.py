@@ -82,12 +82,12 @@ class Document:
         return [CellSpan(0, len(self.text))]
 
     @cached_property
-    def starts(self) -> list[int]:
+    def row_starts(self) -> list[int]:
         """The offset at which each row starts."""
         return [0] + [newline.end() for newline in NEWLINE.finditer(self.text)]
 
     def row_at(self, offset: int) -> int:
-        return bisect_right(self.starts, offset) - 1
+        return bisect_right(self.row_starts, offset) - 1
 
     def line_ending_at(self, offset: int) -> str:
         """Return the ending of the line at an offset. If it has none, return the first line's."""
@@ -99,7 +99,7 @@ class Document:
     def locate(self, offset: int) -> Position:
         """Return where in the file an offset is."""
         row = self.row_at(offset)
-        return Position(line=row + 1, column=offset - self.starts[row] + 1, hint="")
+        return Position(line=row + 1, column=offset - self.row_starts[row] + 1, hint="")
 
     def bytes_after(self, splices: Sequence[Splice]) -> bytes:
         """Return what the file would hold with these splices made in its text."""

@@ -25,7 +25,7 @@ class Folders:
         self._root = project.root
         self.with_code = {project.root}
         """The project's folders that have Python in them, at any depth."""
-        for folder in {path.parent for path in project.python}:
+        for folder in {path.parent for path in project.python_files}:
             while folder not in self.with_code and folder != folder.parent:
                 self.with_code.add(folder)
                 folder = folder.parent

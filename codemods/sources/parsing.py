@@ -62,7 +62,7 @@ class Parsed(NamedTuple):
     """The text that was parsed: the document's, with whatever is not Python blanked out."""
 
     @property
-    def blanked(self) -> int:
+    def blanked_count(self) -> int:
         """How many characters are blanked out."""
         if self.code is self.document.text:
             return 0

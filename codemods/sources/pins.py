@@ -14,7 +14,6 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
@@ -97,7 +96,7 @@ class Manifests:
         self.texts: dict[Path, str] = {}
         """The text of each manifest, without its comments."""
         folders = Folders(project)
-        for path in (*project.others, *project.python):
+        for path in (*project.other_files, *project.python_files):
             if _is_manifest(path):
                 self._add(project, path, folders.served_by(path))
 
@@ -115,7 +114,7 @@ class Manifests:
             return
         listed.append(path)
         if path not in self.texts:
-            self.read(project, path)
+            self.texts[path] = re.sub(r"#.*", "", read_text(project, path))
         for name in _included_names(path, self.texts[path]):
             # pip starts from the file that includes, but a Dockerfile's commands from the project.
             for start in (path.parent, folder):
@@ -124,23 +123,10 @@ class Manifests:
                     self._add(project, included, folder)
                     break
 
-    def read(self, project: Project, path: Path) -> None:
-        """Put a manifest's current text in `texts`."""
-        self.texts[path] = re.sub(r"#.*", "", read_text(project, path))
-
-
-_MANIFESTS: WeakKeyDictionary[Project, Manifests] = WeakKeyDictionary()
-
 
 def manifests_of(project: Project) -> Manifests:
     """Return a project's manifests, as the migrations so far have left them."""
-    if project not in _MANIFESTS:
-        _MANIFESTS[project] = Manifests(project)
-    manifests = _MANIFESTS[project]
-    for change in project.changes():
-        if change.path in manifests.texts:
-            manifests.read(project, change.path)
-    return manifests
+    return project.keep(Manifests, lambda: Manifests(project))
 
 
 def _is_manifest(path: Path) -> bool:
@@ -270,7 +256,7 @@ def _standard_clause(operator: str, version: str) -> str:
     return operator + version
 
 
-def raised(project: Project, pins: Iterable[Pin], floor: str) -> dict[Path, bytes]:
+def files_with_raised_pins(project: Project, pins: Iterable[Pin], floor: str) -> dict[Path, bytes]:
     """Return the new bytes of each file in which pins can be replaced by a floor.
 
     With the floor 1.0, `openai==0.28.1` becomes `openai>=1.0`.
@@ -309,4 +295,4 @@ def _can_edit(project: Project, path: Path) -> bool:
     if _EDITABLE.fullmatch(path.name):
         return True
     # What is left to accept is a list of any name that a manifest includes, as with `-r base.pip`.
-    return not _MANIFEST.fullmatch(path.name) and path not in project.python
+    return not _MANIFEST.fullmatch(path.name) and path not in project.python_files

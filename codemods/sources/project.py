@@ -5,7 +5,7 @@ too many. A migration's output replaces the bytes in memory, for the next migrat
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from difflib import SequenceMatcher
 from functools import cached_property
@@ -37,11 +37,13 @@ class Project:
         """Files are added as they turn out to be."""
         self.progress = progress
         """Call this with a few words on what is being done."""
-        self.python = [path for path in tree.files if path in tree.named_files or is_python(path)]
+        self.python_files = [
+            path for path in tree.files if path in tree.named_files or is_python(path)
+        ]
         """The Python files and notebooks."""
-        self._data = {path: self._read(path) for path in self.python}
+        self._data = {path: self._read(path) for path in self.python_files}
         """The current bytes of those, and of any other file that a migration has changed."""
-        self.others = [path for path in tree.files if path not in self._data]
+        self.other_files = [path for path in tree.files if path not in self._data]
 
         self._jobs = jobs
         self._originals: dict[Path, bytes] = {}
@@ -49,6 +51,7 @@ class Project:
         self._words: dict[Path, frozenset[bytes]] = {}
         self._built: dict[Path, dict[Callable[[Parsed], Any], Any]] = {}
         """What `parse_all` made of each file, by the function that made it, until it changes."""
+        self._kept: dict[Hashable, Any] = {}
 
     # Reading
 
@@ -108,6 +111,13 @@ class Project:
                         continue
                 yield self._built[path][build]
 
+    def keep(self, key: Hashable, work_out: Callable[[], T]) -> T:
+        """Return something that is known of the whole project, worked out once until it changes."""
+        if key not in self._kept:
+            self._kept[key] = work_out()
+        known: T = self._kept[key]
+        return known
+
     # Searching
 
     def is_test(self, path: Path) -> bool:
@@ -133,7 +143,7 @@ class Project:
             return self.importers(module.parent.name)
         return self.importers(module.stem)
 
-    def imports(self, importer: Path, module: Path) -> bool:
+    def may_import(self, importer: Path, module: Path) -> bool:
         """Whether one file may import another."""
         return importer in self.users_of(module)
 
@@ -154,7 +164,9 @@ class Project:
         self._data.update(files)
         for path in files:
             self._built.pop(path, None)
-        self._words.clear()
+            self._words.pop(path, None)
+        if files:
+            self._kept.clear()
 
     def original_line(self, path: Path, line: int) -> int:
         """Return where a line was before any migration, so that a report has one numbering.

@@ -111,7 +111,7 @@ def section_of(project: Project, setting: Setting) -> str:
 
 def _find_settings_files(project: Project) -> list[Path]:
     files = []
-    for path in project.others:
+    for path in project.other_files:
         if _DOTENV_NAME.fullmatch(path.name) or _OTHER_SETTINGS_NAME.fullmatch(path.name):
             files.append(path)
     return list(dict.fromkeys([*files, *_find_private_files(project)]))
@@ -119,7 +119,7 @@ def _find_settings_files(project: Project) -> list[Path]:
 
 def _find_private_files(project: Project) -> list[Path]:
     """Return files such as `.env`. Git usually ignores them, but the program runs with them."""
-    known_folders = Folders(project).with_code | {path.parent for path in project.others}
+    known_folders = Folders(project).with_code | {path.parent for path in project.other_files}
     pending = list(known_folders)
     files = []
     while pending:

@@ -2,9 +2,9 @@
 
 import pytest
 
-from codemods.edits.applying import edited_files
+from codemods.edits.applying import apply_drafts
 from codemods.edits.draft import Draft
-from codemods.edits.imports import imported_as
+from codemods.edits.imports import import_name
 from codemods.python.code import Code
 from codemods.python.modules import Module
 from codemods.sources.discovery import find_trees
@@ -23,8 +23,8 @@ def with_use(folder, opening, package, name):
     code.add(module)
 
     draft, placeholder = Draft(code), module.nodes[-1]
-    draft.replace(placeholder, imported_as(draft, placeholder, package, name) + "()")
-    return edited_files(project, [draft])[path].decode()
+    draft.replace(placeholder, import_name(draft, placeholder, package, name) + "()")
+    return apply_drafts(project, [draft])[path].decode()
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,7 @@ def adapted(body: Json, on_chat: bool) -> Json:
         return body
     extra = body.get("extra_body") or {}
     given = {key: value for key, value in {**body, **extra}.items() if is_given(value)}
-    keys = [key for key, value in given.items() if key not in models.OFFERS or value]
+    keys = [key for key, value in given.items() if key not in models.TOOL_KEYS or value]
     if on_chat and models.needs_responses(model, keys):
         raise ValueError(
             f"{name} takes this request only on the Responses API. Send it through "
@@ -79,7 +79,7 @@ def adapted(body: Json, on_chat: bool) -> Json:
         room = models.REASONING_ROOM
         # A caller who asks for reasoning has allowed for it.
         is_new = given.get("reasoning_effort") in (None, "none", "minimal")
-        if models.reasons(model, effort) and is_new and isinstance(cap, int) and cap < room:
+        if models.will_reason(model, effort) and is_new and isinstance(cap, int) and cap < room:
             _warn(f"{name} counts reasoning against the token cap, so the bridge adds {room:,}.")
             cap += room
         changes["max_completion_tokens"] = cap

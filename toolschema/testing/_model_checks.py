@@ -36,7 +36,7 @@ def is_shut_down(name: object) -> bool:
 
 def reasons(body: Json) -> bool:
     model = models.model_named(body.get("model"))
-    return model is not None and models.reasons(model, _effort(body))
+    return model is not None and models.will_reason(model, _effort(body))
 
 
 def _effort(body: Json) -> str | None:
@@ -69,7 +69,7 @@ def key_problems(body: Json, on_chat: bool) -> Iterator[str]:
     working_effort = models.effort_for(model, given, effort, on_chat)
     if effort in ("none", "minimal") and working_effort not in (effort, None):
         yield f"{name} does not take the reasoning effort {effort!r}; send {working_effort!r}"
-    elif on_chat and models.refuses_tools(model, effort) and given.keys() & set(models.OFFERS):
+    elif on_chat and models.refuses_tools(model, effort) and given.keys() & set(models.TOOL_KEYS):
         yield f'{name} takes tools on Chat Completions only with reasoning_effort="none"'
 
     for key in models.refused_keys(model, effort):
@@ -77,7 +77,7 @@ def key_problems(body: Json, on_chat: bool) -> Iterator[str]:
             continue
         if key == "max_tokens":
             yield f"{name} does not take max_tokens; send max_completion_tokens"
-        elif key in models.SAMPLING:
+        elif key in models.SAMPLING_KEYS:
             yield f"{name} does not take {key} while it reasons"
         else:
             yield f"{name} does not take {key}"

@@ -1,6 +1,6 @@
 """`--model`: the migration from retired models to a current one. It starts in migration.py."""
 
 from .. import Migration
-from .migration import plan
+from .migration import migrate
 
-MIGRATION = Migration(name="model", is_chosen=lambda options: bool(options.model), plan=plan)
+MIGRATION = Migration(name="model", is_chosen=lambda options: bool(options.model), migrate=migrate)

@@ -42,17 +42,17 @@ def wrap_request(
 
     options = []
     if to_responses:
-        options.append(draft.styled(function, 'api="responses"'))
+        options.append(draft.match_quotes(function, 'api="responses"'))
         choices = find_api_choices(facts, request)
         if not choices:
             raise CannotEdit(function, "this must be written as `client.chat.completions.create`")
         for node, choice in choices.items():
-            draft.replace(node, f"{draft.text(choice.client)}.{choice.responses_attributes}")
+            draft.replace(node, f"{draft.quote(choice.client)}.{choice.responses_attributes}")
 
     if model_name and request.bridged_model:
         draft.rename(request.bridged_model, model_name, is_string=True)
     elif model_name:
-        options.append(draft.styled(function, f'model="{model_name}"'))
+        options.append(draft.match_quotes(function, f'model="{model_name}"'))
 
     if request.bridge:
         draft.add_items(request.bridge.args[-1], *options)
@@ -90,7 +90,7 @@ def find_api_choices(facts: Facts, request: ModelRequest) -> dict[Node, ApiChoic
 def _find_alias_definitions(facts: Facts, aliased: Unknown) -> dict[Node, ApiChoice]:
     """Return where an alias is made, or nothing if it is used for more than `create`."""
     definitions = {}
-    for node in facts.places(aliased):
+    for node in facts.expressions_of(aliased):
         choice = _as_api_choice(node)
         if choice is None:
             if _is_other_use_of_alias(facts, node):

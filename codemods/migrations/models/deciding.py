@@ -10,14 +10,14 @@ is not rewritten can hold back another. Decisions are revised until no such conf
 from dataclasses import dataclass, field
 
 from ...api import models
-from ...api.old_sdk import FLOOR
+from ...api.old_sdk import SDK_FLOOR
 from ...edits.draft import Draft
 from ...edits.splicing import CannotEdit
 from ...python.syntax import Node
 from ...report import Remark
-from ...sources.pins import Pin, raised
+from ...sources.pins import Pin, files_with_raised_pins
 from .. import Options
-from ..findings import is_ignored, out_of_reach
+from ..findings import find_unwritable_files, is_ignored
 from ..verdict import Verdict
 from . import bridging
 from .key_changes import KeyChanges, check_bridge_can_drop_n, plan_key_changes
@@ -87,7 +87,7 @@ def _decide_alone(switch: ModelSwitch, options: Options, request: ModelRequest) 
         obstacle = refusal.remark._replace(code="model-keys")
         return _bridge_or_leave(switch, options, request, obstacle)
 
-    unreachable = list(out_of_reach(switch.project, trial))
+    unreachable = list(find_unwritable_files(switch.project, trial))
     if unreachable:
         return _bridge_or_leave(switch, options, request, unreachable[0])
     return Decision(Verdict("rewritten", notes=list(key_changes.notes)), key_changes)
@@ -126,7 +126,7 @@ def _plan_keys(switch: ModelSwitch, request: ModelRequest) -> KeyChanges:
 
 def _reasons_by_default(name: str) -> bool:
     model = models.model_named(name)
-    return model is not None and models.reasons(model, effort=None)
+    return model is not None and models.will_reason(model, effort=None)
 
 
 # Bridging a request
@@ -155,7 +155,7 @@ def _bridge_or_leave(
     except CannotEdit as refusal:
         return _leave([refusal.remark._replace(code=obstacle.code), obstacle])
 
-    unreachable = list(out_of_reach(switch.project, trial))
+    unreachable = list(find_unwritable_files(switch.project, trial))
     if unreachable:
         return _leave([*unreachable, obstacle])
     return Decision(Verdict("bridged"), pins_to_raise=pins)
@@ -166,7 +166,7 @@ def _check_can_move_to_responses(switch: ModelSwitch, request: ModelRequest) -> 
     node = request.node
     if not switch.must_change(request):
         raise CannotEdit(node, "this shares its function with a request that is to stay")
-    if request.client != "sdk":
+    if request.client_kind != "sdk":
         raise CannotEdit(node, "only `create` of the current SDK can be bridged to Responses")
     if request.hosts != {"openai"} or _keeps_an_unknown_name(switch, request):
         raise CannotEdit(node, "this may also go to a host that has no Responses API")
@@ -185,7 +185,7 @@ def _find_pins_to_raise(switch: ModelSwitch, options: Options, request: ModelReq
     """Return the pins of an SDK without the Responses API. Raise `CannotEdit` if one must stay."""
     pins = switch.pins_below(request, _FIRST_SDK_WITH_RESPONSES)
     for pin in pins:
-        can_raise = options.sdk and raised(switch.project, [pin], FLOOR)
+        can_raise = options.sdk and files_with_raised_pins(switch.project, [pin], SDK_FLOOR)
         if not can_raise:
             reason = f"openai{pin.allowed} ({pin.path.name}) has no Responses API"
             raise CannotEdit(request.node, reason)
@@ -252,6 +252,6 @@ def _find_kept_entries(switch: ModelSwitch, decisions: Decisions) -> set[Node]:
         if request in decisions:
             touched = decisions[request].key_changes.touched_nodes()
         for entry in switch.facts.entries(request.bodies):
-            if entry.holder not in touched:
-                kept.add(entry.holder)
+            if entry.node not in touched:
+                kept.add(entry.node)
     return kept

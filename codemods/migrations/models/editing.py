@@ -10,12 +10,12 @@ All requests are drafted together, so that what they share is edited once.
 
 from pathlib import Path
 
-from ...api.old_sdk import FLOOR
-from ...edits.applying import edited_files
+from ...api.old_sdk import SDK_FLOOR
+from ...edits.applying import apply_drafts
 from ...edits.draft import Draft
 from ...python.syntax import Node
 from ...report import Finding, Location
-from ...sources.pins import Pin, raised
+from ...sources.pins import Pin, files_with_raised_pins
 from .. import Outcome
 from . import bridging
 from .deciding import Decisions, why_name_must_stay
@@ -35,13 +35,14 @@ def edit_files(switch: ModelSwitch, decisions: Decisions) -> dict[Path, bytes]:
     for request, decision in decisions.items():
         if decision.verdict.fate == "bridged":
             drafts.append(_draft_bridge(switch, decisions, request))
-    return edited_files(switch.project, drafts)
+    return apply_drafts(switch.project, drafts)
 
 
 def raise_pins(switch: ModelSwitch, decisions: Decisions, outcome: Outcome) -> None:
     """Add to an outcome the files whose pins are raised, and a note on each pin that cannot be.
 
-    A `setup.py` with a request in it cannot be edited again, as `raised` starts from its old text.
+    A `setup.py` with a request in it cannot be edited again, as `files_with_raised_pins` starts
+    from its old text.
     """
     pins: list[Pin] = []
     for decision in decisions.values():
@@ -49,11 +50,11 @@ def raise_pins(switch: ModelSwitch, decisions: Decisions, outcome: Outcome) -> N
     editable = []
     for pin in dict.fromkeys(pins):
         if pin.path in outcome.files:
-            reason = f"{pin.package}{pin.allowed} must become {pin.package}>={FLOOR}"
+            reason = f"{pin.package}{pin.allowed} must become {pin.package}>={SDK_FLOOR}"
             outcome.notes.append(Finding(Location(pin.path, pin.line, 1), "sdk-pin", reason))
         else:
             editable.append(pin)
-    outcome.files |= raised(switch.project, editable, FLOOR)
+    outcome.files |= files_with_raised_pins(switch.project, editable, SDK_FLOOR)
 
 
 def _change_keys(switch: ModelSwitch, decisions: Decisions, draft: Draft) -> None:

@@ -37,7 +37,7 @@ class HostFinder:
 
     def hosts_of(self, request: Request) -> set[Host]:
         """Return where a request may go. An address that is not spelled out counts as OpenAI's."""
-        if request.client == "http":
+        if request.client_kind == "http":
             return self._hosts_in_url(request)
         if hosts := self._hosts_in_body(request):
             return hosts
@@ -57,7 +57,7 @@ class HostFinder:
         deployments = [entry for entry in entries if entry.key in _DEPLOYMENT_KEYS]
         if deployments:
             # `options["engine"] = name` may be on a branch that is not taken.
-            if all(isinstance(entry.holder, cst.Assign) for entry in deployments):
+            if all(isinstance(entry.node, cst.Assign) for entry in deployments):
                 return {"azure", "openai"}
             return {"azure"}
         provider_values = values_of_key(self._facts, request, "custom_llm_provider")
@@ -75,6 +75,6 @@ class HostFinder:
         hosts: set[Host] = set()
         for target in request.targets:
             if isinstance(target.callee, Unknown):
-                for client in self._clients.behind(target.callee, request.node):
+                for client in self._clients.setups_behind(target.callee, request.node):
                     hosts |= client.hosts
         return hosts

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...python.facts import Facts
-from ...python.graphs import closure
+from ...python.graphs import reachable_from
 from ...sources.project import Project
 from ..loading import trace_around
 from ..mocks import is_mock
@@ -30,7 +30,8 @@ from .model_requests import ModelNameLibrary, ModelRequest, find_model_requests
 _API_WORDS = (b"openai", b"OpenAI", b"litellm", b"chat/completions")
 _MODEL_ASSIGNMENT = re.compile(rb"(model|llm)\w*=.gpt-")
 _REQUEST = re.compile(
-    rb"(?:ompletion|response)s?\.(?:\w+\.)?a?(?:create|parse|stream)\b|completion\(|chat/completions"
+    rb"(?:ompletion|response)s?\.(?:\w+\.)?a?(?:create|parse|stream)\b"
+    rb"|completion\(|chat/completions"
 )
 _CLIENT_SETUP = re.compile(rb"OpenAI\(|\.api_(type|base)|\.base_url|OPENAI_(BASE_URL|API_BASE)")
 
@@ -51,9 +52,14 @@ def take_inventory(
 ) -> Inventory | None:
     """Trace up to `budget` characters of code. Return None if nothing shows a use of the API.
 
-    With `only_if_named`, also return None, without tracing, if the project names no model.
+    With `only_if_named`, also return None, without tracing, if the project names no model. If
+    `--model` has changed no file, the closing notes get its inventory, which had more room.
     """
-    contents = {path: project.data(path) for path in project.python}
+    return project.keep(Inventory, lambda: _trace_requests(project, budget, only_if_named))
+
+
+def _trace_requests(project: Project, budget: int, only_if_named: bool) -> Inventory | None:
+    contents = {path: project.data(path) for path in project.python_files}
     if not any(_may_use_the_api(data) for data in contents.values()):
         return None
 
@@ -103,9 +109,9 @@ def _find_client_setup_files(
 
     A file outside the chosen paths counts only if a seed, or a file that uses one, imports it.
     """
-    seeds_and_users = set(closure(seeds, project.users_of))
+    seeds_and_users = set(reachable_from(seeds, project.users_of))
     setup_files = []
-    for path in project.python:
+    for path in project.python_files:
         if path not in project.chosen and seeds_and_users.isdisjoint(project.users_of(path)):
             continue
         if _CLIENT_SETUP.search(project.data(path)) and is_real_code(path):

@@ -17,7 +17,7 @@ from ...api.requests import Request
 from ...edits.draft import Draft
 from ...edits.splicing import CannotEdit
 from ...python.facts import Facts
-from ...python.syntax import Node, literal, string
+from ...python.syntax import Node, literal_value, string_value
 from ...python.values import Const, Entry, Value
 from ...report import Remark
 from .. import entries
@@ -31,7 +31,9 @@ _EFFECTS_OF_REMOVAL = {
     "logprobs": "replies no longer have log probabilities",
     "top_logprobs": "replies no longer have log probabilities",
     "logit_bias": "tokens are no longer favoured or banned",
-    **dict.fromkeys(models.CAPS, "answers may be longer, as reasoning would have used the cap up"),
+    **dict.fromkeys(
+        models.CAP_KEYS, "answers may be longer, as reasoning would have used the cap up"
+    ),
 }
 _EFFECT_ON_SAMPLING = "answers may vary more, or less"
 
@@ -58,7 +60,7 @@ class KeyChanges:
     def touched_nodes(self) -> list[Node]:
         """Return the arguments, dict items and assignments that change, or get a new neighbour."""
         changed = [*self.new_keys, *self.new_values, *self.removed]
-        return [entry.holder for entry in changed] + [entry.after for entry in self.added]
+        return [entry.node for entry in changed] + [entry.after for entry in self.added]
 
     def merge(self, other: "KeyChanges") -> None:
         """Take on another request's edits, but not its notes."""
@@ -71,11 +73,11 @@ class KeyChanges:
         for entry, key in self.new_keys.items():
             draft.rename(entry.key_node, key)
         for entry, value in self.new_values.items():
-            draft.replace(entry.value, draft.styled(entry.value, value))
+            draft.replace(entry.value, draft.match_quotes(entry.value, value))
 
         items_after: dict[Node, list[str]] = {}
         for new in dict.fromkeys(self.added):
-            item = draft.item(new.after, new.key, draft.styled(new.after, new.value))
+            item = draft.format_item(new.after, new.key, draft.match_quotes(new.after, new.value))
             items_after.setdefault(new.after, []).append(item)
         for neighbour, items in items_after.items():
             draft.add_items(neighbour, *items)
@@ -100,17 +102,17 @@ def plan_key_changes(
     reasons_already = old_model_reasons or asked_effort not in (None, "none", "minimal")
     sent_keys = [key for key in list_keys(facts, request) if sends_key(facts, request, key)]
     if reasons_already:
-        sent_keys = [key for key in sent_keys if key not in models.CAPS]
-    is_on_chat = request.client != "responses"
+        sent_keys = [key for key in sent_keys if key not in models.CAP_KEYS]
+    is_on_chat = request.client_kind != "responses"
     effort = models.effort_for(model, sent_keys, asked_effort, on_chat=is_on_chat)
     refused_keys = models.refused_keys(model, effort)
-    starts_reasoning = models.reasons(model, effort) and not reasons_already
+    starts_reasoning = models.will_reason(model, effort) and not reasons_already
 
     builder = _KeyChangeBuilder(facts, request, is_sdk_old=is_sdk_old)
     for key in refused_keys:
-        if key not in models.CAPS:
+        if key not in models.CAP_KEYS:
             builder.remove_key(key)
-    for key in models.CAPS:
+    for key in models.CAP_KEYS:
         if key in refused_keys or starts_reasoning:
             builder.adapt_cap(key, needs_room=starts_reasoning)
     if effort and effort != asked_effort:
@@ -123,7 +125,7 @@ def check_bridge_can_drop_n(facts: Facts, request: Request) -> None:
     for entry in facts.entries(request.bodies, "n"):
         for value in facts.values(entry.value):
             if isinstance(value, Const) and not _means_one_answer(value):
-                raise CannotEdit(entry.holder, _ONLY_ONE_ANSWER)
+                raise CannotEdit(entry.node, _ONLY_ONE_ANSWER)
 
 
 def _means_one_answer(value_of_n: Value) -> bool:
@@ -154,14 +156,14 @@ class _KeyChangeBuilder:
         """Give a cap its current name and, with `needs_room`, enough tokens to reason."""
         for entry in self._editable_entries(key):
             if needs_room:
-                tokens = literal(entry.value)
+                tokens = literal_value(entry.value)
                 if type(tokens) is not int:  # `max_tokens=limit` has no number to raise
                     self._remove_entry(entry)
                     continue
                 if tokens < models.REASONING_ROOM:
                     self._changes.new_values[entry] = str(tokens + models.REASONING_ROOM)
                     self._add_note(
-                        entry.holder, "the cap is raised, because reasoning counts against it"
+                        entry.node, "the cap is raised, because reasoning counts against it"
                     )
             if key == "max_tokens":
                 self._rename_max_tokens(entry)
@@ -169,11 +171,13 @@ class _KeyChangeBuilder:
     def set_effort(self, effort: str) -> None:
         node = self._request.node
         existing = self._editable_entries("reasoning_effort")
-        if "reasoning" in self._keys or any(string(entry.value) is None for entry in existing):
+        if "reasoning" in self._keys or any(
+            string_value(entry.value) is None for entry in existing
+        ):
             raise CannotEdit(node, f'its reasoning effort must become "{effort}"')
         for entry in existing:
             self._changes.new_values[entry] = f'"{effort}"'
-        if self._request.client == "responses":
+        if self._request.client_kind == "responses":
             self._to_add["reasoning"] = f'{{"effort": "{effort}"}}'
         elif not existing:
             self._to_add["reasoning_effort"] = f'"{effort}"'
@@ -183,9 +187,9 @@ class _KeyChangeBuilder:
         """Find a place for the new keys, and return all the changes."""
         if not self._to_add:
             return self._changes
-        if self._request.client == "http":
+        if self._request.client_kind == "http":
             model_entries = self._facts.entries(self._request.bodies, "model")
-            self._add_after([entry.holder for entry in model_entries], self._to_add)
+            self._add_after([entry.node for entry in model_entries], self._to_add)
         elif self._is_sdk_old:
             self._add_to_extra_body()
         else:
@@ -193,7 +197,7 @@ class _KeyChangeBuilder:
         return self._changes
 
     def _editable_entries(self, key: str) -> list[Entry]:
-        return entries.own_entries(self._facts, self._request.node, self._request.bodies, key)
+        return entries.editable_entries(self._facts, self._request.node, self._request.bodies, key)
 
     def _add_note(self, node: Node, reason: str) -> None:
         self._changes.notes.append(Remark("changed-key", node, reason))
@@ -202,17 +206,17 @@ class _KeyChangeBuilder:
         """Remove an entry, with a note if that can change the answers."""
         values = self._facts.values(entry.value)
         if entry.key == "n" and not all(map(_means_one_answer, values)):
-            raise CannotEdit(entry.holder, _ONLY_ONE_ANSWER)
+            raise CannotEdit(entry.node, _ONLY_ONE_ANSWER)
         self._changes.removed.append(entry)
 
         is_always_none = bool(values) and all(map(_is_none, values))
         if entry.key != "n" and not is_always_none:
             effect = _EFFECTS_OF_REMOVAL.get(entry.key, _EFFECT_ON_SAMPLING)
-            self._add_note(entry.holder, f"`{entry.key}` is removed: {effect}")
+            self._add_note(entry.node, f"`{entry.key}` is removed: {effect}")
 
     def _rename_max_tokens(self, entry: Entry) -> None:
         if _NEW_CAP in self._keys or (self._is_sdk_old and not self._can_move_to_extra_body(entry)):
-            raise CannotEdit(entry.holder, f"`max_tokens` cannot simply become `{_NEW_CAP}` here")
+            raise CannotEdit(entry.node, f"`max_tokens` cannot simply become `{_NEW_CAP}` here")
         if not self._is_sdk_old:
             self._changes.new_keys[entry] = _NEW_CAP
             return
@@ -226,9 +230,9 @@ class _KeyChangeBuilder:
         The quotes of new text are restyled, which could spoil a value such as `limits["it's"]`.
         """
         code = self._facts.code
-        if code.parent(entry.holder) is not self._request.node:
+        if code.parent(entry.node) is not self._request.node:
             return False
-        return not any(isinstance(node, cst.BaseString) for node in code.inside(entry.value))
+        return not any(isinstance(node, cst.BaseString) for node in code.subtree(entry.value))
 
     def _add_to_extra_body(self) -> None:
         """Add the new keys to the request's own `extra_body={...}`, or give it one."""
@@ -236,7 +240,7 @@ class _KeyChangeBuilder:
             case []:
                 items = ", ".join(f'"{key}": {value}' for key, value in self._to_add.items())
                 self._add_as_arguments({"extra_body": "{" + items + "}"})
-            case [Entry(holder=argument, value=cst.Dict(elements=[*_, last_item]))] if (
+            case [Entry(node=argument, value=cst.Dict(elements=[*_, last_item]))] if (
                 argument in self._request.node.args
             ):
                 self._add_after([last_item], self._to_add)
@@ -245,7 +249,7 @@ class _KeyChangeBuilder:
 
     def _add_as_arguments(self, items: dict[str, str]) -> None:
         """Add items after the last of the request's arguments that is not removed."""
-        removed = {entry.holder for entry in self._changes.removed}
+        removed = {entry.node for entry in self._changes.removed}
         kept: list[Node] = [arg for arg in self._request.node.args if arg not in removed]
         self._add_after(kept[-1:], items)
 

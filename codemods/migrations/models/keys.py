@@ -36,7 +36,7 @@ def sends_key(facts: Facts, request: Request, key: str) -> bool:
 
 
 def offers_tools(facts: Facts, request: Request) -> bool:
-    return any(sends_key(facts, request, key) for key in models.OFFERS)
+    return any(sends_key(facts, request, key) for key in models.TOOL_KEYS)
 
 
 def find_asked_effort(facts: Facts, request: Request) -> str | None:
@@ -74,9 +74,9 @@ def find_refused_keys(facts: Facts, request: Request, model: Model) -> list[str]
         effort = "none"  # the effort at which a model refuses least
 
     refused = list(models.refused_keys(model, effort))
-    is_on_chat = request.client != "responses"
-    if is_on_chat and model.chat != "tools" and models.reasons(model, effort):
-        refused += models.OFFERS
+    is_on_chat = request.client_kind != "responses"
+    if is_on_chat and model.chat != "tools" and models.will_reason(model, effort):
+        refused += models.TOOL_KEYS
     if effort and is_effort_known:
         accepted_effort = models.effort_for(model, keys=(), asked=effort, on_chat=False)
         if accepted_effort != effort:

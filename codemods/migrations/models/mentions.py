@@ -19,13 +19,13 @@ import libcst as cst
 
 from ...api.models import describe_shutdown
 from ...python.facts import Facts
-from ...python.syntax import Node, callee_name, string
+from ...python.syntax import Node, callee_name, string_value
 from ...python.values import Const, Container, Unknown, Value
 from ...report import Location
 from ...sources.project import Project
 from ...sources.settings import find_settings, read_text
 from ..escapes import escape_at
-from ..findings import has_ignore_comment, is_ignored, location, location_of_match
+from ..findings import has_ignore_comment, is_ignored, locate_node, location_of_match
 from .model_requests import ModelRequest
 
 _FAMILIES = rb"(?:chat)?gpt-|o[134]\b|codex-|computer-|(?:text-[a-z]+|(?:code-)?davinci|babbage)-00"
@@ -71,7 +71,7 @@ def find_mentions_in_code(facts: Facts, requests: list[ModelRequest]) -> list[Me
 
     mentions = []
     for node in code.nodes():
-        text = string(node)
+        text = string_value(node)
         if text is None or node in request_literals:
             continue
         name = text.removeprefix("openai:")
@@ -79,9 +79,9 @@ def find_mentions_in_code(facts: Facts, requests: list[ModelRequest]) -> list[Me
             continue
         is_sent = any(
             _is_sent(facts, use, request_calls, are_all_models_seen=are_all_models_seen)
-            for use in facts.places(Const(text, node))
+            for use in facts.expressions_of(Const(text, node))
         )
-        place, _ = location(code, node)
+        place, _ = locate_node(code, node)
         may_be_a_setting = not _only_selects(facts, node)
         mentions.append(Mention(place, name, is_sent, may_be_a_setting))
     return mentions
@@ -120,7 +120,7 @@ def _is_third_party(callee: Value | None) -> bool:
 def _is_model_of_escaping_dict(facts: Facts, node: Node) -> bool:
     """Whether a node is the `name` in a `{"model": name}` that untraced code may get hold of."""
     item = facts.code.parent(node)
-    if not isinstance(item, cst.DictElement) or string(item.key) != "model":
+    if not isinstance(item, cst.DictElement) or string_value(item.key) != "model":
         return False
     body = Container(facts.code.parent(item), "dict")
     is_reply = "choices" in facts.keys(body)

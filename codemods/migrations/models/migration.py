@@ -16,7 +16,7 @@ from .reporting import add_notes, report_left, report_notes
 from .switch import ModelSwitch
 
 
-def plan(project: Project, options: Options) -> Outcome:
+def migrate(project: Project, options: Options) -> Outcome:
     if not options.model:
         return Outcome()
     inventory = take_inventory(project, budgets.BUDGET)

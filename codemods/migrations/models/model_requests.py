@@ -17,7 +17,7 @@ from ...api.models import model_named
 from ...api.requests import Request, bridge_of, find_requests
 from ...api.shapes import ChatCompletions, ClientKind, client_kind_of
 from ...python.facts import Facts
-from ...python.syntax import Node, callee_name, dotted, keyword, string
+from ...python.syntax import Node, callee_name, dotted_names, keyword_argument, string_value
 from ...python.values import ANY, NONE, Const, Part, Unknown, Value, string_of
 from ...sources.project import Project
 from ..findings import is_ignored
@@ -60,9 +60,9 @@ class ModelRequest(Request):
         """The function that the bridge wraps already, or else the one that it could wrap."""
         if self.bridge:
             return self.bridge.args[0].value
-        if self.client == "helper" and dotted(self.node.func)[-1:] == ["parse"]:
+        if self.client_kind == "helper" and dotted_names(self.node.func)[-1:] == ["parse"]:
             return self.node.func
-        if self.client == "responses":
+        if self.client_kind == "responses":
             return None
         return self.sender
 
@@ -71,12 +71,15 @@ class ModelRequest(Request):
         """The `name` in `bridge(create, model=name)`, if it goes through such a call."""
         if self.bridge is None:
             return None
-        return keyword(self.bridge, "model")
+        return keyword_argument(self.bridge, "model")
 
     @property
     def is_bridged_to_responses(self) -> bool:
         """Whether it goes through `bridge(create, api="responses")`."""
-        return self.bridge is not None and string(keyword(self.bridge, "api")) == "responses"
+        return (
+            self.bridge is not None
+            and string_value(keyword_argument(self.bridge, "api")) == "responses"
+        )
 
 
 class ModelNameLibrary(ChatCompletions):
@@ -131,7 +134,7 @@ def _find_model_values(facts: Facts, request: Request) -> list[Value]:
     values: list[Value] = []
     for body in request.bodies:
         values += facts.lookup(body, "model")
-    if request.client == "litellm":  # completion("gpt-4", messages)
+    if request.client_kind == "litellm":  # completion("gpt-4", messages)
         for target in request.targets:
             if target.args and not target.args[0].keyword and not target.args[0].star:
                 values += target.args[0].values
@@ -154,7 +157,7 @@ def _find_option_defaults(facts: Facts, option: Unknown) -> list[Value]:
         if not isinstance(call, cst.Call) or callee_name(call) != "add_argument":
             continue
         if option.path[-1] in _option_names(call) and _is_same_parser(facts, call, option):
-            defaults += facts.values(keyword(call, "default"))
+            defaults += facts.values(keyword_argument(call, "default"))
     return defaults
 
 
@@ -162,7 +165,7 @@ def _option_names(add_argument: cst.Call) -> set[str]:
     """Return the attributes that an option may be read by: `chat_model` for `"--chat-model"`."""
     names = set()
     for arg in add_argument.args:
-        flag = string(arg.value) or ""
+        flag = string_value(arg.value) or ""
         names.add(flag.lstrip("-").replace("-", "_"))
     return names
 
@@ -189,6 +192,6 @@ def _is_default_in_base_settings(facts: Facts, value: Value) -> bool:
         return False
     for cls in facts.lineage(owner):
         for base in cls.bases:
-            if dotted(base.value)[-1:] == ["BaseSettings"]:
+            if dotted_names(base.value)[-1:] == ["BaseSettings"]:
                 return True
     return False

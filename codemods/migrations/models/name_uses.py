@@ -19,9 +19,9 @@ from ...python.syntax import (
     callee_name,
     compared_with_none,
     descendants,
-    dotted,
-    keyword,
-    string,
+    dotted_names,
+    keyword_argument,
+    string_value,
 )
 from ...python.usage import use_of
 from ...python.values import Const, Container, Text, Value, is_list
@@ -39,7 +39,7 @@ def find_other_use(
     if declaration := _find_annotation_listing(facts, literal, name):
         return declaration
     value = Const(name, literal)
-    for node in facts.places(value):
+    for node in facts.expressions_of(value):
         if not _is_harmless_use(facts, node, carriers):
             return node
     return _find_other_use_of_containers(facts, value, carriers)
@@ -54,7 +54,7 @@ def find_other_use_of_option(
     """
     for value in request.model_values:
         if is_command_line_option(value):
-            for node in facts.places(value):
+            for node in facts.expressions_of(value):
                 if not _is_harmless_use(facts, node, carriers):
                     return node
     return None
@@ -68,7 +68,7 @@ def _find_annotation_listing(facts: Facts, literal: Node, name: str) -> Node | N
     for owner in islice(facts.code.ancestors(literal), 3):  # the argument, its call, their owner
         if isinstance(owner, (cst.AnnAssign, cst.Param)) and owner.annotation:
             nodes = descendants(owner.annotation.annotation)
-            if any(string(node) == name for node in nodes):
+            if any(string_value(node) == name for node in nodes):
                 return owner
     return None
 
@@ -82,7 +82,7 @@ def _find_other_use_of_containers(
     ]
     as_texts = [Text(container) for container in containers]  # as after `json.dumps(body)`
     for holder in [*containers, *as_texts]:
-        for node in facts.places(holder):
+        for node in facts.expressions_of(holder):
             if is_list(holder) and _is_compared(facts, node):  # if choice in MODELS:
                 return node
             if _goes_to_untraced_call(facts, node, carriers):
@@ -106,13 +106,13 @@ def _is_harmless_use(facts: Facts, node: Node, carriers: Collection[Node]) -> bo
 
     use = use_of(facts.code, node)
     if use.kind == "member":
-        return dotted(use.by)[-1] == "value"  # `Models.BEST.value`, of an Enum
+        return dotted_names(use.by)[-1] == "value"  # `Models.BEST.value`, of an Enum
     if use.kind == "compared":
         return compared_with_none(use.by) is node
     if use.kind == "argument" and use.call:
         function = callee_name(use.call)
         if function == "add_argument":  # `choices=[...]` would lack the new name
-            return keyword(use.call, "choices") is None
+            return keyword_argument(use.call, "choices") is None
         if function in _LOOKUPS_WITH_A_DEFAULT:
             return use.by is not use.call.args[0]  # the default, not the key
         return not _goes_to_untraced_call(facts, node, carriers)

@@ -3,7 +3,7 @@
 from ...api import models
 from ...api.models import Model
 from ...report import Finding, Remark
-from ..findings import located, location
+from ..findings import locate_node, locate_remarks
 from . import keys
 from .deciding import Decisions
 from .model_requests import ModelRequest
@@ -33,8 +33,8 @@ def report_left(switch: ModelSwitch, decisions: Decisions) -> list[Finding]:
     for request, decision in decisions.items():
         if decision.verdict.fate != "left":
             continue
-        request_place, _ = location(switch.code, request.node)
-        findings += located(switch.code, decision.verdict.blockers, request_place)
+        request_place, _ = locate_node(switch.code, request.node)
+        findings += locate_remarks(switch.code, decision.verdict.blockers, request_place)
         for source in switch.possible_sources(request)[:_MAX_SOURCES_SHOWN]:
             reason = f"it may be {source.name}, from here"
             findings.append(Finding(source.location, "model-elsewhere", reason, request_place))
@@ -53,7 +53,7 @@ def report_notes(switch: ModelSwitch, decisions: Decisions) -> list[Finding]:
     for decision in decisions.values():
         remarks += decision.verdict.notes
     remarks += _notes_on_other_hosts(switch)
-    findings = located(switch.code, remarks)
+    findings = locate_remarks(switch.code, remarks)
 
     if any(decision.verdict.fate != "left" for decision in decisions.values()):
         for mention in switch.inventory.mock_mentions:

@@ -10,7 +10,7 @@ Whether and how that can be done is for deciding.py.
 """
 
 from ...api import models
-from ...python.syntax import Node, keyword, string
+from ...python.syntax import Node, keyword_argument, string_value
 from ...sources.pins import Pin, Pins
 from ...sources.project import Project
 from .. import entries
@@ -52,9 +52,9 @@ class ModelSwitch:
                 names[literal] = name
 
         # In a project that names no real model, `model="mine"` is all that the flag can mean.
-        if not self._has_real_name and request.client != "litellm":
-            argument = keyword(request.node, "model")
-            word = string(argument)
+        if not self._has_real_name and request.client_kind != "litellm":
+            argument = keyword_argument(request.node, "model")
+            word = string_value(argument)
             if argument and word and models.is_placeholder(word) and word != self.new_name:
                 names[argument] = word
         return names
@@ -86,7 +86,7 @@ class ModelSwitch:
         if self.project.chosen.isdisjoint(paths):
             return False
         if request.bridged_model:
-            bridged_name = string(request.bridged_model)
+            bridged_name = string_value(request.bridged_model)
             return bridged_name is not None and bridged_name != self.new_name
         if self._is_refused_under_new_name(request) or self.names_to_replace(request):
             return True
@@ -118,7 +118,7 @@ class ModelSwitch:
         """Whether a request must move to the Responses API, and has not done so yet."""
         if self.new_model is None:
             return False
-        if request.is_bridged_to_responses or request.client == "responses":
+        if request.is_bridged_to_responses or request.client_kind == "responses":
             return False
         if any(self._may_offer_tools(other) for other in self.requests_moving_with(request)):
             return models.needs_responses(self.new_model, keys=["tools"])
@@ -134,7 +134,7 @@ class ModelSwitch:
 
         `openai==0.28` is not one of them: code that calls the current SDK is not run with it.
         """
-        if request.client not in ("sdk", "helper"):
+        if request.client_kind not in ("sdk", "helper"):
             return []
         pins = self._sdk_pins.nearest(self.code.path(request.node))
         return [pin for pin in pins if pin.allows_from("1") and not pin.allows_from(version)]

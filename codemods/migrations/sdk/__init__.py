@@ -3,4 +3,4 @@
 from .. import Migration
 from .migration import migrate
 
-MIGRATION = Migration(name="SDK", is_chosen=lambda options: options.sdk, plan=migrate)
+MIGRATION = Migration(name="SDK", is_chosen=lambda options: options.sdk, migrate=migrate)

@@ -47,7 +47,7 @@ def _only_gather_of(facts: Facts, task_lists: list[Value]) -> cst.Call | None:
     """Return the one `gather(*tasks)`, if the lists are otherwise only assigned and appended to."""
     gathers = set()
     for tasks in task_lists:
-        for place in facts.places(tasks):
+        for place in facts.expressions_of(tasks):
             use = use_of(facts.code, place)
             is_starred = isinstance(use.by, cst.Arg) and bool(use.by.star)
             is_assigned = isinstance(use.by, (cst.Assign, cst.AnnAssign))

@@ -132,5 +132,5 @@ def _places_with_same_value(facts: Facts, node: Node) -> list[Node]:
     """Return every expression that may hold what this one does, itself included."""
     places: list[Node] = []
     for value in facts.values(node):
-        places += facts.places(value)
+        places += facts.expressions_of(value)
     return places

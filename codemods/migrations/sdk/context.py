@@ -10,7 +10,7 @@ from ...api.old_sdk import paths_in_sdk
 from ...edits.draft import Draft
 from ...edits.splicing import CannotEdit
 from ...python.facts import Facts
-from ...python.syntax import Node, access
+from ...python.syntax import Node, as_access
 from ...python.values import Unknown
 from ...report import Remark
 from .. import Options
@@ -99,7 +99,7 @@ class RuleContext:
         paths = paths_in_sdk(values)
         if not paths or not isinstance(node, cst.Name):
             return None
-        bindings = self.code.reaching(node)  # with none, it comes from `import *`
+        bindings = self.code.reaching_bindings(node)  # with none, it comes from `import *`
         if all(isinstance(binding, cst.ImportAlias) for binding in bindings):
             return paths[0]
         return None
@@ -108,7 +108,7 @@ class RuleContext:
     def reads_deltas(self) -> bool:
         """Whether any code reads a `delta`, and so expects a stream."""
         for node in self.code.nodes():
-            read = access(node)
+            read = as_access(node)
             if read and read.key == "delta":
                 return True
         return False

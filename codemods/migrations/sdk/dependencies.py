@@ -9,9 +9,9 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from ...api.old_sdk import FLOOR, NEED_OLD_SDK, NEW_SDK_NEEDS, ONLY_OLD_SDK
+from ...api.old_sdk import NEED_OLD_SDK, NEW_SDK_NEEDS, ONLY_OLD_SDK, SDK_FLOOR
 from ...report import Finding, Location
-from ...sources.pins import Pin, Pins, raised
+from ...sources.pins import Pin, Pins, files_with_raised_pins
 from ...sources.project import Project
 from .. import Outcome
 from ..findings import location_of_match
@@ -31,7 +31,7 @@ def find_old_dependencies(project: Project, files: Sequence[Path]) -> list[Findi
 
 def _report_imports(project: Project, module: str, files: Sequence[Path]) -> list[Finding]:
     """Report each file's first import of a module that has no version for the new SDK."""
-    if any(module in path.with_suffix("").parts for path in project.python):
+    if any(module in path.with_suffix("").parts for path in project.python_files):
         return []  # the project has its own copy, which moves with it
     statement = re.compile(rb"(?:from|import) %b\b" % module.encode())
     findings = []
@@ -49,17 +49,17 @@ def raise_pins(project: Project, files: Sequence[Path], outcome: Outcome) -> Non
     old_pins = [pin for pin in sdk_pins if allows_old_sdk(pin)]
     # A file that the rules have edited, such as a script with its own pin, is not edited again.
     editable = [pin for pin in old_pins if pin.path not in outcome.files]
-    outcome.files |= raised(project, editable, FLOOR)
+    outcome.files |= files_with_raised_pins(project, editable, SDK_FLOOR)
     for pin in old_pins:
-        if pin not in editable or not raised(project, [pin], FLOOR):
-            outcome.notes.append(_ask_to_raise(pin, FLOOR))
+        if pin not in editable or not files_with_raised_pins(project, [pin], SDK_FLOOR):
+            outcome.notes.append(_ask_to_raise(pin, SDK_FLOOR))
     for package, floor in NEW_SDK_NEEDS.items():
         for pin in _pins_below(project, package, floor, files):
             outcome.notes.append(_ask_to_raise(pin, floor))
 
 
 def allows_old_sdk(pin: Pin) -> bool:
-    return "0.28.1" in pin.allowed or not pin.allows_from(FLOOR)
+    return "0.28.1" in pin.allowed or not pin.allows_from(SDK_FLOOR)
 
 
 def _pins_below(project: Project, package: str, version: str, files: Sequence[Path]) -> list[Pin]:

@@ -13,7 +13,7 @@ draft last, and waits as a `partial` until reply_conversion.py calls it.
 import libcst as cst
 
 from ...edits.draft import Draft
-from ...edits.imports import imported_module
+from ...edits.imports import import_module
 from ...edits.splicing import CannotEdit
 from ...python.syntax import Access, Node
 
@@ -21,8 +21,8 @@ _NEED_NO_PARENTHESES = (cst.If, cst.While, cst.BooleanOperation, cst.IfExp)
 
 
 def replace_attribute(attribute: cst.Attribute, draft: Draft) -> None:
-    key = draft.styled(attribute, f'["{attribute.attr.value}"]')
-    draft.replace(attribute, draft.atom(attribute.value) + key)
+    key = draft.match_quotes(attribute, f'["{attribute.attr.value}"]')
+    draft.replace(attribute, draft.quote_as_operand(attribute.value) + key)
 
 
 def refuse_mixed_receiver(receiver: Node, draft: Draft) -> None:
@@ -32,14 +32,14 @@ def refuse_mixed_receiver(receiver: Node, draft: Draft) -> None:
 
 
 def replace_getattr_or_hasattr(read: Access, draft: Draft) -> None:
-    receiver = draft.atom(read.receiver)
-    key = draft.text(read.key_node)
+    receiver = draft.quote_as_operand(read.receiver)
+    key = draft.quote(read.key_node)
     if read.form == "has":
         text = f"{key} in {receiver}"
         if not isinstance(draft.code.parent(read.node), _NEED_NO_PARENTHESES):
             text = f"({text})"
     elif read.default:
-        text = f"{receiver}.get({key}, {draft.text(read.default)})"
+        text = f"{receiver}.get({key}, {draft.quote(read.default)})"
     else:
         text = f"{receiver}[{key}]"
     draft.replace(read.node, text)
@@ -47,7 +47,7 @@ def replace_getattr_or_hasattr(read: Access, draft: Draft) -> None:
 
 def replace_to_dict(call: Node, method: cst.Attribute, requests: set[Node], draft: Draft) -> None:
     """Replace `x.to_dict()` or `x.to_dict_recursive()` by a copy that is as deep."""
-    receiver = draft.text(method.value)
+    receiver = draft.quote(method.value)
     source: Node = method.value
     if isinstance(source, cst.Await):
         source = source.expression
@@ -56,16 +56,16 @@ def replace_to_dict(call: Node, method: cst.Attribute, requests: set[Node], draf
     elif method.attr.value == "to_dict":
         draft.replace(call, f"dict({receiver})")
     else:
-        draft.replace(call, f"{imported_module(draft, call, 'copy')}.deepcopy({receiver})")
+        draft.replace(call, f"{import_module(draft, call, 'copy')}.deepcopy({receiver})")
 
 
 def show_as_json(node: Node, draft: Draft) -> None:
-    json = imported_module(draft, node, "json")
-    draft.replace(node, f"{json}.dumps({draft.text(node)}, indent=2)")
+    json = import_module(draft, node, "json")
+    draft.replace(node, f"{json}.dumps({draft.quote(node)}, indent=2)")
 
 
 def catch_key_error_too(classes: Node, draft: Draft) -> None:
     if isinstance(classes, cst.Tuple):
         draft.add_items(classes.elements[-1], "KeyError")
     else:
-        draft.replace(classes, f"({draft.text(classes)}, KeyError)")
+        draft.replace(classes, f"({draft.quote(classes)}, KeyError)")

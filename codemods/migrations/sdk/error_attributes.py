@@ -18,7 +18,7 @@ from ...edits.splicing import CannotEdit
 from ...python.code import Code
 from ...python.facts import Facts
 from ...python.guards import conditions
-from ...python.syntax import Access, Node, access, callee_name, dotted, is_in
+from ...python.syntax import Access, Node, as_access, callee_name, dotted_names, is_in
 from ...python.usage import use_of
 from ...python.values import CAUGHT, Unknown
 from ..escapes import escape_at, text_around
@@ -46,12 +46,12 @@ _DISTINCTIVE_ATTRIBUTES = ("http_status", "json_body", "http_body", "user_messag
 
 def rewrite(context: RuleContext) -> None:
     for node in context.code.nodes():
-        read = access(node)
+        read = as_access(node)
         if read and _reads_old_attribute(context.code, read):
             with context.block_on_refusal():
                 if _is_read_from_sdk_error(context.facts, read):
                     _rewrite_attribute(context, read)
-    for error in context.facts.places(CAUGHT):
+    for error in context.facts.expressions_of(CAUGHT):
         with context.block_on_refusal():
             _rewrite_text(context, error)
 
@@ -77,7 +77,7 @@ def _may_be_any_error(code: Code, error: Node) -> bool:
         return False
     caught_types = _caught_types(code, error)
     for caught in caught_types:
-        if caught is None or dotted(caught) in (["Exception"], ["BaseException"]):
+        if caught is None or dotted_names(caught) in (["Exception"], ["BaseException"]):
             return True
     return not caught_types
 
@@ -87,7 +87,7 @@ def _caught_types(code: Code, error: Node) -> list[Node | None]:
     if not isinstance(error, cst.Name):
         return []
     caught_types: list[Node | None] = []
-    for binding in code.reaching(error):
+    for binding in code.reaching_bindings(error):
         handler = code.grandparent(binding)
         if isinstance(handler, (cst.ExceptHandler, cst.ExceptStarHandler)):
             caught_types.append(handler.type)
@@ -134,7 +134,7 @@ def _is_read_from_sdk_error(facts: Facts, read: Access) -> bool:
 
 def _file_imports_sdk(facts: Facts, near: Node) -> bool:
     for node in facts.code.module(near).nodes:
-        if isinstance(node, cst.ImportAlias) and paths_in_sdk(facts.variable(node)):
+        if isinstance(node, cst.ImportAlias) and paths_in_sdk(facts.values_bound_at(node)):
             return True
     return False
 
@@ -150,7 +150,7 @@ def _rewrite_attribute(context: RuleContext, read: Access) -> None:
     if read.form != "attribute":
         raise CannotEdit(read.node, f"errors have no `{read.key}` now")
     if read.key in _MESSAGE_ATTRIBUTES:
-        fallback = f"str({draft.atom(read.receiver)})"
+        fallback = f"str({draft.quote_as_operand(read.receiver)})"
         draft.replace(read.node, _spell_message(context, read.receiver, classes, fallback))
         return
 
@@ -165,8 +165,8 @@ def _rewrite_status(context: RuleContext, read: Access, classes: set[str]) -> No
     """An old error without a response had None for its status. A new one has no such attribute."""
     draft = context.draft
     if read.form == "attribute" and not classes <= _WITH_A_RESPONSE:
-        text = f'getattr({draft.atom(read.receiver)}, "status_code", None)'
-        draft.replace(read.node, draft.styled(read.node, text))
+        text = f'getattr({draft.quote_as_operand(read.receiver)}, "status_code", None)'
+        draft.replace(read.node, draft.match_quotes(read.node, text))
     else:
         draft.rename(read.key_node, "status_code")
 
@@ -188,7 +188,9 @@ def _read_body_by_key(context: RuleContext, body: Node) -> None:
     if isinstance(parent, (cst.Assign, cst.Return)):
         raise CannotEdit(body, "this is a plain dict now; read its keys right here")
     if isinstance(parent, cst.Attribute) and use_of(context.code, parent).kind != "called":
-        draft.replace(parent, draft.text(body) + draft.styled(parent, f'["{parent.attr.value}"]'))
+        draft.replace(
+            parent, draft.quote(body) + draft.match_quotes(parent, f'["{parent.attr.value}"]')
+        )
 
 
 # Text
@@ -228,4 +230,4 @@ def _spell_message(context: RuleContext, error: Node, classes: set[str], fallbac
     text = f'{name}.body["message"]'
     if not classes <= _WITH_A_JSON_BODY:
         text = f'({text} if isinstance(getattr({name}, "body", None), dict) else {fallback})'
-    return context.draft.styled(error, text)
+    return context.draft.match_quotes(error, text)

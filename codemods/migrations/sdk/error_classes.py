@@ -163,7 +163,7 @@ def _first_index_with(name: str, caught: list[set[str]]) -> int | None:
 
 def _end_of_last_line(code: Code, clause: Node) -> int:
     """Return the offset at which a clause ends, with any comment on its last line."""
-    text = code.text(clause)
+    text = code.file_text(clause)
     _, end = code.span(clause)
     newline = NEWLINE.search(text, end)
     return newline.start() if newline else len(text)

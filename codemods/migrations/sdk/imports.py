@@ -14,12 +14,12 @@ becomes
 import libcst as cst
 
 from ...api.old_sdk import is_gone, paths_in_sdk
-from ...edits.imports import imported_module
+from ...edits.imports import import_module
 from ...edits.splicing import CannotEdit
 from ...python.code import Code
 from ...python.facts import Facts
 from ...python.modules import Module
-from ...python.syntax import Node, dotted
+from ...python.syntax import Node, dotted_names
 from .context import OPENAI_MODULE, RuleContext, SdkPath
 from .error_classes import error_class_at
 from .settings import SETTING_NAMES
@@ -64,10 +64,10 @@ class _FileImports:
         for use in context.needs_openai_import:
             if self._code.module(use) is self._module and not self._was_given_import(use):
                 with context.block_on_refusal():
-                    imported_module(context.draft, use, "openai")
+                    import_module(context.draft, use, "openai")
 
     def _was_given_import(self, node: Node) -> bool:
-        return any(self._code.holds(frame, node) for frame in self._frames_given_import)
+        return any(self._code.contains(frame, node) for frame in self._frames_given_import)
 
     def _rewrite_statement(self, statement: _Import) -> None:
         if isinstance(statement.names, cst.ImportStar):
@@ -125,21 +125,23 @@ class _FileImports:
         if any("openai." in line for line in helper_lines):
             return True
         frame = self._code.frame(statement)
-        return any(self._code.holds(frame, use) for use in self._context.needs_openai_import)
+        return any(self._code.contains(frame, use) for use in self._context.needs_openai_import)
 
 
 def _is_from_sdk(statement: Node) -> bool:
     """Whether this is `from openai import ...` or `from openai.x import ...`."""
-    return isinstance(statement, cst.ImportFrom) and dotted(statement.module)[:1] == ["openai"]
+    return isinstance(statement, cst.ImportFrom) and dotted_names(statement.module)[:1] == [
+        "openai"
+    ]
 
 
 def _removed_path(statement: _Import, alias: cst.ImportAlias) -> SdkPath | None:
     """Return the path of an imported name, if it is the SDK's and can no longer be imported."""
-    names = dotted(alias.name)
+    names = dotted_names(alias.name)
     if isinstance(statement, cst.ImportFrom):
         if statement.relative:  # `from .openai import ask` is the project's own
             return None
-        names = dotted(statement.module) + names
+        names = dotted_names(statement.module) + names
     package, path = names[0], tuple(names[1:])
     if package != "openai" or not path:
         return None
@@ -151,10 +153,10 @@ def _removed_path(statement: _Import, alias: cst.ImportAlias) -> SdkPath | None:
 def _check_not_reexported(facts: Facts, alias: cst.ImportAlias) -> None:
     """Refuse `from helpers import ChatCompletion`, if `helpers` is about to lose that import."""
     code = facts.code
-    paths = paths_in_sdk(facts.variable(alias))
+    paths = paths_in_sdk(facts.values_bound_at(alias))
     if not any(path and is_gone(path[0]) for path in paths):
         return
-    name = dotted(alias.name)[0]
+    name = dotted_names(alias.name)[0]
     for module in code.modules.values():
         for binding in module.top.bindings.get(name, ()):
             if _is_from_sdk(code.parent(binding.node)):
@@ -168,8 +170,8 @@ def _has_plain_import(facts: Facts, near: Node) -> bool:
         return False
     for binding in scope.bindings["openai"]:
         alias = binding.node
-        is_plain = isinstance(alias, cst.ImportAlias) and dotted(alias.name) == ["openai"]
-        if is_plain and OPENAI_MODULE in facts.variable(alias):
+        is_plain = isinstance(alias, cst.ImportAlias) and dotted_names(alias.name) == ["openai"]
+        if is_plain and OPENAI_MODULE in facts.values_bound_at(alias):
             return True
     return False
 
@@ -187,7 +189,7 @@ def _spell_import(code: Code, statement: _Import, aliases: list[cst.ImportAlias]
         without_comma = alias.with_changes(comma=cst.MaybeSentinel.DEFAULT)
         names.append(tree.code_for_node(without_comma))
     if isinstance(statement, cst.ImportFrom):
-        return f"from {'.'.join(dotted(statement.module))} import {', '.join(names)}"
+        return f"from {'.'.join(dotted_names(statement.module))} import {', '.join(names)}"
     return f"import {', '.join(names)}"
 
 
@@ -195,15 +197,15 @@ def _define_helper(context: RuleContext, alias: cst.ImportAlias, name: str) -> l
     """Return the lines that define a function of `embeddings_utils`, or none if it is unused."""
     facts, draft = context.facts, context.draft
     uses: list[Node] = []
-    for value in facts.variable(alias):
-        uses += facts.places(value)
+    for value in facts.values_bound_at(alias):
+        uses += facts.expressions_of(value)
     if not uses:
         return []
     if name not in _HELPERS or not all(_fits_helper(context.code.parent(use)) for use in uses):
         raise CannotEdit(alias, f"`{name}` is gone, with all of `openai.embeddings_utils`")
 
     if name == "cosine_similarity":
-        imported_module(draft, alias, "math")
+        import_module(draft, alias, "math")
     header, *body = _HELPERS[name]
     lines = [*_TWO_BLANK_LINES, header.format(name=alias.evaluated_alias or name)]
     return lines + [draft.indented(alias, line) for line in body]

@@ -11,10 +11,10 @@ from collections.abc import Collection, Hashable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from ...api.old_sdk import OldReplies, first_use
+from ...api.old_sdk import OldReplies, find_first_use
 from ...api.variables import may_choose_a_host
 from ...python.facts import Facts
-from ...python.graphs import groups
+from ...python.graphs import find_group_leaders
 from ...sources.pins import Pin, Pins, manifests_of
 from ...sources.project import Project
 from .. import budgets
@@ -35,7 +35,7 @@ class Installation(NamedTuple):
 def find_installations(project: Project) -> list[Installation]:
     """Trace each installation that may use the old SDK, and imports it in a chosen file."""
     file_groups = _group_by_manifest(project)
-    importers = {path for path in project.python if _IMPORTS_SDK.search(project.data(path))}
+    importers = {path for path in project.python_files if _IMPORTS_SDK.search(project.data(path))}
     pending = [files for files in file_groups if not project.chosen.isdisjoint(files)]
     traced: list[Installation] = []
     while pending:
@@ -75,13 +75,13 @@ def _group_by_manifest(project: Project) -> list[list[Path]]:
     pins = Pins(project, "openai")
     folder_of: dict[Path, Path] = {}
     links: set[tuple[Path, Pin]] = set()
-    for path in project.python:
+    for path in project.python_files:
         folder_of[path] = _nearest_folder(path, manifest_folders, default=project.root)
         for pin in pins.around(path):
             if allows_old_sdk(pin):
                 links.add((folder_of[path], pin))
 
-    group_of = groups(links)
+    group_of = find_group_leaders(links)
     file_groups: dict[Hashable, list[Path]] = {}
     for path, folder in folder_of.items():
         file_groups.setdefault(group_of(folder), []).append(path)
@@ -104,12 +104,12 @@ def _merge_groups(file_groups: list[list[Path]]) -> list[Path]:
 
 def _may_use_old_sdk(data: bytes) -> bool:
     """After `import openai as oai`, a search of the text cannot find `oai.Embedding`."""
-    return bool(first_use(data) or _IMPORTS_SDK_UNDER_ALIAS.search(data))
+    return bool(find_first_use(data) or _IMPORTS_SDK_UNDER_ALIAS.search(data))
 
 
 def _trace(project: Project, files: list[Path], importers: set[Path]) -> Installation:
     """Trace the files that use the SDK or choose its host, with the code around them."""
-    seeds = [path for path in files if path in importers or first_use(project.data(path))]
+    seeds = [path for path in files if path in importers or find_first_use(project.data(path))]
     seeds += [path for path in files if may_choose_a_host(project.data(path))]
     facts, is_fully_traced = trace_around(project, OldReplies(), seeds, budgets.BUDGET)
     return Installation(files, facts, is_fully_traced)

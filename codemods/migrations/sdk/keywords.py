@@ -68,20 +68,20 @@ class _KeywordEditor:
         settings: dict[str, Node] = {}
         for_extra_body: list[Entry] = []
         for key in self._unaccepted_keywords(request):
-            for entry in entries.own_entries(self._facts, request.node, [request.body], key):
+            for entry in entries.editable_entries(self._facts, request.node, [request.body], key):
                 if key in _NEW_NAMES:
                     self._rename(request, entry)
                 elif key == "timeout":
                     self._removals.append(entry)
                     reason = "`timeout` is gone: it bounded only a model's warm-up"
-                    context.note(entry.holder, reason)
-                elif self._code.parent(entry.holder) is not request.node:
-                    raise CannotEdit(entry.holder, f"`{key}` must move; give it in the call itself")
+                    context.note(entry.node, reason)
+                elif self._code.parent(entry.node) is not request.node:
+                    raise CannotEdit(entry.node, f"`{key}` must move; give it in the call itself")
                 elif key in SETTING_NAMES and request.sender in context.sdk_uses:
                     settings[key] = entry.value
                     self._removals.append(entry)
                 elif key in _NOT_FOR_THE_BODY:
-                    raise CannotEdit(entry.holder, f"the new function does not take `{key}`")
+                    raise CannotEdit(entry.node, f"the new function does not take `{key}`")
                 else:
                     for_extra_body.append(entry)
         if for_extra_body:
@@ -107,7 +107,9 @@ class _KeywordEditor:
                 continue  # a wrapper's `*args`, which no caller fills
             if arg.star or position >= len(names) or self._code.parent(arg) is not request.node:
                 raise CannotEdit(arg, "the new function takes only keywords")
-            draft.replace(arg.value, f"{names[position]}={draft.atom(arg.value, only_loose=True)}")
+            draft.replace(
+                arg.value, f"{names[position]}={draft.quote_as_operand(arg.value, only_loose=True)}"
+            )
 
     def _is_always_empty(self, sequence: Node) -> bool:
         return not any(self._facts.lookup(value) for value in self._facts.values(sequence))
@@ -127,20 +129,20 @@ class _KeywordEditor:
         options["engine"] = "mine"
         """
         code = self._code
-        is_engine_assigned = isinstance(engine.holder, cst.Assign)
+        is_engine_assigned = isinstance(engine.node, cst.Assign)
         if NONE in self._facts.values(engine.value) and not is_engine_assigned:
-            raise CannotEdit(engine.holder, f"either `model` or `{engine.key}` names the model")
+            raise CannotEdit(engine.node, f"either `model` or `{engine.key}` names the model")
 
-        in_one_frame = code.frame(model.holder) is code.frame(engine.holder)
-        is_model_later = in_one_frame and code.order(model.holder) > code.order(engine.holder)
+        in_one_frame = code.frame(model.node) is code.frame(engine.node)
+        is_model_later = in_one_frame and code.order(model.node) > code.order(engine.node)
         would_model_overwrite = is_model_later and is_engine_assigned
-        model_parent = code.parent(model.holder)
-        engine_parent = code.parent(engine.holder)
+        model_parent = code.parent(model.node)
+        engine_parent = code.parent(engine.node)
         if model_parent is engine_parent and not would_model_overwrite:
-            if not isinstance(model.holder, cst.Assign):
+            if not isinstance(model.node, cst.Assign):
                 self._removals.append(model)
         elif is_model_later or request.node in (model_parent, engine_parent):
-            raise CannotEdit(engine.holder, f"both `model` and `{engine.key}` are given")
+            raise CannotEdit(engine.node, f"both `model` and `{engine.key}` are given")
 
     def _move_to_extra_body(self, keywords: list[Entry]) -> None:
         """Put `extra_body={...}` in the place of the first keyword, and remove the others."""
@@ -148,12 +150,14 @@ class _KeywordEditor:
         first, *others = keywords
         # The others are evaluated earlier than they were, so they must have no side effects.
         if not all(can_drop(self._facts, entry.value) for entry in others):
-            raise CannotEdit(first.holder, "these keywords must move to `extra_body`")
+            raise CannotEdit(first.node, "these keywords must move to `extra_body`")
         items = []
         for entry in keywords:
-            items.append(draft.styled(entry.holder, f'"{entry.key}": ') + draft.text(entry.value))
-        start, end = draft.item_span(first.holder)
-        draft.splice(first.holder, start, end, "extra_body={" + ", ".join(items) + "}")
+            items.append(
+                draft.match_quotes(entry.node, f'"{entry.key}": ') + draft.quote(entry.value)
+            )
+        start, end = draft.item_span(first.node)
+        draft.splice(first.node, start, end, "extra_body={" + ", ".join(items) + "}")
         self._removals += others
 
     def apply_renames_and_removals(self) -> None:
@@ -162,7 +166,7 @@ class _KeywordEditor:
             draft.rename(entry.key_node, name)
         # A setting's value lives on in a client, so it needs no check for side effects.
         removals = dict.fromkeys(self._removals)
-        moved = [entry.holder for entry in removals if entry.key in SETTING_NAMES]
+        moved = [entry.node for entry in removals if entry.key in SETTING_NAMES]
         dropped = [entry for entry in removals if entry.key not in SETTING_NAMES]
         draft.remove_items(moved)
         entries.remove(self._facts, draft, dropped)

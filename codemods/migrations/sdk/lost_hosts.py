@@ -16,14 +16,14 @@ import libcst as cst
 
 from ...api.clients import ApiType, Assignment, Clients, api_type_of, block_of, has_run, host_of
 from ...api.variables import API_TYPE, AZURE_ADDRESS, AZURE_KEY, NEW_ADDRESS, OLD_ADDRESS, Variable
-from ...python.graphs import closure
-from ...python.syntax import Node, dotted, sides, string
+from ...python.graphs import reachable_from
+from ...python.syntax import Node, dotted_names, sides, string_value
 from ...python.values import NONE, Unknown, Values
 from ...report import Finding, Location
 from ...sources.folders import Folders
 from ...sources.project import Project
 from ...sources.settings import read_text
-from ..findings import has_ignore_comment, is_ignored, location
+from ..findings import has_ignore_comment, is_ignored, locate_node
 from .context import RuleContext
 from .installations import folders_above
 from .requests import Request
@@ -125,7 +125,7 @@ class _HostCheck:
 
     def _assignments_for(self, site: _RequestSite, name: str) -> list[Assignment]:
         """Return the assignments that the site's new client is written for."""
-        return self._clients.of_module("openai", site.node, from_any_file=True).assigned(name)
+        return self._clients.of_module("openai", site.node, from_any_file=True).assignments_to(name)
 
     # The type of API
 
@@ -157,7 +157,7 @@ class _HostCheck:
             return
         # In both cases, the new code would be written for OpenAI's client.
         if site.needs_client or self._assignments_for(site, "api_base"):
-            place, hint = location(self._code, site.node)
+            place, hint = locate_node(self._code, site.node)
             reason = f"{hint}this names a deployment, so its key may be Azure's; {_SPELL_IT_OUT}"
             yield Finding(place, "old-sdk-use", reason)
 
@@ -191,10 +191,10 @@ class _HostCheck:
 
     def _is_always_assigned(self, site: _RequestSite, name: str, variable: str) -> bool:
         """Whether the code gives the module a setting, at least whenever the variable is set."""
-        assignments = self._clients.of_module("openai", site.node).assigned(name)
+        assignments = self._clients.of_module("openai", site.node).assignments_to(name)
         targets: list[Node] = [assignment.target for assignment in assignments]
         blocks = {block_of(self._code, target) for target in targets}
-        places = closure(targets, lambda node: self._places_that_run(node, blocks, variable))
+        places = reachable_from(targets, lambda node: self._places_that_run(node, blocks, variable))
         return any(self._always_runs_before(place, site.node) for place in places)
 
     def _places_that_run(
@@ -232,12 +232,12 @@ class _HostCheck:
         match test:
             case cst.Comparison(comparisons=[cst.ComparisonTarget(operator=cst.Equal())]):
                 left, right = sides(test)
-                return dotted(left) == ["__name__"] and string(right) == "__main__"
+                return dotted_names(left) == ["__name__"] and string_value(right) == "__main__"
         for value in self._facts.values(test):
             if isinstance(value, Unknown) and value.root == "os":
                 key = value.path[-1]  # os.environ["NAME"]
                 if isinstance(key, cst.Call) and key.args:  # os.getenv("NAME")
-                    key = string(key.args[0].value)
+                    key = string_value(key.args[0].value)
                 if key == variable:
                     return True
         return False

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from ...api.clients import Clients
 from ...api.old_sdk import CLASSES
-from ...edits.applying import edited_files
+from ...edits.applying import apply_drafts
 from ...edits.splicing import CannotEdit
 from ...report import Finding
 from ...sources.project import Project
 from .. import Options, Outcome
-from ..findings import located, location, out_of_reach
+from ..findings import find_unwritable_files, locate_node, locate_remarks
 from . import (
     calls,
     dependencies,
@@ -109,11 +109,11 @@ def _apply_rules(
 def _render_files(project: Project, context: RuleContext) -> dict[Path, bytes]:
     """Return the edited files' contents. If they cannot be written, block and return none."""
     blockers = context.verdict.blockers
-    blockers.extend(out_of_reach(project, context.draft))
+    blockers.extend(find_unwritable_files(project, context.draft))
     if blockers:
         return {}
     try:
-        return edited_files(project, [context.draft])
+        return apply_drafts(project, [context.draft])
     except CannotEdit as refusal:
         blockers.append(refusal.remark._replace(code="old-sdk-use"))
         return {}
@@ -123,15 +123,18 @@ def _report_blockers(
     context: RuleContext, requests: list[Request], obstacles: list[Finding]
 ) -> list[Finding]:
     """Return all that is in the way, to be listed under the first request if there is one."""
-    findings = obstacles + located(context.code, context.verdict.blockers)
+    findings = obstacles + locate_remarks(context.code, context.verdict.blockers)
     heading = None
     if requests:
-        heading, _ = location(context.code, requests[0].node)
+        heading, _ = locate_node(context.code, requests[0].node)
     return [finding._replace(flow=heading) for finding in findings]
 
 
 def _report_notes(context: RuleContext, requests: list[Request]) -> list[Finding]:
     """Return the note that every migrated installation gets, and then the rules' notes."""
     first_use = requests[0].node if requests else next(iter(context.sdk_uses))
-    place, _ = location(context.code, first_use)
-    return [Finding(place, "new-sdk", _NEW_SDK_NOTE), *located(context.code, context.verdict.notes)]
+    place, _ = locate_node(context.code, first_use)
+    return [
+        Finding(place, "new-sdk", _NEW_SDK_NOTE),
+        *locate_remarks(context.code, context.verdict.notes),
+    ]

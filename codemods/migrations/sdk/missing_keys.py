@@ -14,8 +14,8 @@ import libcst as cst
 from ...edits.splicing import CannotEdit
 from ...python.code import Code
 from ...python.facts import Facts
-from ...python.graphs import closure
-from ...python.syntax import Node, callee_name, dotted
+from ...python.graphs import reachable_from
+from ...python.syntax import Node, callee_name, dotted_names
 
 _BARE_EXCEPT = ""
 _FOR_KEY_ERRORS = {"KeyError", "LookupError"}
@@ -30,7 +30,7 @@ def classes_catching_missing_key(facts: Facts, read: Node) -> set[str]:
     """Return the names of the classes that could catch a failed read, here or in any caller."""
     code = facts.code
     names = set()
-    for place in closure([read], lambda node: facts.callers(code.frame(node))):
+    for place in reachable_from([read], lambda node: facts.callers(code.frame(node))):
         for statement in _tries_around(code, place):
             for handler in statement.handlers:
                 names |= _class_names(handler) & _FOR_A_MISSING_KEY
@@ -65,7 +65,7 @@ def find_handler_to_widen(facts: Facts, read: Node) -> cst.ExceptHandler | None:
 
 def _may_raise_key_error(facts: Facts, block: Node) -> bool:
     """Whether a block calls a function of the project, or subscripts other than a reply's list."""
-    for node in facts.code.inside(block):
+    for node in facts.code.subtree(block):
         if isinstance(node, cst.Subscript):
             is_reply_list = any(part.kind == "list" for part in facts.parts(node.value))
             if not is_reply_list:
@@ -83,7 +83,7 @@ def _tries_around(code: Code, node: Node) -> list[cst.Try]:
     for ancestor in code.ancestors(node):
         if isinstance(ancestor, (cst.FunctionDef, cst.Lambda)):
             break
-        if isinstance(ancestor, cst.Try) and code.holds(ancestor.body, node):
+        if isinstance(ancestor, cst.Try) and code.contains(ancestor.body, node):
             tries.append(ancestor)
     return tries
 
@@ -105,6 +105,6 @@ def _class_names(handler: cst.ExceptHandler) -> set[str]:
         classes = [element.value for element in handler.type.elements]
     names = set()
     for class_node in classes:
-        path = dotted(class_node)
+        path = dotted_names(class_node)
         names.add(path[-1] if path else _BARE_EXCEPT)
     return names

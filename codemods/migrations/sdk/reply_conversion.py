@@ -18,10 +18,10 @@ from typing import Literal
 import libcst as cst
 
 from ...api.models import model_named, needs_responses
-from ...edits.imports import imported_module
+from ...edits.imports import import_module
 from ...edits.splicing import CannotEdit
 from ...python.facts import Facts
-from ...python.graphs import groups
+from ...python.graphs import find_group_leaders
 from ...python.syntax import Node, callee_name
 from ...python.values import Const, Part, Values, string_of
 from ...report import Remark
@@ -74,12 +74,12 @@ def _group_by_shared_readers(facts: Facts, requests: list[Request]) -> list[list
     places: set[Node] = set()
     for request in requests:
         for part in facts.parts_from(request.node):
-            places.update(facts.places(part))
+            places.update(facts.expressions_of(part))
     links = []
     for place in places:
         links.append([part.origin for part in facts.parts(place)])
 
-    group_of = groups(links)
+    group_of = find_group_leaders(links)
     grouped: dict[Hashable, list[Request]] = {}
     for request in requests:
         grouped.setdefault(group_of(request.node), []).append(request)
@@ -118,7 +118,7 @@ def _streaming_of(context: RuleContext, request: Request) -> _Streaming:
             return "maybe"
         possible.add(bool(value.value))
     entries = facts.entries([request.body], "stream")
-    if not any(context.code.parent(entry.holder) is request.node for entry in entries):
+    if not any(context.code.parent(entry.node) is request.node for entry in entries):
         possible.add(False)  # `options["stream"] = True` may not have run
 
     if possible == {False}:
@@ -226,7 +226,7 @@ class _DictConversion:
     def _convert_gathered(self, gather: cst.Await) -> None:
         draft = self._draft
         name = draft.new_name(gather, "reply", "each")
-        draft.replace(gather, f"[{name}.to_dict() for {name} in {draft.text(gather)}]")
+        draft.replace(gather, f"[{name}.to_dict() for {name} in {draft.quote(gather)}]")
 
     # Other replies
 
@@ -243,7 +243,7 @@ class _DictConversion:
         if needs_key_order and not request.endpoint.new.startswith("embeddings"):
             self._decode_raw_response(request, reply, streaming)
         elif streaming == "never":
-            self._draft.replace(reply, f"{self._draft.atom(reply)}.to_dict()")
+            self._draft.replace(reply, f"{self._draft.quote_as_operand(reply)}.to_dict()")
         elif streaming == "always":
             self._convert_stream(request, reply)
         else:
@@ -277,8 +277,8 @@ class _DictConversion:
         if streaming != "never" or function not in self._context.sdk_uses or may_be_bridged:
             raise CannotEdit(request.node, "the order of this reply's keys shows, and would change")
         self._raw_response_senders.add(function)
-        json = imported_module(draft, reply, "json")
-        draft.replace(reply, f"{json}.loads({draft.atom(reply)}.text)")
+        json = import_module(draft, reply, "json")
+        draft.replace(reply, f"{json}.loads({draft.quote_as_operand(reply)}.text)")
 
     def _convert_stream(self, request: Request, stream: Node) -> None:
         """Convert each chunk: first thing in a loop over the stream, or else in a generator."""
@@ -287,7 +287,7 @@ class _DictConversion:
             case cst.For(target=cst.Name(value=name), body=cst.IndentedBlock(body=[first, *_])):
                 draft.insert_before(first, [f"{name} = {name}.to_dict()"])
             case _:
-                draft.replace(stream, _spell_dict_chunks(request, draft.text(stream)))
+                draft.replace(stream, _spell_dict_chunks(request, draft.quote(stream)))
 
     def _convert_reply_or_stream(self, request: Request, reply: Node) -> None:
         """Convert `x = create(stream=flag)` or `return create(stream=flag)` by a test at run time.
@@ -304,10 +304,10 @@ class _DictConversion:
                 opening = "return"
             case _:
                 raise CannotEdit(reply, "this may be a whole reply or a stream; give it a name")
-        is_whole = draft.styled(reply, f'hasattr({name}, "to_dict")')
+        is_whole = draft.match_quotes(reply, f'hasattr({name}, "to_dict")')
         chunks = _spell_dict_chunks(request, name)
         lines = [
-            f"{name} = {draft.text(reply)}",
+            f"{name} = {draft.quote(reply)}",
             f"{opening} {name}.to_dict() if {is_whole} else {chunks}",
         ]
         draft.replace_statement(reply, lines)

@@ -21,7 +21,7 @@ from ...api.old_sdk import is_field
 from ...edits.draft import Draft
 from ...edits.splicing import CannotEdit
 from ...python.facts import Facts
-from ...python.syntax import Node, access, callee_name, compared_with_none, keyword
+from ...python.syntax import Node, as_access, callee_name, compared_with_none, keyword_argument
 from ...python.usage import use_of
 from ...python.values import Const, Container, Instance, Part, Text, Unknown, Value
 from ...report import Remark
@@ -75,7 +75,7 @@ def find_reply_needs(
         if facts.has_overflowed(value):
             checker.doubt(parts[0].origin, "its reply passes through code that handles too much")
         if not isinstance(value, Text):
-            for node in facts.places(value):
+            for node in facts.expressions_of(value):
                 checker.check_use(node, value)
     return checker.needs
 
@@ -129,7 +129,7 @@ class _UseChecker:
             self._check_shown(node, value, escape or escape_at(self._facts, text))
 
     def _has_placeholder_with_key(self, text: Node) -> bool:
-        for node in self._code.inside(text):
+        for node in self._code.subtree(text):
             for template in self._facts.strings(node):
                 if _PLACEHOLDER_WITH_A_KEY.search(template):
                     return True
@@ -186,7 +186,7 @@ class _UseChecker:
         self.needs.needs_dicts = True
         if escape is None or is_saved:
             call = self._code.grandparent(node)
-            if not (isinstance(call, cst.Call) and keyword(call, "sort_keys")):
+            if not (isinstance(call, cst.Call) and keyword_argument(call, "sort_keys")):
                 self.needs.needs_key_order = True
             if escape and not _is_saved_as_text(escape):
                 self.doubt(node, "replies are stored as objects, and will be read back elsewhere")
@@ -312,7 +312,7 @@ class _UseChecker:
     def _check_getattr_or_hasattr(self, call: Node, node: Node) -> None:
         """A new object has even the fields that the server left out, so these need dicts."""
         self.needs.needs_dicts = True
-        read = access(call)
+        read = as_access(call)
         if read is None or read.receiver is not node or not is_field(read.key):
             self.doubt(call, "an attribute of the reply is chosen at run time, or is no field")
         elif all(_is_old_part(value) for value in self._facts.values(node)):

@@ -22,11 +22,11 @@ from ...api.clients import (
     block_of,
     has_run,
 )
-from ...edits.imports import imported_module
+from ...edits.imports import import_module
 from ...edits.splicing import CannotEdit
 from ...python.code import Code
 from ...python.guards import is_known_present
-from ...python.syntax import Node, string
+from ...python.syntax import Node, string_value
 from ...python.values import NONE
 from .context import RuleContext, SdkPath
 
@@ -98,7 +98,7 @@ class Settings:
         """Return the type of API at a place, or None if it depends on the branch taken."""
         setup = self._setup_at(near)
         if None in setup.api_types:
-            for assignment in setup.assigned("api_type"):
+            for assignment in setup.assignments_to("api_type"):
                 self._api_type(assignment.value)  # refuses the one that is not spelled out
         if len(setup.api_types) > 1:
             return None
@@ -106,7 +106,7 @@ class Settings:
 
     def _switches_to_azure(self, near: Node) -> list[Assignment]:
         """Return the assignments like `openai.api_type = "azure"` that may apply at a place."""
-        switches = self._setup_at(near).assigned("api_type")
+        switches = self._setup_at(near).assignments_to("api_type")
         return [switch for switch in switches if self._api_type(switch.value) != "openai"]
 
     def _new_name(self, assignment: Assignment) -> str:
@@ -151,26 +151,32 @@ class Settings:
         if may_be_none and "api_base" in self._reads.values():
             raise CannotEdit(value, "this may be None, and is read back; settle it first")
         last = _last_piece(value)
-        if isinstance(last, (cst.SimpleString, cst.FormattedStringText)) and string(last) != "":
+        if (
+            isinstance(last, (cst.SimpleString, cst.FormattedStringText))
+            and string_value(last) != ""
+        ):
             end = self._code.span(last)[1]
             if isinstance(last, cst.SimpleString):
                 end -= len(last.quote)
-            if self._code.text(last)[end - 1] != "/":
+            if self._code.file_text(last)[end - 1] != "/":
                 draft.splice(last, end, end, "/")
         else:
-            draft.replace(value, draft.atom(value) + draft.styled(value, '.rstrip("/") + "/"'))
+            draft.replace(
+                value,
+                draft.quote_as_operand(value) + draft.match_quotes(value, '.rstrip("/") + "/"'),
+            )
 
     def _rewrite_switch_to_azure(self, assignment: Assignment) -> None:
         """Write the type as "azure", the only spelling left, and keep the key's old source."""
         draft = self._context.draft
         target = assignment.target
-        draft.replace(assignment.value, draft.styled(assignment.value, '"azure"'))
-        if not self._setup_at(target).assigned("api_key"):
+        draft.replace(assignment.value, draft.match_quotes(assignment.value, '"azure"'))
+        if not self._setup_at(target).assignments_to("api_key"):
             # Azure's client would look for its key in another variable.
-            default = imported_module(draft, target, "os") + _OLD_DEFAULTS["api_key"]
+            default = import_module(draft, target, "os") + _OLD_DEFAULTS["api_key"]
             option = _option_name("api_key", self._api_type(assignment.value))
             line = f"{self._context.spell_module(target)}.{option} = {default}"
-            draft.insert_after(target, [draft.styled(target, line)])
+            draft.insert_after(target, [draft.match_quotes(target, line)])
 
     def _check_never_changes(self, assignment: Assignment, name: str) -> None:
         """Azure's module client takes these once, at the first request, and then ignores them."""
@@ -187,13 +193,13 @@ class Settings:
             return False
         if name == "azure_ad_token":  # tokens expire, so a function that sets one renews it
             return True
-        parameters = [node for node in code.inside(assignment.value) if code.is_parameter(node)]
+        parameters = [node for node in code.subtree(assignment.value) if code.is_parameter(node)]
         return any(len(self._facts.values(node)) > 1 for node in parameters)
 
     def _may_be_reassigned(self, assignment: Assignment, name: str) -> bool:
         """Whether the same run may give the setting another value."""
         code = self._code
-        for other in self._setup_at(assignment.target).assigned(assignment.name):
+        for other in self._setup_at(assignment.target).assignments_to(assignment.name):
             if code.source(other.value) == code.source(assignment.value):
                 continue
             if name == "azure_endpoint" and self._new_name(other) != name:
@@ -213,7 +219,7 @@ class Settings:
         if name not in _OLD_DEFAULTS or not self._facts.values(use):
             return
         draft = self._context.draft
-        assignments = self._setup_at(use).assigned(name)
+        assignments = self._setup_at(use).assignments_to(name)
         if not assignments:
             draft.replace(use, self._spell_old_default(use, name))
             return
@@ -225,12 +231,12 @@ class Settings:
         if not any(has_run(self._code, assignment.target, use) for assignment in assignments):
             text = f"({text} or {self._spell_old_default(use, name)})"
         if new_name == "base_url":
-            text += draft.styled(use, '.rstrip("/")')
+            text += draft.match_quotes(use, '.rstrip("/")')
         draft.replace(use, text)
 
     def _spell_old_default(self, use: Node, name: str) -> str:
         draft = self._context.draft
-        return imported_module(draft, use, "os") + draft.styled(use, _OLD_DEFAULTS[name])
+        return import_module(draft, use, "os") + draft.match_quotes(use, _OLD_DEFAULTS[name])
 
     # Clients
 
@@ -260,7 +266,7 @@ class Settings:
             raise CannotEdit(use, "this may use an Azure key or an Azure token")
         for_azure = self._spell_constructor(use, azure_types.pop(), given, is_async=is_async)
         for_openai = self._spell_constructor(use, "openai", given, is_async=is_async)
-        test = self._context.draft.styled(use, f'{module}.api_type == "azure"')
+        test = self._context.draft.match_quotes(use, f'{module}.api_type == "azure"')
         return f"({for_azure} if {test} else {for_openai})"
 
     def _spell_constructor(
@@ -283,9 +289,9 @@ class Settings:
             option = _option_name(name, api_type)
             choices = []
             if name in given:
-                choices.append(self._context.draft.atom(given[name], only_loose=True))
-            is_on_module = bool(setup.assigned(name)) or (is_azure and name == "api_key")
-            is_given_as_literal = string(given.get(name)) is not None
+                choices.append(self._context.draft.quote_as_operand(given[name], only_loose=True))
+            is_on_module = bool(setup.assignments_to(name)) or (is_azure and name == "api_key")
+            is_given_as_literal = string_value(given.get(name)) is not None
             if is_on_module and not is_given_as_literal:
                 choices.append(f"{module}.{option}")
             if choices:
@@ -316,6 +322,6 @@ def _last_piece(text: Node) -> Node:
 def _are_in_different_arms(code: Code, one: Node, other: Node) -> bool:
     """Whether an `if` runs at most one of two nodes."""
     for ancestor in code.ancestors(one):
-        if code.holds(ancestor, other):
+        if code.contains(ancestor, other):
             return isinstance(ancestor, cst.If)
     return False

@@ -14,7 +14,7 @@ import libcst as cst
 
 from ...api.old_sdk import ERRORS, is_gone, paths_in_sdk
 from ...python.facts import Facts
-from ...python.syntax import Node, descendants, dotted
+from ...python.syntax import Node, descendants, dotted_names
 from .context import RuleContext, SdkPath
 from .error_classes import error_class_at
 
@@ -47,7 +47,7 @@ def _rewrite_annotation(context: RuleContext, owner: Node, annotation: Node) -> 
     for node in descendants(annotation):
         if node in replaced:  # the `openai.error` of `openai.error.Timeout`
             continue
-        path = _removed_path(context.facts, owner, dotted(node))
+        path = _removed_path(context.facts, owner, dotted_names(node))
         if path is None:
             continue
         replaced.update(descendants(node))
@@ -82,7 +82,7 @@ def _removed_path(facts: Facts, near: Node, names: list[str]) -> SdkPath | None:
         return None
     imported_paths: list[SdkPath] = []
     for binding in scope.bindings[first]:
-        imported_paths += paths_in_sdk(facts.variable(binding.node))
+        imported_paths += paths_in_sdk(facts.values_bound_at(binding.node))
     if not imported_paths:
         return None
     path = (*imported_paths[0], *rest)

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import libcst as cst
 
-from ...api.old_sdk import IN_TEXT, first_use, is_gone
+from ...api.old_sdk import OLD_SDK_USE, find_first_use, is_gone
 from ...python.code import Code
 from ...python.modules import Module
-from ...python.syntax import Node, callee_name, string
+from ...python.syntax import Node, callee_name, string_value
 from ...report import Finding, Location
 from ...sources.folders import Folders
 from ...sources.project import Project
@@ -77,11 +77,11 @@ def block_old_names_in_strings(context: RuleContext, requests: list[Request]) ->
         traced_keys.update(entry.key_node for entry in context.facts.entries([request.body]))
 
     for node in code.nodes():
-        text = string(node)
+        text = string_value(node)
         if not text:
             continue
         is_dotted_name = callee_name(code.grandparent(node)) in _TAKE_A_DOTTED_NAME
-        if is_dotted_name and first_use(text.encode(errors="replace")):
+        if is_dotted_name and find_first_use(text.encode(errors="replace")):
             context.block(node, "this names part of the old SDK, so a mock would stop working")
         if text in _RENAMED_ERRORS:  # type(error).__name__ == "InvalidRequestError"
             context.block(node, f"no error is called {text} now")
@@ -127,7 +127,7 @@ def _find_in_unparsed_cells(module: Module) -> list[Finding]:
         return []
     findings = []
     # One byte for each character keeps the offsets right.
-    for match in IN_TEXT.finditer(full_text.encode("ascii", "replace")):
+    for match in OLD_SDK_USE.finditer(full_text.encode("ascii", "replace")):
         start, end = match.span()
         if full_text[start:end] != parsed_text[start:end]:
             line, column, hint = module.document.locate(start)
@@ -139,7 +139,7 @@ def _find_in_unparsed_cells(module: Module) -> list[Finding]:
 def _find_in_unread_file(project: Project, path: Path) -> list[Finding]:
     """Report the first use in a file that could not be parsed, or did not fit in the budget."""
     data = project.data(path)
-    match = first_use(data)
+    match = find_first_use(data)
     if match is None:
         return []
     place = location_of_match(path, match)

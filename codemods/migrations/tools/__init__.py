@@ -15,6 +15,6 @@ all of the above for requests that share any of it. It changes as a whole or not
 """
 
 from .. import Migration
-from .migration import plan_migration
+from .migration import migrate
 
-MIGRATION = Migration(name="tools", is_chosen=lambda options: True, plan=plan_migration)
+MIGRATION = Migration(name="tools", is_chosen=lambda options: True, migrate=migrate)

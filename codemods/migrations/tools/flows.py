@@ -16,12 +16,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from ...api.requests import Request, find_requests
-from ...api.shapes import CHANGING, MESSAGES
+from ...api.shapes import CHANGING_KINDS, MESSAGE_KINDS
 from ...python.facts import Facts
-from ...python.graphs import closure, groups
-from ...python.syntax import Access, Node, access
+from ...python.graphs import find_group_leaders, reachable_from
+from ...python.syntax import Access, Node, as_access
 from ...python.values import (
-    ITEMS,
+    ANY_KEY,
     NONE,
     Const,
     Container,
@@ -38,7 +38,7 @@ from .keyword_helpers import KeywordHelper, find_keyword_helper
 
 LEGACY_KEYS = ("functions", "function_call")
 # `extra_body`, and a key that cannot be seen, may hold definitions too.
-_KEYS_THAT_ALLOW_A_CALL = frozenset({*LEGACY_KEYS, "tools", "extra_body", ITEMS})
+_KEYS_THAT_ALLOW_A_CALL = frozenset({*LEGACY_KEYS, "tools", "extra_body", ANY_KEY})
 
 Link = Sequence[Hashable]
 """Things that belong to one flow: the nodes of requests, keys and messages."""
@@ -117,7 +117,7 @@ class Flow:
         """Return the values that will look different after the rewrite."""
         changing: list[Value] = []
         if self.functions_keys or self.choice_keys:
-            changing += [part for part in self.reply_parts if part.kind in CHANGING]
+            changing += [part for part in self.reply_parts if part.kind in CHANGING_KINDS]
             for part in self.reply_parts:
                 if part.kind == "call" and part.style == "object":
                     changing.append(Text(part))  # `str(call)` shows the name of the SDK's class
@@ -135,7 +135,7 @@ class Flow:
         nodes: list[Node] = [request.node for request in self.requests]
         nodes += [entry.value for entry in (*self.functions_keys, *self.choice_keys)]
         for holder in facts.holders(self.changing_values(facts)):
-            nodes += facts.places(holder)
+            nodes += facts.expressions_of(holder)
         return nodes
 
 
@@ -151,7 +151,9 @@ def find_flows(facts: Facts) -> list[Flow]:
     for request in requests:
         by_request[request.node] = _describe_request(facts, request, with_calls)
     sources_by_read = _find_reads(facts, by_request)
-    group_of = groups([*_find_links(facts, by_request, with_calls), *sources_by_read.values()])
+    group_of = find_group_leaders(
+        [*_find_links(facts, by_request, with_calls), *sources_by_read.values()]
+    )
 
     flows_by_group: dict[Hashable, list[Flow]] = {}
     for node, flow in by_request.items():
@@ -199,9 +201,13 @@ def _may_get_a_call(facts: Facts, request: Request) -> bool:
 
 def _describe_request(facts: Facts, request: Request, with_calls: set[Node]) -> Flow:
     """Return the flow of one request. `with_calls` has the requests that may get a call."""
-    bodies = facts.merged(request.bodies)
+    bodies = facts.with_merged_sources(request.bodies)
     tools_keys = facts.entries(bodies, "tools")
-    histories = [value for value in facts.merged(request.histories) if not isinstance(value, Const)]
+    histories = [
+        value
+        for value in facts.with_merged_sources(request.histories)
+        if not isinstance(value, Const)
+    ]
     messages = _find_messages(facts, histories)
 
     results = []
@@ -214,7 +220,7 @@ def _describe_request(facts: Facts, request: Request, with_calls: set[Node]) -> 
             if _has_value_for(facts, message, "function_call"):
                 own_turns.append(message)
         elif isinstance(message, Part):
-            may_hold_a_call = message.kind in MESSAGES and message.origin in with_calls
+            may_hold_a_call = message.kind in MESSAGE_KINDS and message.origin in with_calls
             if may_hold_a_call:
                 received_turns.append(message)
 
@@ -257,7 +263,7 @@ def _find_messages(facts: Facts, histories: Sequence[Value]) -> list[Value]:
     for history in histories:
         if is_list(history):
             items += facts.lookup(history)
-    return facts.merged(items)
+    return facts.with_merged_sources(items)
 
 
 def _find_keyword_helpers(facts: Facts, messages: list[Container]) -> list[KeywordHelper]:
@@ -277,7 +283,7 @@ def _can_see_every_message(facts: Facts, histories: Sequence[Value], messages: l
         if is_dict(message):
             is_seen = all(isinstance(role, Const) for role in facts.lookup(message, "role"))
         elif isinstance(message, Part):
-            is_seen = message.kind in MESSAGES
+            is_seen = message.kind in MESSAGE_KINDS
         else:
             is_seen = isinstance(message, (Container, Const))
         if not is_seen:
@@ -290,7 +296,7 @@ def _find_indirect_functions(facts: Facts, request: Request, bodies: list[Value]
     extra_bodies: list[Value] = []
     for body in request.bodies:
         extra_bodies += facts.stored(body, "extra_body")
-    nodes = [entry.holder for entry in facts.entries(extra_bodies, "functions")]
+    nodes = [entry.node for entry in facts.entries(extra_bodies, "functions")]
     for body in bodies:
         if not isinstance(body, Container):
             continue
@@ -307,7 +313,7 @@ def _lacks_wrappers(facts: Facts, tools_key: Entry) -> bool:
             definitions += facts.lookup(value)
     for definition in definitions:
         keys = set(facts.keys(definition))
-        may_be_wrapped = keys & {"type", "function", ITEMS}
+        may_be_wrapped = keys & {"type", "function", ANY_KEY}
         if not is_dict(definition) or "name" not in keys or may_be_wrapped:
             return False
     return bool(definitions)
@@ -325,18 +331,18 @@ def _find_reads(facts: Facts, by_request: dict[Node, Flow]) -> dict[Access, Link
     for flow in by_request.values():
         [request] = flow.requests
         for part in facts.parts_from(request.node):
-            if part.kind in MESSAGES:
+            if part.kind in MESSAGE_KINDS:
                 source_of_message[part] = request.node
 
     receivers: list[Node] = []
     for message in source_of_message:
-        receivers += facts.places(message)
+        receivers += facts.expressions_of(message)
 
     sources_by_read: dict[Access, Link] = {}
     for receiver in dict.fromkeys(receivers):
         # The read is one node up in `m.function_call`, and two in `m.get("function_call")`.
         for ancestor in islice(facts.code.ancestors(receiver), 3):
-            read = access(ancestor)
+            read = as_access(ancestor)
             if read is None or read.receiver is not receiver or read.key != "function_call":
                 continue
             if not facts.code.is_store(ancestor):
@@ -368,7 +374,7 @@ def _link_by_finish_reason(facts: Facts, flow: Flow, with_calls: set[Node]) -> I
     for part in flow.reply_parts:
         if part.kind != "finish":
             continue
-        for node in facts.places(part):
+        for node in facts.expressions_of(part):
             yield [other.origin for other in facts.parts(node) if other.origin in with_calls]
 
 
@@ -385,7 +391,7 @@ class _ReplyUses:
         self._by_frame: dict[Node, list[_ReplyUse]] = {}
         for flow in flows:
             for part in flow.reply_parts:
-                for node in facts.places(part):
+                for node in facts.expressions_of(part):
                     uses = self._by_frame.setdefault(facts.code.frame(node), [])
                     uses.append(_ReplyUse(facts.code.order(node), flow.first_request))
         for uses in self._by_frame.values():
@@ -397,7 +403,7 @@ class _ReplyUses:
         If the node's function has used none by then, do the same for each call of that function.
         """
         requests = []
-        for place in closure([node], self._callers_to_search):
+        for place in reachable_from([node], self._callers_to_search):
             request = self._last_request_used(place)
             if request is not None:
                 requests.append(request)
@@ -412,7 +418,7 @@ class _ReplyUses:
         """Look in the node's own function, up to the end of the node."""
         code = self._facts.code
         uses = self._by_frame.get(code.frame(node), [])
-        end = code.order(code.inside(node)[-1]) + 1
+        end = code.order(code.subtree(node)[-1]) + 1
         count_before = bisect_left(uses, end, key=lambda use: use.order)
         if count_before == 0:
             return None

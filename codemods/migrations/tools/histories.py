@@ -38,7 +38,7 @@ def find_additions(facts: Facts, flow: Flow) -> Iterator[Addition]:
     for history in flow.histories:
         if isinstance(history, Container) and isinstance(history.node, (cst.List, cst.Tuple)):
             yield from _additions_in_display(facts, history.node)
-        for node in facts.places(history):
+        for node in facts.expressions_of(history):
             addition = _addition_by_method(facts, node)
             if addition is not None:
                 yield addition
@@ -147,7 +147,7 @@ def is_local_to(facts: Facts, flow: Flow, history: Value, function: Node) -> boo
             if not is_passing and code.frame(made_at) is not function:
                 return False
 
-        for node in facts.places(holder):
+        for node in facts.expressions_of(holder):
             is_kept = code.is_global(node) or isinstance(node, (cst.Attribute, cst.Subscript))
             if is_kept and node is not made_at:
                 return False

@@ -18,9 +18,9 @@ from typing import NamedTuple
 import libcst as cst
 
 from ...python.facts import Facts
-from ...python.graphs import closure
-from ...python.syntax import Node, callee_name, keyword, parameters
-from ...python.values import ITEMS, Container, Func
+from ...python.graphs import reachable_from
+from ...python.syntax import Node, callee_name, keyword_argument, parameters
+from ...python.values import ANY_KEY, Container, Func
 
 _MESSAGE_KEYS = {"role", "content", "name", "function_call"}
 _KEYS_ADDED_TO_A_DICT = {"name", "function_call"}
@@ -36,7 +36,7 @@ class KeywordHelper(NamedTuple):
 
 def find_keyword_helper(facts: Facts, message: Container) -> KeywordHelper | None:
     """Return the helper that makes a message, if it has one of the two forms above."""
-    pieces = facts.merged([message])
+    pieces = facts.with_merged_sources([message])
     keywords = pieces[-1]
     if len(pieces) > 2 or not isinstance(keywords, Container):
         return None
@@ -81,7 +81,7 @@ def calls_directly(facts: Facts, call_site: Node, function: Node) -> bool:
 def keyword_at(call_site: Node, name: str) -> Node | None:
     """Return the value that one of a helper's call sites gives a keyword."""
     assert isinstance(call_site, cst.Call)
-    return keyword(call_site, name)
+    return keyword_argument(call_site, name)
 
 
 def _has_plain_call_sites(facts: Facts, function: cst.FunctionDef) -> bool:
@@ -97,13 +97,13 @@ def _has_plain_call_sites(facts: Facts, function: cst.FunctionDef) -> bool:
     def calling_frames(frame: Node) -> list[Node]:
         return [facts.code.frame(call_site) for call_site in facts.callers(frame)]
 
-    return function not in closure(calling_frames(function), calling_frames)
+    return function not in reachable_from(calling_frames(function), calling_frames)
 
 
 def _find_only_use(facts: Facts, function: cst.FunctionDef, param: cst.Param) -> Node | None:
     """Return the use of a parameter, if there is just one."""
     uses = []
-    for node in facts.code.inside(function.body):
+    for node in facts.code.subtree(function.body):
         if isinstance(node, cst.Name) and node.value == param.name.value:
             uses.append(node)
     if len(uses) != 1:
@@ -126,7 +126,7 @@ def _is_whole_message(facts: Facts, function: cst.FunctionDef, keywords: Contain
 
 def _adds_a_call_to_dict(facts: Facts, message: Container, keywords: Container) -> bool:
     """Whether `**more` gives `{"role": role, **more}` a call, and nothing else but a name."""
-    if not isinstance(message.node, cst.Dict) or ITEMS in facts.keys(message):
+    if not isinstance(message.node, cst.Dict) or ANY_KEY in facts.keys(message):
         return False
     added_keys = set(facts.keys(keywords))
     if "function_call" not in added_keys or not added_keys <= _KEYS_ADDED_TO_A_DICT:
@@ -153,4 +153,4 @@ def _are_keys_written_only_there(
 ) -> bool:
     """Whether nothing like `history[-1]["role"] = role` adds to the helper's and callers' keys."""
     places = {message.node, *facts.callers(function)}
-    return all(facts.code.parent(entry.holder) in places for entry in facts.entries([message]))
+    return all(facts.code.parent(entry.node) in places for entry in facts.entries([message]))

@@ -18,7 +18,7 @@ import libcst as cst
 
 from ...api.shapes import ChatCompletions
 from ...python.facts import Facts
-from ...python.graphs import closure
+from ...python.graphs import reachable_from
 from ...python.modules import Module
 from ...python.syntax import Node
 from ...python.values import SESSION, Class, Const, Func, Instance, Unknown, Value
@@ -51,7 +51,7 @@ class TracedProject(NamedTuple):
 
 def trace_project(project: Project) -> TracedProject | None:
     """Return None if the project cannot be making a legacy request."""
-    texts = {path: project.searchable(path) for path in project.python}
+    texts = {path: project.searchable(path) for path in project.python_files}
     with_client, with_word = _search_files(texts)
     if not with_client and not any(b"messages" in texts[path] for path in with_word):
         return None
@@ -133,10 +133,10 @@ class _FlowLoader(Loader):
 
     def finish(self) -> None:
         """Finish tracing, and do so again if that has led to more files or more unseen callers."""
-        count_before = len(self.tracer.tables.handed_out)
+        count_before = len(self.tracer.tables.called_from_unloaded_files)
         super().finish()
         has_loaded_more = self.follow_flows()
-        if has_loaded_more or len(self.tracer.tables.handed_out) > count_before:
+        if has_loaded_more or len(self.tracer.tables.called_from_unloaded_files) > count_before:
             self.finish()
 
     def find_flows_over_budget(self) -> set[Flow]:
@@ -188,7 +188,7 @@ class _FlowLoader(Loader):
             if is_legacy:
                 legacy_dicts.append(holder)
         for holder in facts.holders(legacy_dicts):
-            nodes.update(facts.places(holder))
+            nodes.update(facts.expressions_of(holder))
 
         constants: set[Value] = {Const(word.text, word.node) for word in words.values()}
         return [*self._files_connected_to(nodes, []), *self._files_importing(constants)]
@@ -199,7 +199,7 @@ class _FlowLoader(Loader):
         held: set[Value] = set()
         for node in nodes:
             held.update(value for value in facts.values(node) if type(value) is not Const)
-        frames = closure(map(self.code.frame, nodes), self._frames_that_call)
+        frames = reachable_from(map(self.code.frame, nodes), self._frames_that_call)
         instances = self._instances_around(frames)
 
         used = [*other_values, *self._values_used_beside(nodes, frames, instances)]
@@ -240,14 +240,14 @@ class _FlowLoader(Loader):
         all_nodes = set(nodes)
         for instance in instances:
             # In `viewer.show(bot)`, an object is handed to a reader that imports nothing of it.
-            all_nodes.update(node for node in facts.places(instance) if not _is_self(node))
+            all_nodes.update(node for node in facts.expressions_of(instance) if not _is_self(node))
             for cls in facts.lineage(instance.node):
                 yield from facts.bases(cls)
         for frame in frames:
             if isinstance(frame, (cst.FunctionDef, cst.ClassDef)):
                 all_nodes.update(frame.decorators)
         for statement in {code.small_statement(node) for node in all_nodes}:
-            for node in code.inside(statement):
+            for node in code.subtree(statement):
                 yield from facts.values(node)
 
     def _importers_within_budget(self, values: set[Value]) -> list[Path]:
@@ -263,7 +263,7 @@ class _FlowLoader(Loader):
         functions = {value for value in values if isinstance(value, Func)}
         for function in functions:
             if any(self._files_importing({function})):
-                self.tracer.tables.handed_out.add(function.node)
+                self.tracer.tables.called_from_unloaded_files.add(function.node)
         return list(self._files_importing(values - functions))
 
     def _files_importing(self, values: set[Value]) -> Iterator[Path]:
@@ -286,11 +286,11 @@ class _FlowLoader(Loader):
         variables = list(module.top.bindings.items())
         for statement in module.tree.body:
             if isinstance(statement, cst.ClassDef):
-                members = self.code.opened_by(statement).bindings
+                members = self.code.scope_inside(statement).bindings
                 variables += [(name, members[name]) for name in members if name.isupper()]
         names = []
         for name, bindings in variables:
-            if any(not values.isdisjoint(self.facts.variable(b.node)) for b in bindings):
+            if any(not values.isdisjoint(self.facts.values_bound_at(b.node)) for b in bindings):
                 names.append(name)
         return names
 

@@ -13,7 +13,7 @@ from .verdicts import apply_verdicts, decide_flows
 from .words.unclaimed import UnclaimedWords
 
 
-def plan_migration(project: Project, options: Options) -> Outcome:
+def migrate(project: Project, options: Options) -> Outcome:
     outcome = Outcome()
     traced = trace_project(project)
     if traced is not None:

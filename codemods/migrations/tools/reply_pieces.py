@@ -18,18 +18,18 @@ from ...api.requests import Request
 from ...python.effects import can_repeat
 from ...python.evaluating import Operands
 from ...python.facts import Facts
-from ...python.states import NOTHING, UNSURE, Known, State, constant, is_constant
+from ...python.states import KNOWN_NONE, UNSURE, Known, State, constant, is_constant
 from ...python.syntax import (
     COMPREHENSIONS,
     Access,
     Node,
-    access,
+    as_access,
     callee_name,
     index_of,
     is_in,
     is_negative,
-    keyword,
-    literal,
+    keyword_argument,
+    literal_value,
 )
 from ...python.values import (
     NONE,
@@ -87,14 +87,16 @@ def may_get_a_call(walker: Walker[Any], request: Request, state: State[Any]) -> 
     With `def ask(**options): create(**options)`, a plain `ask()` can only get text.
     """
     facts, code = walker.facts, walker.code
-    if literal(keyword(request.node, "function_call")) == "none":
+    if literal_value(keyword_argument(request.node, "function_call")) == "none":
         return False
     running = [code.frame(node) for node in (*walker.calls, request.node)]
-    bodies = [body for body in facts.merged(request.bodies) if isinstance(body, Container)]
+    bodies = [
+        body for body in facts.with_merged_sources(request.bodies) if isinstance(body, Container)
+    ]
     is_body_made_here = all(code.frame(body.node) is running[-1] for body in bodies)
 
     def is_sent(entry: Entry) -> bool:
-        call_site = code.parent(entry.holder)
+        call_site = code.parent(entry.node)
         for target in facts.targets(call_site):
             if isinstance(target.callee, (Func, Wrapped, Class)) and target.callee.node in running:
                 return call_site in walker.calls  # a function has only its caller's keywords
@@ -111,10 +113,10 @@ def list_endings(facts: Facts, request: Request) -> list[Ending]:
     endings: list[Ending] = []
     if _values_sent(facts, request, "stream") - {NONE, Const(False)}:
         endings.append("stream")
-    if facts.values(keyword(request.node, "stream")) == [Const(True)]:
+    if facts.values(keyword_argument(request.node, "stream")) == [Const(True)]:
         return endings
 
-    own_choices = facts.values(keyword(request.node, "function_call"))
+    own_choices = facts.values(keyword_argument(request.node, "function_call"))
     if own_choices and all(is_dict(choice) for choice in own_choices):
         return [*endings, "forced"]
 
@@ -140,8 +142,8 @@ def is_whole_arguments(facts: Facts, node: Node) -> bool:
     """Whether a node is the `text` of `json.loads(text)`, and so all of a call's arguments."""
     if callee_name(facts.code.grandparent(node)) not in _PARSERS:
         return False
-    for inner in facts.code.inside(node):
-        read = access(inner)
+    for inner in facts.code.subtree(node):
+        read = as_access(inner)
         if read and read.key == "function_call":  # that spelling is to change
             return False
     if not can_repeat(facts, node):
@@ -155,7 +157,7 @@ def evaluate_read(facts: Facts, node: Node, operands: Operands) -> list[Known] |
 
     The list has one item, or none if the read must raise. None means that this is no such read.
     """
-    read = access(node)
+    read = as_access(node)
     if read is not None:
         receiver = piece_in(operands.get(read.receiver, UNSURE))
         if receiver is not None:
@@ -174,7 +176,7 @@ def evaluate_read(facts: Facts, node: Node, operands: Operands) -> list[Known] |
     source = _first_piece(operands.values())
     if source is None or isinstance(node, (*COMPREHENSIONS, cst.Await)):
         return None
-    if isinstance(node, cst.Subscript) and literal(index_of(node)) != 0:
+    if isinstance(node, cst.Subscript) and literal_value(index_of(node)) != 0:
         return None
     if any(target.effect == "enters" for target in facts.targets(node)):
         return None  # the walk goes through the project's own functions
@@ -204,8 +206,8 @@ def _evaluate_key(facts: Facts, read: Access, receiver: ReplyPiece) -> Known:
         return UNSURE
 
     if asks_for_call and not has_call:
-        if read.default is None or literal(read.default) is None:
-            return NOTHING
+        if read.default is None or literal_value(read.default) is None:
+            return KNOWN_NONE
         if is_empty_display(read.default):
             return Known(False)
         return UNSURE
@@ -232,7 +234,7 @@ def _derive_piece(facts: Facts, node: Node, source: ReplyPiece) -> Known | None:
 
     kind, style = shapes.pop()
     if kind in _ONLY_WITH_A_CALL and source.ending == "text":
-        return NOTHING
+        return KNOWN_NONE
     if kind == "arguments":  # they may be an empty string
         return UNSURE
     return Known(True, ReplyPiece(kind, style, source.ending))

@@ -4,7 +4,7 @@ from ...report import Finding, Location
 from ...sources.project import Project
 from .. import Outcome
 from ..codes import CODES
-from ..findings import located, location
+from ..findings import locate_node, locate_remarks
 from ..mocks import makes_a_request
 from ..verdict import Verdict
 from .analysis import Analysis
@@ -16,11 +16,11 @@ def report_verdicts(analysis: Analysis, verdicts: dict[Flow, Verdict], outcome: 
     code = analysis.facts.code
     codes_by_weight = list(CODES)
     for flow, verdict in verdicts.items():
-        flow_location, _ = location(code, flow.first_request)
-        blockers = located(code, verdict.blockers, flow_location)
+        flow_location, _ = locate_node(code, flow.first_request)
+        blockers = locate_remarks(code, verdict.blockers, flow_location)
         outcome.fates.append(verdict.fate)
         outcome.left += sorted(blockers, key=lambda finding: codes_by_weight.index(finding.code))
-        outcome.notes += located(code, verdict.notes, flow_location)
+        outcome.notes += locate_remarks(code, verdict.notes, flow_location)
 
 
 def report_unclaimed_words(
@@ -41,7 +41,7 @@ def report_unclaimed_words(
             continue
         if not any(unclaimed.can_stay_with(word, flow) for flow in flows_kept_legacy):
             remarks.append(word.remark)
-    outcome.left += located(code, remarks)
+    outcome.left += locate_remarks(code, remarks)
 
     for finding in unclaimed.in_unparsed_cells:
         if finding.location.path in project.chosen:

@@ -10,7 +10,7 @@ A flow is rewritten if it passes checks/ and rules/ can edit all of it. If not, 
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...edits.applying import edited_file
+from ...edits.applying import apply_to_file
 from ...edits.draft import Draft
 from ...edits.splicing import CannotEdit
 from ...python.facts import Facts
@@ -99,7 +99,7 @@ def _note_risky_parsers(facts: Facts, flow: Flow) -> list[Remark]:
     for part in flow.reply_parts:
         if part.kind != "arguments":
             continue
-        for node in facts.places(part):
+        for node in facts.expressions_of(part):
             parser = callee_name(facts.code.grandparent(node))
             if parser in _RISKY_PARSERS:
                 reason = f"`{parser}` on the arguments {_RISKY_PARSERS[parser]}"
@@ -163,7 +163,7 @@ def apply_verdicts(
     files = {}
     for module, drafts in _group_drafts_by_module(verdicts).items():
         try:
-            files[module.path] = edited_file(project, module, list(drafts.values()))
+            files[module.path] = apply_to_file(project, module, list(drafts.values()))
         except CannotEdit as refusal:
             blockers = [refusal.remark]
             for flow in _find_flows_that_spoil(project, module, drafts):
@@ -192,7 +192,7 @@ def _find_flows_that_spoil(
     spoiling = []
     for flow, draft in drafts.items():
         try:
-            edited_file(project, module, [draft])
+            apply_to_file(project, module, [draft])
         except CannotEdit:
             spoiling.append(flow)
     return spoiling or list(drafts)

@@ -35,7 +35,7 @@ With `--bridge`, a flow that is blocked is wrapped, unless `can_bridge_help`, `c
 
 from ....edits.draft import Draft
 from ....report import Remark
-from ...findings import out_of_reach
+from ...findings import find_unwritable_files
 from ..analysis import Analysis
 from ..flows import Flow
 from .api_limits import ApiLimits
@@ -70,7 +70,7 @@ def may_be_legacy(analysis: Analysis, flow: Flow) -> bool:
 
 
 def check_edited_files(analysis: Analysis, draft: Draft) -> list[Remark]:
-    return list(out_of_reach(analysis.project, draft))
+    return list(find_unwritable_files(analysis.project, draft))
 
 
 # With --bridge

@@ -39,7 +39,7 @@ def find_api_limits(analysis: Analysis, flow: Flow) -> ApiLimits:
 def _find_azure_limits(analysis: Analysis, flow: Flow) -> ApiLimits | None:
     versions = []
     for request in flow.requests:
-        version = analysis.versions.azure(request)
+        version = analysis.versions.oldest_azure_version(request)
         if version is not None:
             versions.append(version)
     oldest = min(versions, default=None)

@@ -10,7 +10,7 @@ join the history later than it did.
 
 from ....api.shapes import TO_TEXT
 from ....python.facts import Facts
-from ....python.syntax import DUMPS_TO_DICT, Node, callee_name, compared_with_none, dotted
+from ....python.syntax import DUMPS_TO_DICT, Node, callee_name, compared_with_none, dotted_names
 from ....python.usage import Kind, Use, use_of
 from ....python.values import Part
 from ...escapes import escape_at
@@ -32,7 +32,7 @@ _METHODS_THAT_CHANGE_A_DICT = ("pop", "popitem", "update", "setdefault", "clear"
 def check_call_objects(facts: Facts, flow: Flow, summary: UseSummary) -> None:
     for part in flow.reply_parts:
         if part.kind == "call":
-            for node in facts.places(part):
+            for node in facts.expressions_of(part):
                 _check_use_of_call(facts, node, part, summary)
 
 
@@ -54,7 +54,7 @@ def _check_use_of_call(facts: Facts, node: Node, call: Part, summary: UseSummary
 
 def _may_depend_on_class(node: Node, use: Use) -> bool:
     if use.kind == "member":
-        return dotted(use.by)[-1] not in _MEMBERS_OF_BOTH_CLASSES
+        return dotted_names(use.by)[-1] not in _MEMBERS_OF_BOTH_CLASSES
     if use.kind == "argument":
         return callee_name(use.call) in ("isinstance", "type")
     if use.kind == "compared":

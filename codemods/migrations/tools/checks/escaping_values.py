@@ -68,7 +68,7 @@ class EscapeChecker:
             self.check_escape(node, value, escape)
 
     def _has_template_that_reads_keys(self, text: Node) -> bool:
-        for node in self.facts.code.inside(text):
+        for node in self.facts.code.subtree(text):
             if any(_FIELD_WITH_A_KEY.search(template) for template in self.facts.strings(node)):
                 return True
         return False

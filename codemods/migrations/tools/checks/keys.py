@@ -10,17 +10,17 @@ from dataclasses import dataclass
 
 import libcst as cst
 
-from ....api.shapes import MESSAGES, TO_TEXT
+from ....api.shapes import MESSAGE_KINDS, TO_TEXT
 from ....python.facts import Facts
 from ....python.syntax import (
     DUMPS_TO_DICT,
     Node,
     callee_name,
     is_in,
-    keyword,
+    keyword_argument,
     parameters,
     sides,
-    string,
+    string_value,
     without_nones,
 )
 from ....python.values import Const, Container, Func, Part, Value
@@ -55,7 +55,7 @@ class KeyChecker:
             self.check_key(call, call.args[0].value, value, is_write=name != "get")
         elif name == "keys" and is_in(outer):  # "key" in value.keys()
             self.check_key(outer, sides(outer)[0], value, is_write=False)
-        elif call and (keyword(call, "include") or keyword(call, "exclude")):
+        elif call and (keyword_argument(call, "include") or keyword_argument(call, "exclude")):
             self.summary.block(call, "fields of the reply are picked by name")
         elif not self._treats_all_keys_alike(attribute, value):
             self.summary.block(attribute.value, "keys are handled without being named")
@@ -70,7 +70,7 @@ class KeyChecker:
 
     def check_key(self, use: Node, key: Node, value: Value, *, is_write: bool) -> None:
         """Check `value[key]`, `value.get(key)`, `key in value` and the like."""
-        name = string(key)
+        name = string_value(key)
         if name is not None:
             self._check_named_key(use, name, key, value, is_write=is_write)
             return
@@ -105,14 +105,14 @@ class KeyChecker:
                 reason = "`function_call` is removed from a message or assigned to it"
                 self.summary.block(use, reason)
         elif name == "function_call" and not any(read.node is use for read in flow.reads):
-            is_message = isinstance(value, Part) and value.kind in MESSAGES
+            is_message = isinstance(value, Part) and value.kind in MESSAGE_KINDS
             if is_message or name in self.facts.keys(value):
                 self.summary.block(use, "`function_call` is read in a way that cannot be edited")
         elif name == "tool_calls" and flow.functions_keys:
             reason = "the reply is read as `function_call` and as `tool_calls`"
             self.summary.block(use, reason, "mixed-apis")
         elif not code.is_store(use):  # `pop` and `setdefault` read as well as write
-            for source in self.facts.merged([value]):
+            for source in self.facts.with_merged_sources([value]):
                 self.summary.key_reads[source, name] = use
 
     def _check_legacy_key_of_request(

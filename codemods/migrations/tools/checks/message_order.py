@@ -15,12 +15,20 @@ from typing import NamedTuple
 import libcst as cst
 
 from ....api.requests import Request
-from ....api.shapes import MESSAGES, ChatCompletions
+from ....api.shapes import MESSAGE_KINDS, ChatCompletions
 from ....python.evaluating import Operands
 from ....python.facts import Facts
 from ....python.guards import is_known_present
 from ....python.states import UNSURE, Known, Route, State, Variable, constant, is_constant
-from ....python.syntax import Node, access, callee_name, dotted, index_of, is_negative, literal
+from ....python.syntax import (
+    Node,
+    as_access,
+    callee_name,
+    dotted_names,
+    index_of,
+    is_negative,
+    literal_value,
+)
 from ....python.values import NONE, Const, Container, Part, is_dict, string_of
 from ....python.walking import TooTangled, Walker
 from ....report import Remark
@@ -92,15 +100,15 @@ class _TimelineRecorder:
 
         history_nodes: list[Node] = []
         for history in flow.histories:
-            history_nodes += facts.places(history)
+            history_nodes += facts.expressions_of(history)
         self._interruptions = {node for node in history_nodes if is_interruption(facts, node)}
 
         nodes_to_walk = [*self._requests, *history_nodes]
         for part in flow.reply_parts:
             if part.kind not in ("name", "arguments"):
-                nodes_to_walk += facts.places(part)
+                nodes_to_walk += facts.expressions_of(part)
         for message in self._turns_and_results:
-            nodes_to_walk += facts.places(message)
+            nodes_to_walk += facts.expressions_of(message)
         self.walker = Walker(facts, nodes_to_walk, self, ChatCompletions.packages)
         self._variable_of = self.walker.evaluator.variable
 
@@ -175,7 +183,7 @@ class _TimelineRecorder:
             return not self._is_history_local(turn, running)
         return isinstance(node, cst.Yield)
 
-    def evaluated(self, node: Node, known: Known, state: PathState) -> Route[Phase]:
+    def after_expression(self, node: Node, known: Known, state: PathState) -> Route[Phase]:
         """Record what an expression does to the histories, once its value is known."""
         waiting_turn = state.phase.waiting_turn
         if helper := self._helper_by_item.get(node):
@@ -190,7 +198,7 @@ class _TimelineRecorder:
         if reply_pieces.is_whole_arguments(self.facts, node):
             # The expression is kept as a variable, whose name is its source in parentheses.
             variable = (self.code.frame(node), f"({self.code.source(node)})")
-            state = state.set(variable, _ARGUMENTS_TEXT)
+            state = state.with_variable(variable, _ARGUMENTS_TEXT)
         if addition := self.timeline.additions.get(node):
             state = self._add_message(addition, known, state)
         return state, known
@@ -200,7 +208,7 @@ class _TimelineRecorder:
         if node not in self._interruptions:
             return False
         # `history = history + [message]` does not interrupt the turn that it has just added.
-        return waiting_turn is None or not self.code.holds(node, waiting_turn)
+        return waiting_turn is None or not self.code.contains(node, waiting_turn)
 
     def _holds_only_other_messages(self, node: Node) -> bool:
         values = self.facts.values(node)
@@ -208,9 +216,9 @@ class _TimelineRecorder:
             return False
         return all(is_dict(value) and value not in self._turns_and_results for value in values)
 
-    def stored(self, target: Node, known: Known, state: PathState) -> PathState:
+    def after_assignment(self, target: Node, known: Known, state: PathState) -> PathState:
         """Check `turn["function_call"] = ...`, and forget arguments that an assignment changes."""
-        write = access(target)
+        write = as_access(target)
         if write and write.key == "function_call":
             is_still_being_built = state.get(self._variable_of(write.receiver)) == _OWN_TURN
             if not is_still_being_built:
@@ -229,15 +237,15 @@ class _TimelineRecorder:
             return Known(True, piece._replace(kind=_ITEM_KINDS[piece.kind]))
         return None
 
-    def calling(self, call: Node, state: PathState) -> None:
+    def before_call(self, call: Node, state: PathState) -> None:
         """Record what could be passed as one more argument, should the callee add a result."""
         self._record_references(call, state, must_have_a_call=False)
 
-    def leaving(self, frame: Node, state: PathState) -> PathState:
+    def after_frame(self, frame: Node, state: PathState) -> PathState:
         """Forget what ends with a function, so that more paths can be merged."""
         waiting_turn = state.phase.waiting_turn
         if waiting_turn and self._is_history_local(waiting_turn, [frame]):
-            state = state.at(state.phase._replace(waiting_turn=None, is_answered=True))
+            state = state.with_phase(state.phase._replace(waiting_turn=None, is_answered=True))
 
         if state.phase.waiting_turn or state.phase.built_turn:
             return state
@@ -246,7 +254,9 @@ class _TimelineRecorder:
         returned = self.facts.contents(self.facts.returns(frame))
         if any(isinstance(value, Part) for value in returned):
             return state
-        return state.at(Phase())  # nothing is left of the reply, so how it ended does not matter
+        return state.with_phase(
+            Phase()
+        )  # nothing is left of the reply, so how it ended does not matter
 
     # Requests
 
@@ -259,14 +269,14 @@ class _TimelineRecorder:
             return [(state, Known(True, ReplyPiece(reply.kind, reply.style, "text")))]
 
         state = state.without(lambda _, known: _is_outdated_by_a_new_reply(known))
-        self.walker.may_raise(state.at(Phase()))
+        self.walker.may_raise(state.with_phase(Phase()))
         routes = []
         for ending in reply_pieces.list_endings(self.facts, request):
             if ending == "stream":  # any of its chunks may have a call, or not
                 known = Known(True)
             else:
                 known = Known(True, ReplyPiece(reply.kind, reply.style, ending))
-            routes.append((state.at(Phase(ending)), known))
+            routes.append((state.with_phase(Phase(ending)), known))
         return routes
 
     # The program's own messages
@@ -278,10 +288,10 @@ class _TimelineRecorder:
         message = Container(node, "dict")
         if message in self._turns_and_results:
             return self._classify_new_message(message, operands)
-        if isinstance(node, cst.Subscript) and literal(index_of(node)) == -1:
+        if isinstance(node, cst.Subscript) and literal_value(index_of(node)) == -1:
             return self._find_last_message(node.value, state)
 
-        read = access(node)
+        read = as_access(node)
         if read is None or read.key != "function_call" or read.form not in ("get", "has"):
             return None
         receiver = operands.get(read.receiver)
@@ -360,14 +370,14 @@ class _TimelineRecorder:
             state = state.without(lambda _, old: old == _OWN_TURN)
         if known.truth is False:
             self.timeline.turns_with_optional_call.add(turn)
-            return state.at(state.phase._replace(built_turn=None))
+            return state.with_phase(state.phase._replace(built_turn=None))
 
-        may_be_none = NONE in self.facts.values(call) or access(call) in self.flow.reads
+        may_be_none = NONE in self.facts.values(call) or as_access(call) in self.flow.reads
         if may_be_none and not known.truth and not is_known_present(self.facts, call):
             self._block(turn.node, "it cannot be told whether this turn holds a call")
         self._record_references(call, state)
-        state = state.set((self.code.frame(call), NEW_ID), _OWN_TURNS_ID)
-        return state.at(state.phase._replace(built_turn=turn))
+        state = state.with_variable((self.code.frame(call), NEW_ID), _OWN_TURNS_ID)
+        return state.with_phase(state.phase._replace(built_turn=turn))
 
     # Adding a message to a history
 
@@ -389,7 +399,7 @@ class _TimelineRecorder:
         elif known == _OWN_TURN:  # with no call in it on this path
             self.timeline.others.setdefault(item, set()).add("text")
             self._mark_unanswered(state)
-            state = state.set(self._variable_of(item), _OTHER_MESSAGE)
+            state = state.with_variable(self._variable_of(item), _OTHER_MESSAGE)
             known = _OTHER_MESSAGE
         else:
             # A string is the mark of one of the program's own dicts.
@@ -399,7 +409,7 @@ class _TimelineRecorder:
             self._mark_unanswered(state)
 
         for history in addition.lists:
-            state = state.set((history.node, _LAST_MESSAGE), known)
+            state = state.with_variable((history.node, _LAST_MESSAGE), known)
         return state
 
     def _add_received_turn(self, item: Node, message: ReplyPiece, state: PathState) -> PathState:
@@ -407,7 +417,7 @@ class _TimelineRecorder:
         self._mark_unanswered(state)
         if state.phase.waiting_turn or state.phase.is_answered:
             self._block_if_turn_or_result(item, "a call may be added twice, or after its result")
-        return state.at(state.phase._replace(waiting_turn=item, built_turn=None))
+        return state.with_phase(state.phase._replace(waiting_turn=item, built_turn=None))
 
     def _add_own_turn(self, item: Node, state: PathState) -> PathState:
         assert state.phase.built_turn is not None
@@ -415,8 +425,8 @@ class _TimelineRecorder:
         self._mark_unanswered(state)
         state = state.without(lambda _, known: known in (_OWN_TURN, _ADDED_OWN_TURN))
         variable = self._variable_of(item) or (self.code.frame(item), NEW_TURN)
-        state = state.set(variable, _ADDED_OWN_TURN)
-        return state.at(state.phase._replace(waiting_turn=item, built_turn=None))
+        state = state.with_variable(variable, _ADDED_OWN_TURN)
+        return state.with_phase(state.phase._replace(waiting_turn=item, built_turn=None))
 
     def _add_result(self, addition: Addition, state: PathState) -> PathState:
         item = addition.item
@@ -436,7 +446,7 @@ class _TimelineRecorder:
         self._record_references(item, state)
 
         state = state.without(lambda _, known: known in (_RESULT, _ADDED_OWN_TURN, _OWN_TURNS_ID))
-        return state.at(state.phase._replace(waiting_turn=None, is_answered=True))
+        return state.with_phase(state.phase._replace(waiting_turn=None, is_answered=True))
 
     def _goes_to_same_history(self, turn: Addition, result: Addition) -> bool:
         """Whether a result joins its turn's list, or a new list that is built on a new one."""
@@ -444,7 +454,7 @@ class _TimelineRecorder:
             return True
         if turn.receiver is not None:  # that list keeps the turn, and does not get the result
             return False
-        return turn.lists <= set(self.facts.merged(result.lists))
+        return turn.lists <= set(self.facts.with_merged_sources(result.lists))
 
     # What is in reach
 
@@ -496,14 +506,14 @@ def _assigned_name(target: Node) -> str:
     """Return `x` for an assignment to `x`, `self.x` or `x[key]`, or else an empty string."""
     if isinstance(target, cst.Subscript):
         target = target.value
-    names = dotted(target)
+    names = dotted_names(target)
     return names[-1] if names else ""
 
 
 def _received_message_in(known: Known) -> ReplyPiece | None:
     """Return the server's message that a value is. One that has a call must not be maybe None."""
     piece = piece_in(known)
-    if piece is None or piece.kind not in MESSAGES:
+    if piece is None or piece.kind not in MESSAGE_KINDS:
         return None
     if known.truth or piece.ending == "text":
         return piece

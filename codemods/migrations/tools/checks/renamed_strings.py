@@ -21,9 +21,9 @@ from ....python.syntax import (
     compared_with_none,
     is_in,
     is_negative,
-    literal,
+    literal_value,
     sides,
-    string,
+    string_value,
 )
 from ....python.values import (
     Const,
@@ -122,7 +122,7 @@ class RenamedStringChecker:
         is_word_handled = False
         for case in statement.cases:
             names_the_word = False
-            for pattern in self.code.inside(case.pattern):
+            for pattern in self.code.subtree(case.pattern):
                 if isinstance(pattern, cst.MatchValue):
                     self.check_comparison(word, node, [pattern.value])
                     if self.facts.strings(pattern.value) == [word]:
@@ -191,10 +191,10 @@ class RenamedStringChecker:
             self._block(word, node, "is used as a key")
             return
         new_word = _NEW_WORDS[word]
-        if any(string(key) == new_word for key in keys):  # the table has both already
+        if any(string_value(key) == new_word for key in keys):  # the table has both already
             new_word = word
         for key in keys:
-            if string(key) == word:
+            if string_value(key) == word:
                 self.summary.renames[key] = new_word
 
     def _find_renamable_keys(self, word: str, table: Node) -> list[Node] | None:
@@ -207,16 +207,16 @@ class RenamedStringChecker:
             return None
         keys: list[Node] = []
         for element in container.node.elements:
-            if not isinstance(element, cst.DictElement) or literal(element.key) is ...:
+            if not isinstance(element, cst.DictElement) or literal_value(element.key) is ...:
                 return None
             keys.append(element.key)
 
         # Every use must ask for the word that changes, or for a literal that is another word.
-        places = self.facts.places(container)
+        places = self.facts.expressions_of(container)
         safe_places: set[Node | None] = {container.node}
         for place in places:
-            for key in self.code.inside(self.code.small_statement(place)):
-                if self._may_hold(key, word) or string(key) not in (None, word):
+            for key in self.code.subtree(self.code.small_statement(place)):
+                if self._may_hold(key, word) or string_value(key) not in (None, word):
                     safe_places.add(self._table_asked_for(key))
         if not safe_places.issuperset(places):
             return None
@@ -251,7 +251,7 @@ class RenamedStringChecker:
         for test, truth in conditions(self.code, node):
             if not isinstance(test, cst.Comparison) or not self._may_hold(test.left, word):
                 continue
-            right_side = self.code.inside(sides(test)[1])
+            right_side = self.code.subtree(sides(test)[1])
             names_the_word = any(word in self.facts.strings(inner) for inner in right_side)
             has_matched = truth != is_negative(test)
             if names_the_word != has_matched:

@@ -12,8 +12,8 @@ from collections.abc import Iterator
 import libcst as cst
 
 from ....python.facts import Facts
-from ....python.syntax import Node, callee_name, is_whole_slice, keyword
-from ....python.values import ITEMS, Const, Container, Entry, Text, Value, is_dict, is_list
+from ....python.syntax import Node, callee_name, is_whole_slice, keyword_argument
+from ....python.values import ANY_KEY, Const, Container, Entry, Text, Value, is_dict, is_list
 from ....report import Remark
 from ..flows import Flow
 
@@ -36,10 +36,10 @@ def _check_requests(facts: Facts, flow: Flow) -> Iterator[Remark]:
             yield Remark("mixed-apis", request.node, "only part of this flow is bridged")
     if flow.functions_keys and flow.tools_keys:
         reason = "the flow sends `functions` and `tools`"
-        yield Remark("mixed-apis", flow.tools_keys[0].holder, reason)
+        yield Remark("mixed-apis", flow.tools_keys[0].node, reason)
     for node in flow.indirect_functions:
         yield Remark("dynamic-use", node, "`functions` is not one of the request's own keys")
-    if flow.has_unseen_keys or any(ITEMS in facts.keys(body) for body in flow.bodies):
+    if flow.has_unseen_keys or any(ANY_KEY in facts.keys(body) for body in flow.bodies):
         yield Remark("dynamic-use", flow.first_request, "some of its keywords cannot be seen")
 
 
@@ -62,7 +62,7 @@ def _find_later_uses_of_definitions(
     body_places: list[Node] = []
     for body in flow.bodies:
         if functions_key in facts.entries([body]):
-            body_places += facts.places(body)
+            body_places += facts.expressions_of(body)
     is_body_kept = _is_kept_for_later(facts, functions_key, body_places)
     if not body_places and not is_body_kept:  # a keyword of the request itself is sent at once
         return
@@ -70,9 +70,9 @@ def _find_later_uses_of_definitions(
     for definitions in facts.values(functions_key.value):
         if not is_list(definitions):
             continue
-        for node in facts.places(definitions):
-            if code.frame(node) is code.frame(functions_key.holder):
-                is_later = code.order(node) > code.order(functions_key.holder)
+        for node in facts.expressions_of(definitions):
+            if code.frame(node) is code.frame(functions_key.node):
+                is_later = code.order(node) > code.order(functions_key.node)
             else:
                 is_later = is_body_kept
             if is_later:
@@ -84,7 +84,7 @@ def _is_kept_for_later(facts: Facts, functions_key: Entry, body_places: list[Nod
     for node in body_places:
         if facts.code.is_global(node) or isinstance(node, (cst.Attribute, cst.Subscript)):
             return True
-    call_site = facts.code.parent(functions_key.holder)
+    call_site = facts.code.parent(functions_key.node)
     return any(target.effect == "keeps" for target in facts.targets(call_site))
 
 
@@ -125,7 +125,7 @@ def _may_hide_a_result(facts: Facts, histories: list[Container]) -> bool:
 
 def _keeps_every_message(facts: Facts, expression: Node) -> bool:
     """Whether the expression that makes a list takes over all that it is given, in order."""
-    if isinstance(expression, cst.Call) and not keyword(expression, "maxlen"):
+    if isinstance(expression, cst.Call) and not keyword_argument(expression, "maxlen"):
         effects = {target.effect for target in facts.targets(expression)}
         return effects <= {"copies", "keeps", "shows"}
     if is_whole_slice(expression):
@@ -147,11 +147,11 @@ def _check_own_messages(facts: Facts, flow: Flow) -> Iterator[Remark]:
 def _is_written_in_one_place(facts: Facts, message: Container) -> bool:
     """Whether a message is one `{...}` or `dict(...)`, with its role and only known keys."""
     roles = facts.entries([message], "role")
-    if len(roles) != 1 or facts.code.parent(roles[0].holder) is not message.node:
+    if len(roles) != 1 or facts.code.parent(roles[0].node) is not message.node:
         return False
-    if ITEMS in facts.keys(message):
+    if ANY_KEY in facts.keys(message):
         return False
-    spread_in = facts.merged([message])[1:]
+    spread_in = facts.with_merged_sources([message])[1:]
     return all(_only_adds_a_name(facts, piece) for piece in spread_in)
 
 
@@ -185,5 +185,5 @@ def _may_keep_a_legacy_call(facts: Facts, flow: Flow, message: Value) -> bool:
         return False
     if is_dict(message):
         keys = facts.keys(message)
-        return "function_call" in keys or ITEMS in keys
+        return "function_call" in keys or ANY_KEY in keys
     return not isinstance(message, (Const, Text))

@@ -23,9 +23,9 @@ from ....python.syntax import (
     index_of,
     is_in,
     is_whole_slice,
-    literal,
+    literal_value,
     sides,
-    string,
+    string_value,
 )
 from ....python.usage import Kind, Use, use_of
 from ...escapes import escape_at, text_around
@@ -100,7 +100,7 @@ class _UseChecker:
             checked.update(pending)
             for value in pending:
                 category = self._categorise(value)
-                for node in islice(facts.places(value), uses_left):
+                for node in islice(facts.expressions_of(value), uses_left):
                     self._check_use(node, value, category)
                     uses_left -= 1
         return uses_left > 0 and not any(facts.has_overflowed(value) for value in checked)
@@ -124,11 +124,13 @@ class _UseChecker:
             return "text"
         if not isinstance(value, v.Container):
             return "object"
-        if v.is_dict(value) and not self.own_messages.isdisjoint(facts.merged([value])):
+        if v.is_dict(value) and not self.own_messages.isdisjoint(
+            facts.with_merged_sources([value])
+        ):
             return "message"
         if value in self.flow.bodies and has_legacy_key(facts, value):
             return "body"
-        if v.is_list(value) and not self.histories.isdisjoint(facts.merged([value])):
+        if v.is_list(value) and not self.histories.isdisjoint(facts.with_merged_sources([value])):
             return "history"
         return "holder"
 
@@ -152,7 +154,7 @@ class _UseChecker:
             case Use("item", cst.Subscript() as subscript):
                 self._check_subscript(subscript, value, category)
             case Use("entry", cst.DictElement() as element):
-                self._check_put_under_key(string(element.key), element, value)
+                self._check_put_under_key(string_value(element.key), element, value)
             case Use("key"):
                 self.summary.block(node, "it is made a key, where it is not followed")
             case Use("argument", cst.Arg() as arg, cst.Call() as call):
@@ -214,7 +216,7 @@ class _UseChecker:
     def _check_history_method(self, node: Node, name: str, call: cst.Call | None) -> None:
         if name in ("append", "extend", "copy", "clear"):
             return
-        if name == "insert" and call and literal(call.args[0].value) == 0:
+        if name == "insert" and call and literal_value(call.args[0].value) == 0:
             return
         if name in ("count", "index"):
             self.summary.block(node, _COMPARES_WHOLE_MESSAGES, "inspected-history")
@@ -228,9 +230,9 @@ class _UseChecker:
         if category == "history":
             if is_write:
                 self.summary.block(subscript, "turns are deleted or replaced", "trimmed-history")
-            elif literal(index) == -1:
+            elif literal_value(index) == -1:
                 self.summary.last_message_reads.append(subscript)
-            elif literal(index) != 0 and not is_whole_slice(subscript):
+            elif literal_value(index) != 0 and not is_whole_slice(subscript):
                 self.summary.history_reads.append(subscript)
         elif category in _CATEGORIES_WITH_KEYS and index:
             self.keys.check_key(subscript, index, value, is_write=is_write)
@@ -257,7 +259,7 @@ class _UseChecker:
                     return
 
         for other in others:
-            if literal(other) is ... and not is_empty_display(other):
+            if literal_value(other) is ... and not is_empty_display(other):
                 self.summary.block(node, _COMPARES_WHOLE_MESSAGES)
                 return
 
@@ -269,8 +271,8 @@ class _UseChecker:
         The lines of a reply may be tested for words that both formats have.
         """
         strings = []
-        for other in self.code.inside(expression):
-            if not self.code.holds(node, other):
+        for other in self.code.subtree(expression):
+            if not self.code.contains(node, other):
                 strings += self.facts.strings(other)
         looks_for_a_call = any("function" in text or "call" in text for text in strings)
         source = v.source_of(value)
@@ -300,13 +302,13 @@ class _UseChecker:
 
     def _check_stream_loop(self, loop: cst.For) -> None:
         """A `break` or a `return` in `for chunk in stream:` must wait for the finish reason."""
-        for node in self.code.inside(loop.body):
+        for node in self.code.subtree(loop.body):
             if isinstance(node, (cst.Break, cst.Return)) and not self._follows_finish_test(node):
                 self.summary.block(node, "the stream is left before it ends", "stream-shape")
 
     def _follows_finish_test(self, statement: Node) -> bool:
         for test, _ in conditions(self.code, statement):
-            for node in self.code.inside(test):
+            for node in self.code.subtree(test):
                 if any(part.kind == "finish" for part in self.facts.parts(node)):
                     return True
         return False

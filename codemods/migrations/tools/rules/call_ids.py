@@ -9,7 +9,7 @@
 
 from collections.abc import Iterable
 
-from ....edits.imports import imported_as
+from ....edits.imports import import_name
 from ....python.syntax import Access, Node
 from ..timeline import CallReference
 from .plan import Plan
@@ -64,7 +64,7 @@ def reach_message(
         return None
     style = settle_style(plan, start.style)
     path = "".join(write_accessor(key, style) for key in _PATHS_TO_MESSAGE[start.kind])
-    return CallReference(start.text + plan.draft.styled(near, path), "message", start.style)
+    return CallReference(start.text + plan.draft.match_quotes(near, path), "message", start.style)
 
 
 def write_id_of(plan: Plan, reference: CallReference, near: Node) -> str:
@@ -74,11 +74,11 @@ def write_id_of(plan: Plan, reference: CallReference, near: Node) -> str:
     call_style = "object" if style == "shallow" else style
     to_id = write_accessor("id", call_style)
     if reference.kind == "tool_call":
-        return reference.text + plan.draft.styled(near, to_id)
+        return reference.text + plan.draft.match_quotes(near, to_id)
     if variable := plan.first_call_variable(reference.text, near):
-        return variable + plan.draft.styled(near, to_id)
+        return variable + plan.draft.match_quotes(near, to_id)
     to_first_call = write_accessor("tool_calls", style) + "[0]"
-    return reference.text + plan.draft.styled(near, to_first_call + to_id)
+    return reference.text + plan.draft.match_quotes(near, to_first_call + to_id)
 
 
 def write_servers_id(plan: Plan, references: Iterable[CallReference], near: Node) -> str | None:
@@ -93,5 +93,5 @@ def write_servers_id(plan: Plan, references: Iterable[CallReference], near: Node
 
 def write_random_id(plan: Plan, near: Node) -> str:
     """An id has only to be unique, so one can be made where the server's is out of reach."""
-    uuid4 = imported_as(plan.draft, near, "uuid", "uuid4")
-    return plan.draft.styled(near, 'f"call_{%s().hex}"') % uuid4
+    uuid4 = import_name(plan.draft, near, "uuid", "uuid4")
+    return plan.draft.match_quotes(near, 'f"call_{%s().hex}"') % uuid4

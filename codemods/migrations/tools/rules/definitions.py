@@ -17,7 +17,7 @@ import libcst as cst
 from ....edits.splicing import CannotEdit
 from ....python.effects import can_drop, can_repeat
 from ....python.guards import is_known_present
-from ....python.syntax import Node, callee_name, literal, string
+from ....python.syntax import Node, callee_name, literal_value, string_value
 from ....python.values import Entry, Value
 from .call_ids import pick_reference
 from .plan import Plan
@@ -37,19 +37,19 @@ def rewrite(plan: Plan) -> None:
     flow, code = plan.flow, plan.facts.code
     for entry in (*flow.functions_keys, *flow.choice_keys):
         if not _is_editable(entry):
-            raise CannotEdit(entry.holder, f"`{entry.key}` is set in a way that cannot be edited")
+            raise CannotEdit(entry.node, f"`{entry.key}` is set in a way that cannot be edited")
 
     # A choice in the same call or dict as the definitions is rewritten together with them.
     choice_by_parent = {}
     for choice in flow.choice_keys:
-        if not isinstance(choice.holder, cst.Assign):
-            choice_by_parent[code.parent(choice.holder)] = choice
+        if not isinstance(choice.node, cst.Assign):
+            choice_by_parent[code.parent(choice.node)] = choice
     lone_choices = list(flow.choice_keys)
     for functions_key in flow.functions_keys:
-        choice_beside = choice_by_parent.get(code.parent(functions_key.holder))
+        choice_beside = choice_by_parent.get(code.parent(functions_key.node))
         if choice_beside:
             if choice_beside not in lone_choices:  # an earlier key of the same dict has taken it
-                raise CannotEdit(functions_key.holder, "`functions` is written twice in this dict")
+                raise CannotEdit(functions_key.node, "`functions` is written twice in this dict")
             lone_choices.remove(choice_beside)
         _rewrite_functions(plan, functions_key, choice_beside)
     for choice in lone_choices:
@@ -61,13 +61,13 @@ def rewrite(plan: Plan) -> None:
 
 def _is_editable(entry: Entry) -> bool:
     """Whether a key is written as `key=x`, `{"key": x}` or `body["key"] = x`."""
-    if isinstance(entry.holder, cst.Arg):
+    if isinstance(entry.node, cst.Arg):
         return True
-    if string(entry.key_node) is None:
+    if string_value(entry.key_node) is None:
         return False
-    if isinstance(entry.holder, cst.Assign):
-        return len(entry.holder.targets) == 1
-    return isinstance(entry.holder, cst.DictElement)
+    if isinstance(entry.node, cst.Assign):
+        return len(entry.node.targets) == 1
+    return isinstance(entry.node, cst.DictElement)
 
 
 def _rewrite_functions(plan: Plan, functions_key: Entry, choice: Entry | None) -> None:
@@ -80,11 +80,11 @@ def _rewrite_functions(plan: Plan, functions_key: Entry, choice: Entry | None) -
 
     draft.rename(functions_key.key_node, "tools")
     _wrap_definitions(plan, functions_key.value)
-    last_item = functions_key.holder
+    last_item = functions_key.node
     if choice:
         draft.rename(choice.key_node, "tool_choice")
         convert_choice(plan, choice.value, default_to_auto=True)
-        last_item = max(last_item, choice.holder, key=plan.facts.code.order)
+        last_item = max(last_item, choice.node, key=plan.facts.code.order)
     _add_keys_after(plan, last_item, flag)
 
 
@@ -97,10 +97,10 @@ def _rewrite_optional_functions(
     has_separate_test = definitions is not _strip_cast(functions_key.value)
     if has_separate_test or can_repeat(plan.facts, definitions):
         _wrap_definitions(plan, definitions)
-        tools = draft.text(definitions)
+        tools = draft.quote(definitions)
     else:  # `functions=load_specs()` is both the test and the value, and must run only once
         name = draft.new_name(functions_key.value, "definitions")
-        condition = f"({name} := {draft.text(definitions)})"
+        condition = f"({name} := {draft.quote(definitions)})"
         tools = _write_wrapped_list(plan, definitions, name)
 
     keys = [_NewKey("tools", tools)]
@@ -111,8 +111,8 @@ def _rewrite_optional_functions(
         if isinstance(value, cst.IfExp) and _write_as_test(plan, value.test) == condition:
             value = value.body  # function_call="auto" if specs else None
         convert_choice(plan, value, default_to_auto=True)
-        keys.append(_NewKey("tool_choice", draft.text(value)))
-        draft.remove_items([choice.holder])
+        keys.append(_NewKey("tool_choice", draft.quote(value)))
+        draft.remove_items([choice.node])
     _replace_with_conditional_keys(plan, functions_key, condition, keys + flag)
 
 
@@ -125,7 +125,7 @@ def _rewrite_lone_choice(plan: Plan, choice: Entry) -> None:
         return
     value = _value_when_present(plan, choice.value)
     convert_choice(plan, value, default_to_auto=False)
-    keys = [_NewKey("tool_choice", plan.draft.text(value))]
+    keys = [_NewKey("tool_choice", plan.draft.quote(value))]
     _replace_with_conditional_keys(plan, choice, condition, keys)
 
 
@@ -138,7 +138,7 @@ def _remove_flag_with_functions(plan: Plan) -> None:
     for removal in plan.uses.functions_removals:
         member = removal.func if isinstance(removal, cst.Call) else removal
         assert isinstance(member, (cst.Attribute, cst.Subscript))
-        pop_flag = draft.text(member.value) + draft.styled(removal, f'.pop("{key}", None)')
+        pop_flag = draft.quote(member.value) + draft.match_quotes(removal, f'.pop("{key}", None)')
         draft.insert_after(removal, [pop_flag])
 
 
@@ -152,7 +152,7 @@ def _complete_tools_keys(plan: Plan) -> None:
         if needs_wrappers:
             _wrap_definitions(plan, entry.value)
         if needs_flag:
-            _add_keys_after(plan, entry.holder, _write_parallel_flag(plan, entry))
+            _add_keys_after(plan, entry.node, _write_parallel_flag(plan, entry))
 
 
 def _handles_only_the_first_call(plan: Plan) -> bool:
@@ -208,10 +208,10 @@ def _write_presence_test(plan: Plan, entry: Entry) -> str | None:
     if not _may_be_absent(plan, entry.value):
         return None
     value = _strip_cast(entry.value)
-    is_always_none = literal(value) is None
+    is_always_none = literal_value(value) is None
     if is_always_none or (entry.key == "function_call" and not can_repeat(plan.facts, value)):
         reason = f"this `{entry.key}` is or may be None; leave it out instead"
-        raise CannotEdit(entry.holder, reason)
+        raise CannotEdit(entry.node, reason)
     present = _value_when_present(plan, entry.value)
     if isinstance(value, cst.IfExp) and present is not value:
         return _write_as_test(plan, value.test)
@@ -237,10 +237,12 @@ def _wrap_definitions(plan: Plan, node: Node) -> None:
     elif isinstance(node, cst.ListComp):
         definitions = [node.elt]
     else:
-        draft.replace(node, _write_wrapped_list(plan, node, draft.atom(node, only_loose=True)))
+        draft.replace(
+            node, _write_wrapped_list(plan, node, draft.quote_as_operand(node, only_loose=True))
+        )
         return
     for definition in definitions:
-        draft.replace(definition, write_wrapper(plan, node, draft.text(definition)))
+        draft.replace(definition, write_wrapper(plan, node, draft.quote(definition)))
 
 
 def _has_starred_item(display: cst.List | cst.Tuple) -> bool:
@@ -259,7 +261,7 @@ def _write_parallel_flag(plan: Plan, definitions_key: Entry) -> list[_NewKey]:
     for request in plan.flow.requests:
         if definitions_key in facts.entries(request.bodies):
             bodies += request.bodies
-            clients.add(request.client)
+            clients.add(request.client_kind)
 
     if plan.limits.parallel_flag is None or facts.entries(bodies, _PARALLEL_FLAG):
         return []
@@ -268,8 +270,8 @@ def _write_parallel_flag(plan: Plan, definitions_key: Entry) -> list[_NewKey]:
         return [_NewKey(_PARALLEL_FLAG, "False")]
     if facts.entries(bodies, "extra_body") or clients != {"sdk"}:
         reason = "before openai 1.32, parallel_tool_calls needs `extra_body`, which is in use"
-        raise CannotEdit(definitions_key.holder, f"{reason}; {plan.limits.pin_hint}", "old-api")
-    extra_body = plan.draft.styled(definitions_key.value, f'{{"{_PARALLEL_FLAG}": False}}')
+        raise CannotEdit(definitions_key.node, f"{reason}; {plan.limits.pin_hint}", "old-api")
+    extra_body = plan.draft.match_quotes(definitions_key.value, f'{{"{_PARALLEL_FLAG}": False}}')
     return [_NewKey("extra_body", extra_body)]
 
 
@@ -282,7 +284,7 @@ def _add_keys_after(plan: Plan, neighbour: Node, keys: list[_NewKey]) -> None:
     if isinstance(neighbour, cst.Assign):
         draft.insert_after(neighbour, [_write_assignment(plan, neighbour, key) for key in keys])
     else:
-        items = [draft.item(neighbour, key.name, key.value) for key in keys]
+        items = [draft.format_item(neighbour, key.name, key.value) for key in keys]
         draft.add_items(neighbour, *items)
 
 
@@ -293,14 +295,14 @@ def _write_assignment(plan: Plan, like: cst.Assign, key: _NewKey) -> str:
     assert isinstance(target, cst.Subscript)
     if not can_repeat(plan.facts, target.value) or not draft.line_break(like):
         raise CannotEdit(target, "a statement is needed here; put this one on a line of its own")
-    return draft.text(target.value) + draft.styled(target, f'["{key.name}"] = ') + key.value
+    return draft.quote(target.value) + draft.match_quotes(target, f'["{key.name}"] = ') + key.value
 
 
 def _replace_with_conditional_keys(
     plan: Plan, entry: Entry, condition: str, keys: list[_NewKey]
 ) -> None:
     """Replace a key by `**({...} if condition else {})`, or an assignment by an `if` statement."""
-    draft, holder = plan.draft, entry.holder
+    draft, holder = plan.draft, entry.node
     if _may_override_another(plan, entry):
         raise CannotEdit(holder, f"this `{entry.key}` may be None, and override another")
 
@@ -311,7 +313,7 @@ def _replace_with_conditional_keys(
         draft.replace_statement(holder, lines)
         return
 
-    items = [draft.styled(entry.value, f'"{key.name}": ') + key.value for key in keys]
+    items = [draft.match_quotes(entry.value, f'"{key.name}": ') + key.value for key in keys]
     line_break = draft.line_break(holder)
     if line_break and len(items) > 1:
         item_lines = [draft.indented(holder, f"{item},") for item in items]
@@ -340,5 +342,5 @@ def _may_override_another(plan: Plan, entry: Entry) -> bool:
 
 
 def _is_callers_keyword(plan: Plan, entry: Entry) -> bool:
-    call_site = plan.facts.code.parent(entry.holder)
+    call_site = plan.facts.code.parent(entry.node)
     return any(target.effect == "enters" for target in plan.facts.targets(call_site))

@@ -14,7 +14,7 @@ import libcst as cst
 from ....edits.splicing import CannotEdit
 from ....python.effects import can_repeat
 from ....python.guards import is_known_present
-from ....python.syntax import Node, literal, string
+from ....python.syntax import Node, literal_value, string_value
 from ....python.values import Container, Entry, Part, Value, is_text, string_of
 from .call_ids import write_random_id, write_servers_id
 from .plan import Plan
@@ -45,11 +45,14 @@ def _rewrite_result(plan: Plan, result: Container) -> None:
         return  # results.py replaces None under a test of the role
 
     for content in contents:
-        empty = draft.styled(content.holder, '""')
-        if literal(content.value) is None:
+        empty = draft.match_quotes(content.node, '""')
+        if literal_value(content.value) is None:
             draft.replace(content.value, empty)
         else:
-            draft.replace(content.value, f"{draft.atom(content.value, only_loose=True)} or {empty}")
+            draft.replace(
+                content.value,
+                f"{draft.quote_as_operand(content.value, only_loose=True)} or {empty}",
+            )
 
 
 def serves_other_roles(plan: Plan, result: Container) -> bool:
@@ -80,30 +83,30 @@ def _rewrite_turn(plan: Plan, turn: Container, number: int) -> None:
     """`number` counts the flow's own turns, and tells apart the ids of examples."""
     draft = plan.draft
     entries = plan.facts.entries([turn], "function_call")
-    with_call = [entry for entry in entries if literal(entry.value) is not None]
+    with_call = [entry for entry in entries if literal_value(entry.value) is not None]
     if len(with_call) != 1 or not all(_has_literal_key(entry) for entry in entries):
         raise CannotEdit(turn.node, "this turn's `function_call` is set in several places")
     for entry in entries:
         draft.rename(entry.key_node, "tool_calls")
 
     [entry] = with_call
-    call_id = write_servers_id(plan, plan.timeline.references.get(entry.value, ()), entry.holder)
+    call_id = write_servers_id(plan, plan.timeline.references.get(entry.value, ()), entry.node)
     if is_copied_to_own_turn(plan, entry.value):  # reads.py has made it `message.tool_calls`
         if call_id is None:
             raise CannotEdit(entry.value, "it cannot be told which call this is", "unpaired-result")
         return
 
     if _is_example(plan, turn, entry.value):
-        call_id = draft.styled(entry.holder, f'"call_example_{number}"')
+        call_id = draft.match_quotes(entry.node, f'"call_example_{number}"')
         plan.made_up_ids[turn] = call_id
     elif call_id is None:
-        call_id = _add_id_variable(plan, entry.holder)
+        call_id = _add_id_variable(plan, entry.node)
         plan.made_up_ids[turn] = call_id
     _wrap_call(plan, turn, entry, call_id)
 
 
 def _has_literal_key(entry: Entry) -> bool:
-    return isinstance(entry.holder, cst.Arg) or bool(string(entry.key_node))
+    return isinstance(entry.node, cst.Arg) or bool(string_value(entry.key_node))
 
 
 def _wrap_call(plan: Plan, turn: Container, entry: Entry, call_id: str) -> None:
@@ -112,13 +115,13 @@ def _wrap_call(plan: Plan, turn: Container, entry: Entry, call_id: str) -> None:
     call = entry.value
     guard = ""
     if turn in plan.timeline.turns_with_optional_call:
-        if isinstance(call, cst.IfExp) and literal(call.orelse) is None:
+        if isinstance(call, cst.IfExp) and literal_value(call.orelse) is None:
             call = call.body
         elif can_repeat(plan.facts, call):
-            guard = f" if {draft.atom(call, only_loose=True)} else None"
+            guard = f" if {draft.quote_as_operand(call, only_loose=True)} else None"
         else:
             raise CannotEdit(call, "this turn is built whether or not there is a call")
-    draft.replace(call, write_tool_calls(plan, entry.holder, call_id, draft.text(call)) + guard)
+    draft.replace(call, write_tool_calls(plan, entry.node, call_id, draft.quote(call)) + guard)
 
 
 def _is_example(plan: Plan, turn: Container, call: Node) -> bool:
@@ -131,7 +134,7 @@ def _is_example(plan: Plan, turn: Container, call: Node) -> bool:
         return False
     if any(isinstance(ancestor, (cst.For, cst.While)) for ancestor in code.ancestors(turn.node)):
         return False
-    return not any(isinstance(node, cst.Name) for node in code.inside(call))
+    return not any(isinstance(node, cst.Name) for node in code.subtree(call))
 
 
 def _add_id_variable(plan: Plan, near: Node) -> str:
@@ -146,5 +149,5 @@ def _add_id_variable(plan: Plan, near: Node) -> str:
 
 
 def write_tool_calls(plan: Plan, near: Node, call_id: str, call: str) -> str:
-    template = plan.draft.styled(near, '[{"id": %s, "type": "function", "function": %s}]')
+    template = plan.draft.match_quotes(near, '[{"id": %s, "type": "function", "function": %s}]')
     return template % (call_id, call)

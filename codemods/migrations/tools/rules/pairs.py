@@ -19,7 +19,7 @@ import libcst as cst
 
 from ....edits.splicing import CannotEdit
 from ....python.effects import can_repeat
-from ....python.graphs import groups
+from ....python.graphs import find_group_leaders
 from ....python.syntax import Node
 from ....report import Remark
 from ..timeline import CallReference
@@ -40,7 +40,7 @@ def rewrite(plan: Plan) -> None:
     links = []
     for result, turns_before in timeline.results.items():
         links.append([result, *(turn for turn in turns_before if turn is not None)])
-    group_of = groups(links)
+    group_of = find_group_leaders(links)
     all_groups = dict.fromkeys(group_of(item) for item in (*timeline.turns, *timeline.results))
     for group in all_groups:
         turns = [item for item in timeline.turns if group_of(item) is group]

@@ -15,8 +15,16 @@ import libcst as cst
 
 from ....edits.splicing import CannotEdit
 from ....python.effects import can_drop, can_repeat
-from ....python.guards import conditions, is_only_tested, same_value
-from ....python.syntax import Access, Node, access, is_in, is_negative, literal, string
+from ....python.guards import conditions, has_same_value, is_only_tested
+from ....python.syntax import (
+    Access,
+    Node,
+    as_access,
+    is_in,
+    is_negative,
+    literal_value,
+    string_value,
+)
 from ....python.values import Const, Container, Part, Unknown
 from .call_ids import is_by_attribute, write_accessor
 from .plan import Plan
@@ -39,8 +47,8 @@ def rewrite(plan: Plan) -> None:
 def _lead_to_first_call(plan: Plan, read: Access, all_reads: list[Access]) -> None:
     """Extend a read that has been renamed to `tool_calls`, so that it gives the call again."""
     draft = plan.draft
-    near = read.key_node if string(read.key_node) else read.node
-    to_function = draft.styled(near, write_accessor("function", _style_of_calls(plan, read)))
+    near = read.key_node if string_value(read.key_node) else read.node
+    to_function = draft.match_quotes(near, write_accessor("function", _style_of_calls(plan, read)))
     if variable := _variable_for_first_call(plan, read, all_reads):
         draft.replace(read.node, variable + to_function)
     elif read.default is not None and _has_real_default(read):
@@ -53,7 +61,7 @@ def _lead_to_first_call(plan: Plan, read: Access, all_reads: list[Access]) -> No
 
 def _has_real_default(read: Access) -> bool:
     """Whether this is like `message.get("function_call", {})`, with a default other than None."""
-    return read.default is not None and literal(read.default) is not None
+    return read.default is not None and literal_value(read.default) is not None
 
 
 def _needs_the_call(plan: Plan, read: Access) -> bool:
@@ -71,7 +79,7 @@ def is_copied_to_own_turn(plan: Plan, node: Node) -> bool:
 
     The turn can then take the server's whole list, with its ids.
     """
-    read = access(node)
+    read = as_access(node)
     if read is None or read not in plan.flow.reads or _has_real_default(read):
         return False
     for receiver in plan.facts.values(read.receiver):
@@ -128,23 +136,23 @@ def _may_tell_errors_apart(plan: Plan, read: Access) -> bool:
     Under a test of the reply the call is likely there, so only naming AttributeError counts.
     """
     facts = plan.facts
-    if facts.places(Unknown(("builtins", "AttributeError"))):
+    if facts.expressions_of(Unknown(("builtins", "AttributeError"))):
         return True
     for test, _ in conditions(facts.code, read.node):
-        if any(facts.parts(node) for node in facts.code.inside(test)):
+        if any(facts.parts(node) for node in facts.code.subtree(test)):
             return False
-    return bool(facts.places(Unknown(("builtins", "TypeError"))))
+    return bool(facts.expressions_of(Unknown(("builtins", "TypeError"))))
 
 
 def _is_known_to_have_a_call(plan: Plan, read: Access, place: Node) -> bool:
     """Whether a test on the way to a place has shown that the read's message has a call."""
     for test, truth in conditions(plan.facts.code, place):
-        tested = access(test.value if isinstance(test, cst.NamedExpr) else test)
+        tested = as_access(test.value if isinstance(test, cst.NamedExpr) else test)
         if tested is None or tested.key != "function_call" or truth == is_negative(test):
             continue
         if tested.form == "has" and _may_give_none(plan, read):
             continue  # `"function_call" in message` holds for a key that is null
-        if same_value(plan.facts, tested.receiver, read.receiver):
+        if has_same_value(plan.facts, tested.receiver, read.receiver):
             return True
     return False
 
@@ -153,7 +161,9 @@ def _may_give_none(plan: Plan, read: Access) -> bool:
     """The 0.x SDK leaves an absent field out, so a plain read of it raises."""
     if read.form in ("get", "getattr"):
         return True
-    old_requests = {request.node for request in plan.flow.requests if request.client == "old-sdk"}
+    old_requests = {
+        request.node for request in plan.flow.requests if request.client_kind == "old-sdk"
+    }
     for receiver in plan.facts.values(read.receiver):
         if not isinstance(receiver, Part) or receiver.origin not in old_requests:
             return True
@@ -167,7 +177,7 @@ def _rewrite_with_default(plan: Plan, read: Access, default: Node, to_function: 
     if read.form == "get" and is_empty_dict and are_calls_dicts:
         # message.get("tool_calls", [{}])[0].get("function", {})
         draft.wrap(default, "[", "]")
-        draft.wrap(read.node, "", draft.styled(read.node, '[0].get("function", {})'))
+        draft.wrap(read.node, "", draft.match_quotes(read.node, '[0].get("function", {})'))
     elif can_drop(plan.facts, default):
         default_text = draft.original(default)
         draft.replace(default, "None")
@@ -179,14 +189,14 @@ def _rewrite_with_default(plan: Plan, read: Access, default: Node, to_function: 
 def _rewrite_as_conditional(plan: Plan, read: Access, to_function: str, default: str) -> None:
     """Write `calls[0].function if calls else default`."""
     draft = plan.draft
-    test = draft.text(read.node)
+    test = draft.quote(read.node)
     if not can_repeat(plan.facts, read.receiver):  # it may be evaluated only once
         calls = draft.new_name(read.node, "calls", "tool_calls")
         test = f"({calls} := {test})"
     elif read.form in ("get", "getattr"):  # the test has made sure that the key is there
         style = "object" if is_by_attribute(read) else "dict"
-        to_calls = draft.styled(read.node, write_accessor("tool_calls", style))
-        calls = draft.atom(read.receiver) + to_calls
+        to_calls = draft.match_quotes(read.node, write_accessor("tool_calls", style))
+        calls = draft.quote_as_operand(read.receiver) + to_calls
     else:
         calls = test
 
@@ -209,11 +219,13 @@ def _variable_for_first_call(plan: Plan, read: Access, all_reads: list[Access]) 
     statements = _statements_with_the_call(plan, read)
     repeats = 0
     for other in all_reads:
-        is_inside = any(code.holds(statement, other.node) for statement in statements)
+        is_inside = any(code.contains(statement, other.node) for statement in statements)
         if is_inside and code.source(other.receiver) == message:
             repeats += 1
     style = "object" if is_by_attribute(read) else "dict"
-    first_call = message + draft.styled(read.node, write_accessor("tool_calls", style)) + "[0]"
+    first_call = (
+        message + draft.match_quotes(read.node, write_accessor("tool_calls", style)) + "[0]"
+    )
     if repeats < 2 or repeats * len(f"{first_call}.function") < _WORTH_A_VARIABLE:
         return None
 
@@ -231,7 +243,7 @@ def _statements_with_the_call(plan: Plan, read: Access) -> list[Node]:
     block = code.parent(first)
     if not isinstance(block, cst.IndentedBlock) or not _is_path_within_reply(plan, read.receiver):
         return []
-    names = {node.value for node in code.inside(read.receiver) if isinstance(node, cst.Name)}
+    names = {node.value for node in code.subtree(read.receiver) if isinstance(node, cst.Name)}
     for name in names:
         owner = code.scope(first).owner(name)
         if owner and names & owner.shared:  # an inner function may assign it
@@ -249,7 +261,7 @@ def _statements_with_the_call(plan: Plan, read: Access) -> list[Node]:
 
 def _is_path_within_reply(plan: Plan, receiver: Node) -> bool:
     """Whether this is like `reply.choices[0].message`. Any call might change `self.message`."""
-    for node in plan.facts.code.inside(receiver):
+    for node in plan.facts.code.subtree(receiver):
         if isinstance(node, cst.Call):
             return False
         is_step = isinstance(node, (cst.Name, cst.Attribute, cst.Subscript))
@@ -261,7 +273,7 @@ def _is_path_within_reply(plan: Plan, receiver: Node) -> bool:
 def _rebinds_or_defers(plan: Plan, statement: Node, names: set[str]) -> bool:
     """Whether a statement assigns one of the names, or defines a function that runs later."""
     code = plan.facts.code
-    for node in code.inside(statement):
+    for node in code.subtree(statement):
         if type(node) in (cst.FunctionDef, cst.Lambda):
             return True
         if type(node) is cst.Name and node.value in names and code.is_store(node):

@@ -24,9 +24,9 @@ from .plan import Plan
 def write_addition(plan: Plan, addition: Addition, message: str) -> str:
     """Return an addition's statement, with another message in it."""
     if addition.append:
-        return f"{plan.draft.text(addition.append.func)}({message})"
+        return f"{plan.draft.quote(addition.append.func)}({message})"
     assert addition.statement
-    return plan.draft.around(addition.statement, addition.item, message)
+    return plan.draft.quote_replacing(addition.statement, addition.item, message)
 
 
 def complete_result(plan: Plan, addition: Addition, call_id: str, turn: str | None) -> None:
@@ -40,8 +40,8 @@ def complete_result(plan: Plan, addition: Addition, call_id: str, turn: str | No
         _complete_in_lines_above(plan, addition, call_id, turn)
         return
     elif is_always_result:
-        template = draft.styled(item, '{**%s, "tool_call_id": %s}')
-        draft.replace(item, template % (draft.atom(item), call_id))
+        template = draft.match_quotes(item, '{**%s, "tool_call_id": %s}')
+        draft.replace(item, template % (draft.quote_as_operand(item), call_id))
     else:
         raise CannotEdit(item, "a statement is needed here; add this message on a line of its own")
     if turn:
@@ -64,13 +64,13 @@ def _add_turn_before(plan: Plan, addition: Addition, turn: str) -> None:
     draft, item = plan.draft, addition.item
     if addition.append is None:  # the result is in a list display
         separator = draft.line_break(item) or " "
-        draft.replace(item, f"{turn},{separator}{draft.text(item)}")
+        draft.replace(item, f"{turn},{separator}{draft.quote(item)}")
     elif addition.statement and not _may_raise(plan, item):
         draft.insert_before(item, [write_addition(plan, addition, turn)])
     else:
         assert isinstance(addition.append.func, cst.Attribute)
         draft.rename(addition.append.func.attr, "extend")
-        draft.replace(item, f"[{turn}, {draft.text(item)}]")
+        draft.replace(item, f"[{turn}, {draft.quote(item)}]")
 
 
 def _may_raise(plan: Plan, item: Node) -> bool:
@@ -91,16 +91,16 @@ def _put_id_in_dict(plan: Plan, result: Container, call_id: str) -> None:
     draft = plan.draft
     for name_key in plan.facts.entries([result], "name"):
         if _can_drop_name(plan, result, name_key):
-            is_keyword = isinstance(name_key.holder, cst.Arg)
+            is_keyword = isinstance(name_key.node, cst.Arg)
             draft.rename(name_key.key_node, "tool_call_id", is_string=not is_keyword)
             draft.replace(name_key.value, call_id)
             return
     [role_key] = plan.facts.entries([result], "role")
-    draft.add_items(role_key.holder, draft.item(role_key.holder, "tool_call_id", call_id))
+    draft.add_items(role_key.node, draft.format_item(role_key.node, "tool_call_id", call_id))
 
 
 def _can_drop_name(plan: Plan, result: Container, name_key: Entry) -> bool:
-    if plan.facts.code.parent(name_key.holder) is not result.node:  # it comes through `**keywords`
+    if plan.facts.code.parent(name_key.node) is not result.node:  # it comes through `**keywords`
         return False
     if (result, "name") in plan.uses.key_reads or _is_only_use_of_local(plan, name_key.value):
         return False
@@ -113,7 +113,7 @@ def _is_only_use_of_local(plan: Plan, node: Node) -> bool:
     frame = code.frame(node)
     if not isinstance(node, cst.Name) or isinstance(frame, cst.Module):
         return False
-    names = [other.value for other in code.inside(frame) if type(other) is cst.Name]
+    names = [other.value for other in code.subtree(frame) if type(other) is cst.Name]
     return names.count(node.value) <= 2  # where it is bound, and here
 
 
@@ -126,16 +126,18 @@ def _complete_in_lines_above(
     else:
         name = draft.new_name(item, "entry", "new_message")
 
-    lines = [draft.styled(item, f'{name}["tool_call_id"] = ') + call_id]
+    lines = [draft.match_quotes(item, f'{name}["tool_call_id"] = ') + call_id]
     for result in _results_in(plan, item):
         if serves_other_roles(plan, result) and find_nullable_contents(plan, result):
-            lines.append(draft.styled(item, f'{name}["content"] = {name}.get("content") or ""'))
+            lines.append(
+                draft.match_quotes(item, f'{name}["content"] = {name}.get("content") or ""')
+            )
             break
     if turn:
         lines.append(write_addition(plan, addition, turn))
 
     if not adds_only_results(plan, item):
-        test = draft.styled(item, f'{name}["role"] == "tool"')
+        test = draft.match_quotes(item, f'{name}["role"] == "tool"')
         if not all(_can_be_indexed(value) for value in plan.facts.values(item)):
             test = f"isinstance({name}, dict) and {test}"
         indented_lines = [draft.indented(item, line) for line in lines]
@@ -144,7 +146,7 @@ def _complete_in_lines_above(
     if isinstance(item, cst.Name):
         draft.insert_before(item, lines)
     else:
-        assignment = f"{name} = {draft.text(item)}"
+        assignment = f"{name} = {draft.quote(item)}"
         draft.replace_statement(item, [assignment, *lines, write_addition(plan, addition, name)])
 
 

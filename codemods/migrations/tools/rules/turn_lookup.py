@@ -92,9 +92,13 @@ class TurnFinder:
             if not can_repeat(self.facts, item) or code.frame(item) is not code.frame(place):
                 return None
         in_reach = {reference.text for reference in self.plan.timeline.references[place]}
-        for node in code.inside(self.turns[0]):
+        for node in code.subtree(self.turns[0]):
             # A name with no binding is a builtin, such as the `dict` of `dict(message)`.
-            if isinstance(node, cst.Name) and code.reaching(node) and node.value not in in_reach:
+            if (
+                isinstance(node, cst.Name)
+                and code.reaching_bindings(node)
+                and node.value not in in_reach
+            ):
                 return None
         return CallReference(sources.pop(), "message", style_of_turns(self.plan, self.turns))
 
@@ -107,7 +111,7 @@ class TurnFinder:
             if self.turns:
                 reason = "some of this turn's calls may get no result"
                 raise CannotEdit(place, reason, "unanswered-call")
-            turn = plan.draft.styled(place, _TURN_TEMPLATE) % f"[{tool_call.text}]"
+            turn = plan.draft.match_quotes(place, _TURN_TEMPLATE) % f"[{tool_call.text}]"
             return CallReference(turn, "message", tool_call.style)
 
         for item in self.turns:
@@ -132,7 +136,7 @@ class TurnFinder:
         if call is None:
             return None
         tool_calls = write_tool_calls(plan, place, write_random_id(plan, place), call)
-        turn = draft.styled(place, _TURN_TEMPLATE) % tool_calls
+        turn = draft.match_quotes(place, _TURN_TEMPLATE) % tool_calls
         variable = draft.new_name(place, *OWN_TURN_NAMES)
         draft.insert_before(place, [f"{variable} = {turn}"])
         return CallReference(variable, "rebuilt", "dict")
@@ -141,12 +145,12 @@ class TurnFinder:
         """Write the call as a dict: from the call, or from its arguments and the result's name."""
         draft = self.plan.draft
         references = self.plan.timeline.references[place]
-        template = draft.styled(place, '{"name": %s, "arguments": %s}')
+        template = draft.match_quotes(place, '{"name": %s, "arguments": %s}')
         call = pick_reference(references, "call")
         if call is not None:
             style = settle_style(self.plan, call.style)
-            name = call.text + draft.styled(place, write_accessor("name", style))
-            arguments = call.text + draft.styled(place, write_accessor("arguments", style))
+            name = call.text + draft.match_quotes(place, write_accessor("name", style))
+            arguments = call.text + draft.match_quotes(place, write_accessor("arguments", style))
             return template % (name, arguments)
 
         arguments_text = pick_reference(references, "arguments")

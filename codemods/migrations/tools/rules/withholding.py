@@ -12,8 +12,8 @@ import libcst as cst
 
 from ....edits.splicing import CannotEdit
 from ....python.effects import can_repeat
-from ....python.guards import implied, same_value
-from ....python.syntax import DUMPS_TO_DICT, Node, access, callee_name, is_negative
+from ....python.guards import has_same_value, implied_conditions
+from ....python.syntax import DUMPS_TO_DICT, Node, as_access, callee_name, is_negative
 from ..histories import Addition
 from .plan import Plan
 from .results import write_addition
@@ -28,7 +28,7 @@ def withhold_turn(plan: Plan, addition: Addition, variable: str) -> None:
     message = _strip_dump(item)
     is_own_turn = bool(plan.timeline.turns[item].own_turns)
     if isinstance(item, cst.Name) or (can_repeat(plan.facts, message) and not is_own_turn):
-        _withhold_in_place(plan, item, message, plan.draft.text(addition.statement))
+        _withhold_in_place(plan, item, message, plan.draft.quote(addition.statement))
     else:
         _withhold_in_variable(plan, addition, variable)
 
@@ -55,7 +55,7 @@ def _withhold_in_place(plan: Plan, item: Node, message: Node, adding: str) -> No
             draft.replace_statement(item, [])
             draft.insert_before(text_branch, [adding])
             return
-    guard = _write_guard(plan, item, message, draft.atom(message))
+    guard = _write_guard(plan, item, message, draft.quote_as_operand(message))
     draft.replace_statement(item, [guard, draft.indented(item, adding)])
 
 
@@ -66,7 +66,7 @@ def _withhold_in_variable(plan: Plan, addition: Addition, variable: str) -> None
     if isinstance(item, cst.NamedExpr):  # history.append(turn := {...})
         variable = plan.facts.code.source(item.target)
         value = item.value
-    lines = [f"{variable} = {draft.text(value)}"]
+    lines = [f"{variable} = {draft.quote(value)}"]
     if plan.timeline.others.get(item):
         lines.append(_write_guard(plan, item, item, variable))
         lines.append(draft.indented(item, write_addition(plan, addition, variable)))
@@ -84,7 +84,7 @@ def _write_guard(plan: Plan, item: Node, message: Node, name: str) -> str:
         test = 'getattr(%s, "tool_calls", None)'
     else:
         test = "%s.tool_calls"
-    return f"if not {plan.draft.styled(item, test) % name}:"
+    return f"if not {plan.draft.match_quotes(item, test) % name}:"
 
 
 def _statements_beside(plan: Plan, line: Node) -> list[Node]:
@@ -106,14 +106,14 @@ def _find_branch_for_text(plan: Plan, line: Node, message: Node) -> Node | None:
     if "#" in source or "\n" in source:  # a comment or a layout would not survive the move
         return None
 
-    implications = list(implied(branching.test, True))
+    implications = list(implied_conditions(branching.test, True))
     if len(implications) != 1:
         return None
     [(test, truth)] = implications
-    read = access(test)
+    read = as_access(test)
     if read is None or read not in plan.flow.reads:
         return None
-    if not same_value(plan.facts, message, read.receiver):
+    if not has_same_value(plan.facts, message, read.receiver):
         return None
 
     is_body_for_calls = truth != is_negative(test)

@@ -18,7 +18,15 @@ import libcst as cst
 from ....python import values as v
 from ....python.code import Code
 from ....python.facts import Facts
-from ....python.syntax import Access, Node, access, callee_name, dotted, sides, string
+from ....python.syntax import (
+    Access,
+    Node,
+    as_access,
+    callee_name,
+    dotted_names,
+    sides,
+    string_value,
+)
 from ....python.usage import use_of
 from ....report import Remark
 from ...escapes import Escape, escape_at
@@ -81,7 +89,9 @@ class WordClassifier:
             yield from find_words_in(self.code, module)
         for node, text in self.facts.named_constants():
             # In `Role.FUNCTION.value` the whole is the word, and `Role.FUNCTION` is not another.
-            if text.startswith("function") and dotted(self.code.parent(node))[-1:] != ["value"]:
+            if text.startswith("function") and dotted_names(self.code.parent(node))[-1:] != [
+                "value"
+            ]:
                 yield Word(node, text)
 
     def classify(self, word: Word) -> UnexplainedWord | None:
@@ -127,7 +137,9 @@ class WordClassifier:
         outer_holders = facts.holders([holder])
         keys: set[Hashable] = set()
         for outer in outer_holders:
-            if holder in facts.merged([outer]):  # the dict itself, or `{**holder, "more": 1}`
+            if holder in facts.with_merged_sources(
+                [outer]
+            ):  # the dict itself, or `{**holder, "more": 1}`
                 keys.update(facts.keys(outer))
 
         if word.text == "function_call" and "role" in keys:
@@ -151,7 +163,7 @@ class WordClassifier:
         escapes = []
         is_unpacked = False
         for holder in holders:
-            for node in self.facts.places(holder):
+            for node in self.facts.expressions_of(holder):
                 parent = self.code.parent(node)
                 if isinstance(parent, (cst.Arg, cst.Param, cst.Index)) and parent.star:
                     is_unpacked = True
@@ -224,12 +236,12 @@ class WordClassifier:
         if isinstance(value, v.Unknown):
             is_geminis = value.names[-2:] == ("parts", "[]")  # OpenAI's replies have no parts
             return not is_geminis and value.root not in _OTHER_VENDORS
-        under_unknown_keys = self.facts.stored(value, v.ITEMS)
+        under_unknown_keys = self.facts.stored(value, v.ANY_KEY)
         return any(isinstance(item, (v.Unknown, v.Part)) for item in under_unknown_keys)
 
     def _is_undefined_name(self, receiver: Node) -> bool:
         """Whether a read is from a name that nothing defines, and so can only raise."""
-        name = self.code.inside(receiver)[-1]
+        name = self.code.subtree(receiver)[-1]
         if not isinstance(name, cst.Name):
             return False
         has_no_other_value = self.facts.values(receiver) == [v.Unknown((name.value,))]
@@ -240,7 +252,7 @@ class WordClassifier:
     def _classify_role(self, node: Node) -> UnexplainedWord | None:
         """Classify the string "function", by every place that it reaches."""
         role = v.Const("function", node)
-        for place in self.facts.places(role):
+        for place in self.facts.expressions_of(role):
             others = _find_compared_with(self.code, place)
             if others:
                 if self._is_unseen_role(others):
@@ -284,7 +296,7 @@ class WordClassifier:
 
         if text and (_PROSE_OR_PATH.search(text.strip()) or not _FUNCTION_CALL.search(text)):
             return None
-        places = self.facts.places(v.Const(text, node)) or [node]
+        places = self.facts.expressions_of(v.Const(text, node)) or [node]
         if all(self._is_only_a_label(place) for place in places):
             return None
         return UnexplainedWord("read", node, "it cannot be seen what this string is for")
@@ -301,7 +313,7 @@ class WordClassifier:
         use = use_of(self.code, place)
         if isinstance(use.by, cst.Element):  # a list that nothing reads, such as `__all__`
             display = self.code.parent(use.by)
-            return len(facts.places(facts.values(display)[0])) == 1
+            return len(facts.expressions_of(facts.values(display)[0])) == 1
         if use.kind == "entry" or (isinstance(use.by, cst.Arg) and use.by.keyword):
             return _key_of(use.by) != "finish_reason"
         if use.kind == "argument":
@@ -315,7 +327,7 @@ class WordClassifier:
 def _read_with_key(code: Code, key: Node) -> Access | None:
     """Return the `x.key`, `x["key"]` or `x.get("key")` that a node is the key of."""
     for ancestor in islice(code.ancestors(key), 3):
-        read = access(ancestor)
+        read = as_access(ancestor)
         if read and read.key_node is key:
             return read
     return None
@@ -342,7 +354,11 @@ def _holds_only_constants(facts: Facts, node: Node) -> bool:
 def _mentions_roles(code: Code, near: Node) -> bool:
     """Whether a node's file has `role` as a key, a keyword, an attribute or a variable."""
     for node in code.module(near).nodes:
-        if string(node) == "role" or _key_of(node) == "role" or dotted(node)[-1:] == ["role"]:
+        if (
+            string_value(node) == "role"
+            or _key_of(node) == "role"
+            or dotted_names(node)[-1:] == ["role"]
+        ):
             return True
     return False
 
@@ -368,7 +384,7 @@ def _other_sides(code: Code, side: Node) -> list[Node]:
 
 def _is_in_a_request_as_text(code: Code, node: Node) -> bool:
     """Whether a string's statement has JSON with `"messages"`, and its file has the API's path."""
-    statement = code.inside(code.small_statement(node))
+    statement = code.subtree(code.small_statement(node))
     if not _has_string_with(statement, '"messages'):
         return False
     return _has_string_with(code.module(node).nodes, "completions")
@@ -386,13 +402,13 @@ def _key_of(item: Node) -> str:
     if isinstance(item, cst.Arg) and item.keyword:
         return item.keyword.value
     if isinstance(item, (cst.DictElement, cst.DictComp, cst.MatchMappingElement)):
-        return string(item.key) or ""
+        return string_value(item.key) or ""
     return ""
 
 
 def _last_name(node: Node) -> str:
     """Return `role` for `turn.role`, `turn["role"]`, `turn.get("role")` and `role.lower()`."""
-    if read := access(node):
+    if read := as_access(node):
         return read.key
     if isinstance(node, cst.Call) and isinstance(node.func, cst.Attribute) and not node.args:
         return _last_name(node.func.value)

@@ -14,7 +14,7 @@ import libcst as cst
 
 from ....python.code import Code
 from ....python.modules import Module
-from ....python.syntax import Node, string
+from ....python.syntax import Node, string_value
 
 # `function_call` but not `function_calls` or `function_calling`; `functions=`; and `functions` or
 # `function` before a closing quote.
@@ -75,7 +75,7 @@ def find_words_in(code: Code, module: Module) -> Iterator[Word]:
             if node.key.value == "function_call":
                 yield Word(node.key, "function_call")
         elif type(node) is cst.SimpleString:
-            yield from _find_word_in_string(code, node, string(node) or "")
+            yield from _find_word_in_string(code, node, string_value(node) or "")
         elif type(node) is cst.FormattedStringText:
             yield from _find_word_in_string(code, node, node.value)
 

@@ -34,7 +34,7 @@ class FlowExtent:
 
     def is_linked_by_import(self, path: Path) -> bool:
         """Whether a file is one of the flow's, imports one, or is imported by one."""
-        imports = self._project.imports
+        imports = self._project.may_import
         return any(path == own or imports(path, own) or imports(own, path) for own in self.files)
 
     def is_linked_or_in_same_folder(self, path: Path) -> bool:
@@ -73,7 +73,7 @@ class FlowExtent:
             around = self._code.small_statement(word.node)
         else:
             around = self._code.frame(word.node)
-        return any(callee_name(node) in names for node in self._code.inside(around))
+        return any(callee_name(node) in names for node in self._code.subtree(around))
 
 
 class UnclaimedWords:

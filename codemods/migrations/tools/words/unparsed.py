@@ -42,7 +42,7 @@ class DataFile(NamedTuple):
 
 
 def find_data_files(project: Project) -> Iterator[DataFile]:
-    for path in project.others:
+    for path in project.other_files:
         if path.suffix.lower() not in _TEXT_SUFFIXES:
             continue
         data = project.searchable(path)
@@ -70,7 +70,7 @@ def locate_first_word(project: Project, path: Path) -> Location:
 
 def find_words_in_unparsed_cells(module: Module) -> Iterator[Finding]:
     """Report the magics, and the cells that are not Python, that have a legacy word."""
-    if not module.parsed.blanked:
+    if not module.parsed.blanked_count:
         return
     text = module.document.text
     for start, end in module.document.cells:
