@@ -15,6 +15,9 @@ from dataclasses import dataclass, fields, replace
 from itertools import islice
 from typing import NamedTuple
 
+import libcst as cst
+
+from ...api.old_sdk import paths_in_sdk
 from ...api.requests import Request, find_requests
 from ...api.shapes import CHANGING_KINDS, MESSAGE_KINDS
 from ...python.facts import Facts
@@ -137,6 +140,14 @@ class Flow:
         for holder in facts.holders(self.changing_values(facts)):
             nodes += facts.expressions_of(holder)
         return nodes
+
+
+def has_legacy_class(facts: Facts, message: Container) -> bool:
+    """Whether a message is built with the SDK's typed dict for a result, under any name."""
+    if not isinstance(message.node, cst.Call):
+        return False
+    paths = paths_in_sdk(facts.values(message.node.func))
+    return any(path[-1:] == ("ChatCompletionFunctionMessageParam",) for path in paths)
 
 
 def has_legacy_key(facts: Facts, body: Value) -> bool:

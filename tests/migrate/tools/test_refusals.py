@@ -320,11 +320,10 @@ REFUSALS = {
         ),
         ("sent as a message's text", ADD + ADDING + 'add(role="user", content=str(m))'),
         (
-            "class is the legacy one",
-            "from openai.types.chat import ChatCompletionFunctionMessageParam\n"
-            + loop(
-                answer='history.append(ChatCompletionFunctionMessageParam(role="function", content="1"))'
-            ),
+            "needs `dict`",
+            "from openai.types.chat import ChatCompletionFunctionMessageParam as Result\n"
+            "dict = lib.words\n"
+            + loop(answer='history.append(Result(role="function", name=lib.name(), content="1"))'),
         ),
         (
             "the role is chosen",

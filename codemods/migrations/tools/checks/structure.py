@@ -13,9 +13,19 @@ import libcst as cst
 
 from ....python.facts import Facts
 from ....python.syntax import Node, callee_name, is_whole_slice, keyword_argument
-from ....python.values import ANY_KEY, Const, Container, Entry, Text, Value, is_dict, is_list
+from ....python.values import (
+    ANY_KEY,
+    Const,
+    Container,
+    Entry,
+    Text,
+    Value,
+    is_dict,
+    is_list,
+    string_of,
+)
 from ....report import Remark
-from ..flows import Flow
+from ..flows import Flow, has_legacy_class
 
 _METHODS_THAT_CHANGE_A_LIST = ("append", "extend", "insert", "remove", "pop", "clear", "sort")
 
@@ -138,10 +148,17 @@ def _check_own_messages(facts: Facts, flow: Flow) -> Iterator[Remark]:
     for message in dict.fromkeys(flow.own_messages):
         if message not in from_keywords and not _is_written_in_one_place(facts, message):
             yield Remark("dynamic-use", message.node, "this message is made of several pieces")
-        elif callee_name(message.node).endswith("FunctionMessageParam"):
+        elif _must_keep_a_legacy_class(facts, message):
             yield Remark("dynamic-use", message.node, "the message's class is the legacy one")
         elif message in flow.results and not _can_find_every_role(facts, message):
             yield Remark("dynamic-use", message.node, "the role is chosen at run time")
+
+
+def _must_keep_a_legacy_class(facts: Facts, message: Container) -> bool:
+    """Only the SDK's own class is replaced, and only where it builds nothing but results."""
+    if has_legacy_class(facts, message):
+        return any(string_of(role) != "function" for role in facts.stored(message, "role"))
+    return callee_name(message.node).endswith("FunctionMessageParam")
 
 
 def _is_written_in_one_place(facts: Facts, message: Container) -> bool:

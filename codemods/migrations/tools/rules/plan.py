@@ -26,6 +26,8 @@ class Plan:
     """By a message's source and a statement, the new variable for its `tool_calls[0]` there."""
     made_up_ids: dict[Container, str] = field(default_factory=dict)
     """For own turns that cannot have the server's id, the constant or variable that they have."""
+    nameless_results_with_id: set[Container] = field(default_factory=set)
+    """The results that now get their id where they are built, and have no name."""
 
     def first_call_variable(self, message: str, node: Node) -> str | None:
         """Return the new variable that holds a message's first call at a node, if there is one."""

@@ -89,7 +89,10 @@ def _may_raise(plan: Plan, item: Node) -> bool:
 def _put_id_in_dict(plan: Plan, result: Container, call_id: str) -> None:
     """A tool message has no name, so the id takes its place unless something still needs it."""
     draft = plan.draft
-    for name_key in plan.facts.entries([result], "name"):
+    name_keys = plan.facts.entries([result], "name")
+    if all(_can_drop_name(plan, result, name_key) for name_key in name_keys):
+        plan.nameless_results_with_id.add(result)
+    for name_key in name_keys:
         if _can_drop_name(plan, result, name_key):
             is_keyword = isinstance(name_key.node, cst.Arg)
             draft.rename(name_key.key_node, "tool_call_id", is_string=not is_keyword)
