@@ -29,6 +29,9 @@ def is_mock(project: Project, path: Path) -> bool:
     return bool(_FAKE_WORD.search(code)) and not _REQUEST.search(code)
 
 
-def makes_a_request(project: Project, path: Path) -> bool:
-    """Whether a file has text such as `completions.create(`, even in a comment."""
+def mentions_a_request(project: Project, path: Path) -> bool:
+    """Whether a file has text such as `completions.create(`, even in a comment.
+
+    A test that has both mocks and a request may still reach the API, so it always gets a note.
+    """
     return bool(_REQUEST.search(project.searchable(path)))

@@ -84,8 +84,8 @@ class Observer(Protocol[PhaseT]):
     def only_item(self, iterable: Known) -> Known | None:
         """Return an item that stands for all of an iterable's, so that a loop over it runs once."""
 
-    def before_call(self, call: Node, state: State[PhaseT]) -> None:
-        """See a call that the walk is about to enter."""
+    def before_entering(self, call: Node, state: State[PhaseT]) -> None:
+        """See the caller's state just before the walk enters the function that `call` runs."""
 
     def after_frame(self, frame: Node, state: State[PhaseT]) -> State[PhaseT]:
         """See a frame return or raise, and return the state that its caller goes on with."""

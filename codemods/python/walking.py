@@ -185,7 +185,7 @@ class Walker(Generic[PhaseT]):
         if not entered:
             return None
 
-        self.observer.before_call(call, state)
+        self.observer.before_entering(call, state)
         self.calls.append(call)
         routes = []
         for function, target in entered.items():

@@ -17,7 +17,6 @@ from typing import NamedTuple
 
 import libcst as cst
 
-from ...api.old_sdk import paths_in_sdk
 from ...api.requests import Request, find_requests
 from ...api.shapes import CHANGING_KINDS, MESSAGE_KINDS
 from ...python.facts import Facts
@@ -32,6 +31,7 @@ from ...python.values import (
     Instance,
     Part,
     Text,
+    Unknown,
     Value,
     is_dict,
     is_list,
@@ -40,6 +40,7 @@ from ...python.values import (
 from .keyword_helpers import KeywordHelper, find_keyword_helper
 
 LEGACY_KEYS = ("functions", "function_call")
+_LEGACY_MESSAGE_CLASS = "ChatCompletionFunctionMessageParam"
 # `extra_body`, and a key that cannot be seen, may hold definitions too.
 _KEYS_THAT_ALLOW_A_CALL = frozenset({*LEGACY_KEYS, "tools", "extra_body", ANY_KEY})
 
@@ -143,11 +144,13 @@ class Flow:
 
 
 def has_legacy_class(facts: Facts, message: Container) -> bool:
-    """Whether a message is built with the SDK's typed dict for a result, under any name."""
+    """Whether a message is built with the typed dict for a legacy result, under any alias."""
     if not isinstance(message.node, cst.Call):
         return False
-    paths = paths_in_sdk(facts.values(message.node.func))
-    return any(path[-1:] == ("ChatCompletionFunctionMessageParam",) for path in paths)
+    for callee in facts.values(message.node.func):
+        if isinstance(callee, Unknown) and callee.names[-1:] == (_LEGACY_MESSAGE_CLASS,):
+            return True
+    return False
 
 
 def has_legacy_key(facts: Facts, body: Value) -> bool:

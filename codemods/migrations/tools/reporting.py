@@ -5,7 +5,7 @@ from ...sources.project import Project
 from .. import Outcome
 from ..codes import CODES
 from ..findings import locate_node, locate_remarks
-from ..mocks import makes_a_request
+from ..mocks import mentions_a_request
 from ..verdict import Verdict
 from .analysis import Analysis
 from .flows import Flow
@@ -57,7 +57,7 @@ def report_mocks_and_data_files(analysis: Analysis, outcome: Outcome) -> None:
     is_any_rewritten = "rewritten" in outcome.fates
     notes = []
     for path in analysis.traced.mock_tests:
-        if makes_a_request(project, path):  # which its mocks may leave to reach the API
+        if mentions_a_request(project, path):  # which its mocks may leave to reach the API
             reason = "this test has mocks, so its legacy requests are not rewritten"
         elif is_any_rewritten:
             reason = "this test fakes or checks legacy shapes"

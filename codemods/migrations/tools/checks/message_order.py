@@ -103,13 +103,14 @@ class _TimelineRecorder:
             history_nodes += facts.expressions_of(history)
         self._interruptions = {node for node in history_nodes if is_interruption(facts, node)}
 
-        nodes_to_walk = [*self._requests, *history_nodes]
+        # The walk covers the whole frames that hold these nodes, and their callers.
+        anchors = [*self._requests, *history_nodes]
         for part in flow.reply_parts:
             if part.kind not in ("name", "arguments"):
-                nodes_to_walk += facts.expressions_of(part)
+                anchors += facts.expressions_of(part)
         for message in self._turns_and_results:
-            nodes_to_walk += facts.expressions_of(message)
-        self.walker = Walker(facts, nodes_to_walk, self, ChatCompletions.packages)
+            anchors += facts.expressions_of(message)
+        self.walker = Walker(facts, anchors, self, ChatCompletions.packages)
         self._variable_of = self.walker.evaluator.variable
 
     def record(self) -> Timeline:
@@ -237,7 +238,7 @@ class _TimelineRecorder:
             return Known(True, piece._replace(kind=_ITEM_KINDS[piece.kind]))
         return None
 
-    def before_call(self, call: Node, state: PathState) -> None:
+    def before_entering(self, call: Node, state: PathState) -> None:
         """Record what could be passed as one more argument, should the callee add a result."""
         self._record_references(call, state, must_have_a_call=False)
 
@@ -353,6 +354,7 @@ class _TimelineRecorder:
         return known
 
     def _find_last_message(self, history: Node, state: PathState) -> Known | None:
+        """Return what is known of `history[-1]`, if every list that `history` may be agrees."""
         candidates = set()
         for value in self.facts.values(history):
             if not isinstance(value, Container):

@@ -85,9 +85,8 @@ class RenamedStringChecker:
             self.rename(other, word)
 
         parent = self.code.parent(node)
-        is_attribute_name = callee_name(self.code.parent(parent)).endswith(
-            "attr"
-        )  # getattr(x, role)
+        callee = callee_name(self.code.parent(parent))
+        is_attribute_name = callee in ("getattr", "hasattr", "setattr", "delattr")
         if isinstance(parent, (cst.Attribute, cst.Subscript)) or is_attribute_name:
             self._block(word, node, "is taken apart, or used as a name")
             return True

@@ -11,8 +11,9 @@ from collections.abc import Iterator
 
 import libcst as cst
 
+from ....api.old_sdk import paths_in_sdk
 from ....python.facts import Facts
-from ....python.syntax import Node, callee_name, is_whole_slice, keyword_argument
+from ....python.syntax import Node, is_whole_slice, keyword_argument
 from ....python.values import (
     ANY_KEY,
     Const,
@@ -156,9 +157,12 @@ def _check_own_messages(facts: Facts, flow: Flow) -> Iterator[Remark]:
 
 def _must_keep_a_legacy_class(facts: Facts, message: Container) -> bool:
     """Only the SDK's own class is replaced, and only where it builds nothing but results."""
-    if has_legacy_class(facts, message):
-        return any(string_of(role) != "function" for role in facts.stored(message, "role"))
-    return callee_name(message.node).endswith("FunctionMessageParam")
+    if not has_legacy_class(facts, message):
+        return False
+    assert isinstance(message.node, cst.Call)
+    if not paths_in_sdk(facts.values(message.node.func)):  # LiteLLM has a class of the same name
+        return True
+    return any(string_of(role) != "function" for role in facts.stored(message, "role"))
 
 
 def _is_written_in_one_place(facts: Facts, message: Container) -> bool:

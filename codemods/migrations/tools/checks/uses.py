@@ -168,7 +168,11 @@ class _UseChecker:
                 self.summary.block(node, reason)
 
     def _check_put_under_key(self, key: str | None, item: Node, value: v.Value) -> None:
-        """Check `{"key": value}` or `dict(key=value)`."""
+        """Check `{"key": value}` or `dict(key=value)`.
+
+        Two things are refused: a changing value as the `content` of a message that is sent, and a
+        role that is to be renamed in a dict that is not one of the flow's messages.
+        """
         new_dict = v.Container(self.code.parent(item), "dict")
         if key == "content" and self._is_in_a_history(new_dict):
             self.summary.block(item, _IS_SENT_AS_TEXT)
@@ -188,7 +192,7 @@ class _UseChecker:
         if category in _CATEGORIES_WITH_KEYS:
             self.keys.check_member(attribute, call, value)
         elif category == "text":
-            only_converts = name.endswith(("code", "strip"))  # encode, decode, rstrip and so on
+            only_converts = name in ("encode", "decode", "strip", "lstrip", "rstrip")
             expression = self.code.parent(attribute)
             self._check_text_search(expression, node, value, is_test=not only_converts)
         elif category == "http":

@@ -89,9 +89,8 @@ class WordClassifier:
             yield from find_words_in(self.code, module)
         for node, text in self.facts.named_constants():
             # In `Role.FUNCTION.value` the whole is the word, and `Role.FUNCTION` is not another.
-            if text.startswith("function") and dotted_names(self.code.parent(node))[-1:] != [
-                "value"
-            ]:
+            is_enum_member = dotted_names(self.code.parent(node))[-1:] == ["value"]
+            if text.startswith("function") and not is_enum_member:
                 yield Word(node, text)
 
     def classify(self, word: Word) -> UnexplainedWord | None:
