@@ -31,16 +31,22 @@ def echo(*args, **body):
 @pytest.mark.parametrize(
     ("name", "asked", "sent"),
     [
-        (LUNA, {}, {}),
+        (LUNA, {}, {"reasoning_effort": "none"}),
+        (LUNA, {"model": "o3", "max_tokens": 9}, {"max_completion_tokens": 9}),
+        (ASTRA, {"model": "o3", "max_tokens": 9}, {"max_completion_tokens": 9}),
         (LUNA, {"tools": TOOLS}, {"tools": TOOLS, "reasoning_effort": "none"}),
         (
             LUNA,
             {"tools": TOOLS, "reasoning_effort": "high"},
             {"tools": TOOLS, "reasoning_effort": "none"},
         ),
-        (LUNA, {"presence_penalty": 1}, {"presence_penalty": 1, "reasoning_effort": "none"}),
+        (LUNA, {"presence_penalty": 1, "logit_bias": {"1": 2}}, {"reasoning_effort": "none"}),
         (LUNA, {"reasoning_effort": "high", "top_p": 0.5}, {"reasoning_effort": "high"}),
-        (LUNA, {"stop": None, "n": None, "max_tokens": openai.NOT_GIVEN}, {}),
+        (
+            LUNA,
+            {"stop": None, "n": None, "max_tokens": openai.NOT_GIVEN},
+            {"reasoning_effort": "none"},
+        ),
         (
             LUNA,
             {"extra_body": {"max_tokens": 9, "k": 1}},
@@ -62,6 +68,33 @@ def test_the_request_is_adapted(name, asked, sent):
         reply = create(**{"model": "gpt-4o-2024-08-06", "messages": [USER], **asked})
     assert reply.choices[0].message.content == "Hi"
     assert server.requests == [{"model": name, "messages": [USER], **sent}]
+
+
+@pytest.mark.parametrize(
+    ("asked", "says"),
+    [
+        ({"model": LUNA, "reasoning_effort": "none", "frequency_penalty": 1}, "frequency_penalty"),
+        ({"model": "gpt-5.4", "logit_bias": {"1": 2}}, "logit_bias"),
+        ({"model": "gpt-5.4-pro", "reasoning_effort": "low"}, "send 'medium'"),
+    ],
+)
+def test_the_strict_server_refuses_what_the_bridge_adapts(asked, says):
+    with ScriptedServer("Hi", strict=True) as server:
+        client = server.client()
+        if "pro" in asked["model"]:
+            create = bridge(client.responses.create, api="responses")
+            send_as_it_is = partial(
+                client.responses.create,
+                model=asked["model"],
+                input="Hi",
+                reasoning={"effort": "low"},
+            )
+        else:
+            create = bridge(client.chat.completions.create, model=asked["model"])
+            send_as_it_is = partial(client.chat.completions.create, messages=[USER], **asked)
+        with pytest.raises(openai.BadRequestError, match=says):
+            send_as_it_is()
+        assert create(messages=[USER], **asked).choices[0].message.content == "Hi"
 
 
 @pytest.mark.parametrize(

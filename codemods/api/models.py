@@ -1,7 +1,7 @@
 """The one table of models. The bridge reads it too, so it imports only the standard library.
 
-As of 2026-12-25. Names and dates are from the types of openai 3.76.1, and how each model reasons
-is from the model profiles of pydantic-ai 2.82.0. Where both are silent, the stricter rule stands.
+As of 2026-12-25. Names and dates are from the types of openai 3.77.0, and how each model reasons
+is from pydantic-ai 2.82.0 and LiteLLM. Where they differ or are silent, the stricter rule stands.
 """
 
 import re
@@ -10,11 +10,15 @@ from typing import Final, Literal, NamedTuple
 
 AS_OF = "2026-12-25"
 """The day on which the table was last checked."""
-SAMPLING_KEYS = (
-    "temperature", "top_p", "frequency_penalty", "presence_penalty", "logit_bias", "logprobs",
-    "top_logprobs",
-)  # fmt: skip
+SAMPLING_KEYS = ("temperature", "top_p", "logprobs", "top_logprobs")
 """The keys that a model refuses while it reasons."""
+WITHHELD_KEYS = ("frequency_penalty", "presence_penalty", "logit_bias")
+"""The keys that no model which can reason is known to take, at any effort.
+
+`logit_bias` also holds the ids of the old model's tokens, which now mean other words.
+"""
+CHAT_ONLY_KEYS = ("stop", "seed", "prediction", *WITHHELD_KEYS)
+"""The keys that the Responses API lacks, and that a request can do without."""
 CAP_KEYS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 """The keys that limit the tokens of an answer."""
 TOOL_KEYS = ("tools", "functions")
@@ -26,6 +30,13 @@ AZURE_PARALLEL_FLAG = "2024-09-01"
 REASONING_ROOM = 25_000
 """The tokens that are added to a smaller cap, because reasoning counts against it."""
 
+Specialty = Literal[
+    "", "audio", "search", "plain text", "fine-tuned", "other",
+    "image", "speech", "transcription", "realtime", "moderation", "video", "embedding",
+]  # fmt: skip
+_NOT_FOR_TEXT = ("image", "speech", "transcription", "realtime", "moderation", "video", "embedding")
+_EFFORTS = ("none", "minimal", "low", "medium", "high")  # from the least
+
 
 class Model(NamedTuple):
     reasoning: Literal["never", "off", "on", "always"] = "never"
@@ -34,13 +45,18 @@ class Model(NamedTuple):
     """What it takes on Chat Completions."""
     shutdown: str = ""
     """The day on which it stops answering, if one is announced."""
-    specialty: Literal["", "audio", "search", "plain text", "other"] = ""
+    specialty: Specialty = ""
     """What it is used for, if a general model could not take its place."""
+    least_effort: Literal["low", "medium", "high"] = "low"
+    """The lowest effort that it takes, if it always reasons."""
 
 
 _PLAIN = Model()
 _REASONER = Model(reasoning="always")
 _RESPONSES_ONLY = Model(reasoning="always", chat="nothing")
+_PRO = _RESPONSES_ONLY._replace(least_effort="medium")
+_IMAGE = Model(specialty="image")
+_REALTIME = Model(specialty="realtime")
 _AUDIO = Model(specialty="audio")
 _SEARCH = Model(specialty="search")
 _TEXT = Model(specialty="plain text")
@@ -52,11 +68,12 @@ _ROWS: list[tuple[str, Model, str]] = [
     ("", Model("always", _TOOLS_WITHOUT_REASONING), "gpt-6-astra gpt-6.2-astra gpt-6.3-astra "
      "gpt-6.1-sol gpt-6.2-sol"),
     ("", Model("on", _TOOLS_WITHOUT_REASONING), "gpt-6-sol gpt-6-luna gpt-6.1-terra gpt-5.6-sol "
-     "gpt-5.6-terra gpt-5.6-luna gpt-5.5"),
+     "gpt-5.6-terra gpt-5.6-luna gpt-5.6 gpt-5.5"),
     ("", Model("off", _TOOLS_WITHOUT_REASONING), "gpt-5.4 gpt-5.4-mini"),
     ("", Model("off"), "gpt-5.2"),
     ("", _AUDIO, "gpt-audio-1.5"),
-    ("", _RESPONSES_ONLY, "gpt-5.5-pro gpt-5.2-pro gpt-5.6-cyber gpt-6-cyber gpt-6-rosalind "
+    ("", _PRO, "gpt-5.5-pro gpt-5.4-pro gpt-5.2-pro"),
+    ("", _RESPONSES_ONLY, "gpt-5.6-cyber gpt-6-cyber gpt-6.2-cyber gpt-6-rosalind "
      "gpt-rosalind-research gpt-6.2-astra-law gpt-6.3-astra-law gpt-6-astra-healthcare "
      "gpt-6.2-astra-healthcare gpt-6.3-astra-healthcare gpt-6.1-sol-healthcare "
      "gpt-6.2-sol-healthcare"),
@@ -67,8 +84,9 @@ _ROWS: list[tuple[str, Model, str]] = [
     ("2027-01-14", _PLAIN, "gpt-4o gpt-4o-mini gpt-4.1 gpt-4.1-mini"),
     ("2026-12-14", _SPECIAL, "gpt-daybreak-blue-latest gpt-daybreak-red-latest"),
     ("2026-12-11", _REASONER, "gpt-5 gpt-5-mini gpt-5-nano o3"),
-    ("2026-12-11", _RESPONSES_ONLY, "gpt-5-pro o3-pro"),
-    ("2026-10-23", _RESPONSES_ONLY, "o1-pro"),
+    ("2026-12-11", _PRO._replace(least_effort="high"), "gpt-5-pro"),
+    ("2026-12-11", _PRO, "o3-pro"),
+    ("2026-10-23", _PRO, "o1-pro"),
     ("2026-10-23", _REASONER, "o1 o3-mini o4-mini"),
     ("2026-10-23", _PLAIN, "gpt-3.5-turbo gpt-3.5-turbo-0125 gpt-4 gpt-4-0613 gpt-4-turbo "
      "gpt-4-1106-preview gpt-4o-2024-05-13 gpt-4.1-nano"),
@@ -93,8 +111,33 @@ _ROWS: list[tuple[str, Model, str]] = [
     ("2024-12-06", _PLAIN, "gpt-4-vision-preview gpt-4-1106-vision-preview"),
     ("2024-09-13", _PLAIN, "gpt-3.5-turbo-0301 gpt-3.5-turbo-0613 gpt-3.5-turbo-16k "
      "gpt-3.5-turbo-16k-0613"),
-    ("2024-01-04", _TEXT, "text-davinci-003 text-davinci-002 "
-     "text-curie-001 text-babbage-001 text-ada-001 code-davinci-002"),
+    ("2024-01-04", _TEXT, "text-davinci-003 text-davinci-002 text-davinci-001 text-curie-001 "
+     "text-babbage-001 text-ada-001 code-davinci-002 code-davinci-001 code-cushman-001 davinci "
+     "curie babbage ada davinci-instruct-beta curie-instruct-beta text-davinci-edit-001 "
+     "code-davinci-edit-001"),
+
+    ("2027-06-01", _REALTIME, "gpt-realtime-2 gpt-live-1"),
+    ("2027-02-26", Model(specialty="transcription"), "whisper-1 gpt-4o-transcribe "
+     "gpt-4o-mini-transcribe gpt-4o-transcribe-diarize"),
+    ("2027-02-10", _IMAGE, "gpt-image-2"),
+    ("2027-01-20", _REALTIME, "gpt-realtime gpt-realtime-mini"),
+    ("2027-01-06", Model(specialty="speech"), "tts-1 tts-1-hd tts-1-1106 tts-1-hd-1106 "
+     "gpt-4o-mini-tts"),
+    ("2026-12-01", _IMAGE, "gpt-image-1.5 gpt-image-1-mini chatgpt-image-latest"),
+    ("2026-10-23", _IMAGE, "gpt-image-1"),
+    ("2026-09-24", Model(specialty="video"), "sora-2 sora-2-pro"),
+    ("2026-07-23", _REALTIME, "gpt-realtime-mini-2025-10-06"),
+    ("2026-05-12", _IMAGE, "dall-e-2 dall-e-3"),
+    ("2026-05-07", _REALTIME, "gpt-4o-realtime-preview gpt-4o-mini-realtime-preview"),
+    ("2025-10-27", Model(specialty="moderation"), "text-moderation-latest text-moderation-stable "
+     "text-moderation-007"),
+    ("2025-10-10", _REALTIME, "gpt-4o-realtime-preview-2024-10-01"),
+    ("2024-01-04", Model(specialty="embedding"), "text-similarity-ada-001 "
+     "text-similarity-babbage-001 text-similarity-curie-001 text-similarity-davinci-001 "
+     "text-search-ada-doc-001 text-search-ada-query-001 text-search-babbage-doc-001 "
+     "text-search-babbage-query-001 text-search-curie-doc-001 text-search-curie-query-001 "
+     "text-search-davinci-doc-001 text-search-davinci-query-001 code-search-ada-code-001 "
+     "code-search-ada-text-001 code-search-babbage-code-001 code-search-babbage-text-001"),
 ]  # fmt: skip
 
 
@@ -109,22 +152,33 @@ def _index_rows() -> dict[str, Model]:
 MODELS = _index_rows()
 """A dated snapshot with no row of its own is like the model that it is a snapshot of."""
 
-# Bare words that may name a real model, such as `llama` or `sonnet`, or one that a server picks.
-_OTHER_FAMILIES = re.compile(
-    r"llama|llava|stral|mixtral|gemm|gemini|claude|sonnet|opus|haiku|qw[eq]|phi|deepseek|grok|kimi"
-    r"|bard|glm|sonar|command|granite|falcon|vicuna|zephyr|hermes|orca"
-    r"|coder|chat|local|auto|default|tgi"
-)
+SUCCESSORS: dict[Specialty, str] = {
+    "image": "gpt-image-2.6-flare, which gives `b64_json` and no `url`",
+    "speech": "gpt-realtime-2.1-mini on the Realtime API",
+    "transcription": "gpt-transcribe",
+    "realtime": "gpt-realtime-2.1",
+    "moderation": "omni-moderation-latest",
+    "embedding": "text-embedding-3-small, and embed stored texts again",
+    "audio": "gpt-audio-1.5",
+    "plain text": "a chat model, on Chat Completions or Responses",
+}
+"""What can take the place of a retired model that `--model` does not replace."""
+
+# `ft:gpt-4o-2024-08-06:shop::a1`, or in the first form, `curie:ft-shop-2023-01-31`.
+_FINE_TUNED = re.compile(r"ft:(?P<base>[^:]+)|(?P<early_base>[a-z]+):ft-")
 _SNAPSHOT_DATE = re.compile(r"-20\d\d-\d\d-\d\d$")
 
 
 def model_named(name: object) -> Model | None:
-    """Look a name up, with or without LiteLLM's `openai/` before it."""
+    """Look a name up, with or without LiteLLM's `openai/`. A fine-tuned model is as its base."""
     if not isinstance(name, str):
         return None
     name = name.removeprefix("openai/")
     if name in MODELS:
         return MODELS[name]
+    if tuned := _FINE_TUNED.match(name):
+        base = model_named(tuned["base"] or tuned["early_base"])
+        return base and base._replace(specialty="fine-tuned")
     return MODELS.get(_SNAPSHOT_DATE.sub("", name))
 
 
@@ -136,9 +190,10 @@ def is_replaceable(name: object) -> bool:
     return bool(model.shutdown) and not model.specialty
 
 
-def is_placeholder(name: str) -> bool:
-    """Whether a name is a bare word, such as `mine`, that is no known vendor's model."""
-    return bool(re.fullmatch(r"[a-z]+", name)) and not _OTHER_FAMILIES.search(name)
+def is_for_text(name: str) -> bool:
+    """Whether a name is of a model that chats or completes, and not one for images, say."""
+    model = model_named(name)
+    return model is not None and model.specialty not in _NOT_FOR_TEXT
 
 
 def describe_shutdown(name: str) -> str | None:
@@ -146,9 +201,19 @@ def describe_shutdown(name: str) -> str | None:
     model = model_named(name)
     if model is None or not model.shutdown:
         return None
-    if model.shutdown <= AS_OF:
-        return f"{name} was shut down on {model.shutdown}"
-    return f"{name} shuts down on {model.shutdown}"
+    sentence = describe_end(name, model.shutdown)
+    if model.specialty == "fine-tuned":
+        return f"{sentence}, with its base model"
+    if model.specialty in SUCCESSORS:
+        return f"{sentence}; use {SUCCESSORS[model.specialty]}"
+    return sentence
+
+
+def describe_end(subject: str, day: str) -> str:
+    """Return a sentence such as "gpt-4 was shut down on 2026-10-23"."""
+    if day <= AS_OF:
+        return f"{subject} was shut down on {day}"
+    return f"{subject} shuts down on {day}"
 
 
 def needs_responses(model: Model, keys: Collection[str]) -> bool:
@@ -167,7 +232,8 @@ def effort_for(model: Model, keys: Collection[str], asked: str | None, on_chat: 
     if model.reasoning == "never":
         return None
     if model.reasoning == "always":
-        return "low" if asked in ("none", "minimal") else asked
+        too_low = _EFFORTS[: _EFFORTS.index(model.least_effort)]
+        return model.least_effort if asked in too_low else asked
     if asked == "minimal":
         return "none"
     if not will_reason(model, asked):
@@ -179,6 +245,38 @@ def effort_for(model: Model, keys: Collection[str], asked: str | None, on_chat: 
     if not asked and _has_any(keys, SAMPLING_KEYS + CAP_KEYS):
         return "none"
     return asked
+
+
+class Adaptation(NamedTuple):
+    """What becomes of a request on its new model. `migrate` writes it, and the bridge does it."""
+
+    effort: str | None
+    """The reasoning effort to send. None means no such key."""
+    refused_keys: tuple[str, ...]
+    starts_reasoning: bool
+    """Whether a cap now needs `REASONING_ROOM`."""
+
+
+def adaptation_for(
+    model: Model, old_model: Model | None, keys: Collection[str], asked: str | None, on_chat: bool
+) -> Adaptation:
+    """Work out how a request that was written for `old_model` can be sent to `model`.
+
+    `old_model` is None if the request names `model` already. `asked` is the effort that it has.
+    """
+    if asked:
+        was_reasoning = asked not in ("none", "minimal")
+    else:
+        was_reasoning = old_model is not None and will_reason(old_model, None)
+    if was_reasoning:  # its cap allows for that, and so is no cause to stop
+        keys = [key for key in keys if key not in CAP_KEYS]
+
+    effort = effort_for(model, keys, asked, on_chat)
+    # Reasoning that the program never had would make it slower and dearer.
+    if old_model and not was_reasoning and model.reasoning == "on":
+        effort = "none"
+    starts_reasoning = will_reason(model, effort) and not was_reasoning
+    return Adaptation(effort, refused_keys(model, effort), starts_reasoning)
 
 
 def _has_any(keys: Collection[str], wanted: Collection[str]) -> bool:
@@ -201,7 +299,7 @@ def refused_keys(model: Model, effort: str | None) -> tuple[str, ...]:
     """Return the keys that are a 400 at this effort. `max_tokens` only needs its new name."""
     if model.reasoning == "never":
         return ("reasoning_effort",)
-    always_refused = ("max_tokens", "stop", "n")
+    always_refused = ("max_tokens", "stop", "n", *WITHHELD_KEYS)
     if will_reason(model, effort):
         return always_refused + SAMPLING_KEYS
     return always_refused

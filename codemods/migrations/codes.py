@@ -44,6 +44,36 @@ def _remedy_for_retired_model(options: Options) -> str:
     return "Run with --model NAME, such as --model gpt-6-luna."
 
 
+def _remedy_for_unpinned_sdk(options: Options) -> str:
+    if options.sdk:
+        return "Pin openai<1 until the code that was left has moved."
+    return "Run with --sdk, or pin openai<1."
+
+
+def _remedy_for_refused_key(options: Options) -> str:
+    if options.model:
+        return "Adapt those keys by hand, or wrap the request in toolschema.bridge with its model."
+    return "Run with --model and this model's name."
+
+
+def _remedy_for_refused_api(options: Options) -> str:
+    if options.model or options.bridge:
+        return 'Send it through toolschema.bridge(client.responses.create, api="responses").'
+    return "Run with --bridge, --model and this model's name."
+
+
+def _remedy_for_model_table(options: Options) -> str:
+    return f"Add a row for {options.model or 'the new model'} to that table, and run again."
+
+
+def _remedy_for_reply_model(options: Options) -> str:
+    return (
+        f"Add a row or a case for {options.model or 'the new model'}, which may have a date after "
+        "it, or give tiktoken an encoding's name. Then run again, with `# toolschema: ignore` on "
+        "this line if it is still listed."
+    )
+
+
 CODES = {
     # From `functions` to `tools`. Findings are shown in this order, the main obstacle first.
     "unreadable-file": Advice("Fix the file, migrate it by hand, or skip it with --exclude."),
@@ -55,6 +85,7 @@ CODES = {
     "unknown-request": Advice(
         "Move it to the tool-calling interface of whatever sends this request."
     ),
+    "framework-functions": Advice("Change this by hand to what sends `tools`."),
     "too-tangled": Advice("Run on a smaller path, or migrate this by hand.", is_bridgeable=True),
     "stored-history": Advice(
         "Migrate it by hand, with toolschema.repair where it is loaded.", is_bridgeable=True
@@ -106,18 +137,31 @@ CODES = {
     "sdk-change": Advice("Check that nothing relies on the old behaviour."),
     # --model
     "model-elsewhere": Advice("Change the name and what goes with it by hand.", is_bridgeable=True),
+    "model-table": Advice(_remedy_for_model_table),
+    "reply-model": Advice(_remedy_for_reply_model),
     "model-keys": Advice("Adapt this request by hand.", is_bridgeable=True),
     "needs-responses": Advice(_remedy_for_needs_responses),
     "other-request": Advice("Change the name by hand, with any keys that the new model refuses."),
     "changed-key": Advice("Check that the answers are still what you need."),
     "model-source": Advice("Check whatever else sets, compares or expects this request's model."),
+    "stale-table": Advice("Put the new model's figures in the place of the old one's."),
     "other-host": Advice("Change the model or deployment there, when that provider retires it."),
     "unknown-model": Advice("Check which keys it refuses, and whether it takes tools on this API."),
     # What still keeps a project from running, after any run.
-    "unpinned-sdk": Advice("Run with --sdk, or pin openai<1.", is_standing=True),
+    "unpinned-sdk": Advice(_remedy_for_unpinned_sdk, is_standing=True),
+    "unpinned-framework": Advice(
+        "Pin the framework and openai to the versions that the project works with, which "
+        "pip freeze shows there.",
+        is_standing=True,
+    ),
     "retired-model": Advice(_remedy_for_retired_model, is_standing=True),
-    "refused-key": Advice("Run with --model and this model's name.", is_standing=True),
-    "refused-api": Advice("Run with --bridge, --model and this model's name.", is_standing=True),
+    "retired-special-model": Advice(
+        "Change it by hand, since a general model cannot simply take its place.", is_standing=True
+    ),
+    "retired-default": Advice("Name a current model here.", is_standing=True),
+    "retired-endpoint": Advice("Rewrite this request by hand.", is_standing=True),
+    "refused-key": Advice(_remedy_for_refused_key, is_standing=True),
+    "refused-api": Advice(_remedy_for_refused_api, is_standing=True),
     "bridge-dependency": Advice(
         "Run pip install path/to/checkout, and add `toolschema-openai @ URL` to the "
         "requirements, with the URL of a checkout, a wheel or a git repository.",

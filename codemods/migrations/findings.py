@@ -41,14 +41,14 @@ def location_of_match(path: Path, found: re.Match[bytes]) -> Location:
 def locate_remarks(
     code: Code, remarks: Iterable[Remark], flow: Location | None = None
 ) -> list[Finding]:
-    """Return remarks as sorted findings. Of those with one code on one line, the first is kept."""
-    findings: dict[tuple[Path, int, str], Finding] = {}
+    """Return remarks as sorted findings. One that says the same on the same line is left out."""
+    findings: dict[tuple[Path, int, str, str], Finding] = {}
     for remark in dict.fromkeys(remarks):
         where, hint = locate_node(code, remark.node)
         reason = " ".join(remark.reason.split())  # it may quote source of several lines
         finding = Finding(where, remark.code, hint + reason, flow)
-        findings.setdefault((where.path, where.line, remark.code), finding)
-    return sorted(findings.values())
+        findings.setdefault((where.path, where.line, remark.code, finding.reason), finding)
+    return sorted(findings.values(), key=lambda finding: (finding.location, finding.code))
 
 
 def find_unwritable_files(project: Project, draft: Draft) -> Iterator[Remark]:

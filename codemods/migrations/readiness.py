@@ -3,9 +3,12 @@
     openai.ChatCompletion.create(...)         # needs openai 0.x, which nothing pins
     create(model="gpt-4")                     # names a retired model
     create(model="gpt-6-luna", stop="END")    # has a key that its model refuses
+    client.beta.threads.create()              # calls an endpoint that is gone
+    ChatOpenAI()                              # takes a framework's default, which is retired
     from toolschema import bridge             # needs a package that is not in the requirements
 
-These are looked for after every run, whichever migrations were chosen.
+These are looked for after every run, whichever migrations were chosen. So is a framework that sends
+`functions`, which is a legacy use, and so makes the exit code 1.
 """
 
 import re
@@ -22,6 +25,10 @@ from .findings import locate_remarks, location_of_match
 from .models.inventory import Inventory, take_inventory
 from .models.keys import find_refused_keys
 from .models.model_requests import ModelRequest
+from .retired.endpoints import find_retired_endpoints
+from .retired.framework_pins import find_framework_on_old_sdk, find_unpinned_langchain
+from .retired.frameworks import find_framework_uses
+from .retired.searching import trace_suspects
 
 PYTHON_FLOOR = "3.10"
 _BRIDGE_IMPORT = re.compile(rb"from toolschema import (?:\w+, )*(?:bridge|old_replies)\b")
@@ -40,12 +47,28 @@ _OLDER_PYTHON = re.compile(
 
 def migrate(project: Project, options: Options) -> Outcome:
     notes = _find_unpinned_old_sdk(project)
+    notes += find_unpinned_langchain(project)
     notes += _check_bridge_requirements(project)
     inventory = take_inventory(project, budgets.CLOSING_NOTES, only_if_named=True)
     if inventory is not None:
         notes += _find_retired_models(inventory)
         notes += _find_refused_requests(inventory)
-    return Outcome(notes=[note for note in notes if _is_in_scope(project, note.location.path)])
+    suspects = trace_suspects(project)
+    if suspects is not None:
+        notes += find_retired_endpoints(project, suspects)
+        notes += find_framework_uses(project, suspects)
+
+    outcome = Outcome()
+    for finding in notes:
+        if not _is_in_scope(project, finding.location.path):
+            continue
+        # `--model` was asked to leave no retired model, and cannot reach a framework's default.
+        is_default_left = options.model and finding.code == "retired-default"
+        if finding.code == "framework-functions" or is_default_left:
+            outcome.left.append(finding)
+        else:
+            outcome.notes.append(finding)
+    return outcome
 
 
 def _is_in_scope(project: Project, path: Path) -> bool:
@@ -69,7 +92,14 @@ def _find_unpinned_old_sdk(project: Project) -> list[Finding]:
         if all(pin.allows_from(SDK_FLOOR) for pin in pins.nearest(path)):
             reason = "this needs openai 0.x, and no pin keeps a new install from breaking it"
             findings.append(Finding(location_of_match(path, use), "unpinned-sdk", reason))
-    return findings
+    if not findings:
+        return []
+
+    framework = find_framework_on_old_sdk(project, findings[0].location.path)
+    if framework is None:
+        return findings
+    reason = f"this needs openai 0.x, as {framework} may too, and nothing pins the SDK"
+    return [Finding(finding.location, "unpinned-framework", reason) for finding in findings]
 
 
 def _is_in_comment(match: re.Match[bytes]) -> bool:
@@ -96,12 +126,19 @@ def _find_retired_models(inventory: Inventory) -> list[Finding]:
 
     mentions = []
     for mention in inventory.mentions:
-        if mention.is_sent or (may_send_a_setting and mention.may_be_a_setting):
+        # The requests in sight are for text, and so tell nothing of where "tts-1" goes.
+        may_be_sent = may_send_a_setting or not models.is_for_text(mention.name)
+        if mention.is_sent or (may_be_sent and mention.may_be_a_setting):
             mentions.append(mention)
     for mention in mentions + inventory.untraced_mentions:
         reason = models.describe_shutdown(mention.name) or ""
-        findings.append(Finding(mention.location, "retired-model", reason))
+        findings.append(Finding(mention.location, _code_for_retired(mention.name), reason))
     return findings
+
+
+def _code_for_retired(name: str) -> str:
+    """The two codes differ in their remedy, since `--model` replaces only general models."""
+    return "retired-model" if models.is_replaceable(name) else "retired-special-model"
 
 
 def _remark_on_retired_names(request: ModelRequest) -> list[Remark]:
@@ -111,7 +148,7 @@ def _remark_on_retired_names(request: ModelRequest) -> list[Remark]:
             continue  # the bridge replaces it at run time
         shutdown = models.describe_shutdown(name)
         if shutdown:
-            remarks.append(Remark("retired-model", literal, shutdown))
+            remarks.append(Remark(_code_for_retired(name), literal, shutdown))
     return remarks
 
 

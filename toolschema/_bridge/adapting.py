@@ -49,8 +49,11 @@ def takes_parallel_flag(body: Json) -> bool:
     return not models.refuses_parallel_flag(str(body.get("model")))
 
 
-def adapted(body: Json, on_chat: bool) -> Json:
-    """Return a Chat Completions request with the keys that its model takes."""
+def adapted(body: Json, old_name: object, on_chat: bool) -> Json:
+    """Return a Chat Completions request with the keys that its model takes.
+
+    `old_name` is the model that the caller named.
+    """
     name = body.get("model")
     if (model := models.model_named(name)) is None:
         return body
@@ -62,8 +65,10 @@ def adapted(body: Json, on_chat: bool) -> Json:
             f"{name} takes this request only on the Responses API. Send it through "
             'bridge(client.responses.create, api="responses"), or choose another model.'
         )
-    effort = models.effort_for(model, keys, given.get("reasoning_effort"), on_chat)
-    refused = models.refused_keys(model, effort)
+    old_model = None if old_name == name else models.model_named(old_name)
+    effort, refused, starts_reasoning = models.adaptation_for(
+        model, old_model, keys, given.get("reasoning_effort"), on_chat
+    )
     if "n" in refused and given.get("n", 1) != 1:
         raise ValueError(f"{name} gives one choice, not n={given['n']!r}. Make a request for each.")
     for key in refused:
@@ -77,9 +82,7 @@ def adapted(body: Json, on_chat: bool) -> Json:
     cap = given.get("max_completion_tokens", given.get("max_tokens"))
     if cap is not None and "max_tokens" in refused:
         room = models.REASONING_ROOM
-        # A caller who asks for reasoning has allowed for it.
-        is_new = given.get("reasoning_effort") in (None, "none", "minimal")
-        if models.will_reason(model, effort) and is_new and isinstance(cap, int) and cap < room:
+        if starts_reasoning and isinstance(cap, int) and cap < room:
             _warn(f"{name} counts reasoning against the token cap, so the bridge adds {room:,}.")
             cap += room
         changes["max_completion_tokens"] = cap

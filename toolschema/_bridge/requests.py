@@ -17,7 +17,9 @@ def chat_request(
 ) -> tuple[dict[str, Any], bool]:
     """As `modern_request`, with the model `name` in the place of a retired one."""
     body, expects_legacy = modern_request(renamed(legacy, name), limit_calls)
-    return adapted(body, on_chat=True) if is_for(body, name) else body, expects_legacy
+    if is_for(body, name):
+        body = adapted(body, legacy.get("model"), on_chat=True)
+    return body, expects_legacy
 
 
 def modern_request(legacy: Mapping[str, Any], limit_calls: bool) -> tuple[dict[str, Any], bool]:

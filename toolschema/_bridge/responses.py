@@ -36,7 +36,9 @@ def bridged_responses_call(
     if not isinstance(chat["messages"], (str, Mapping)):  # which pairing refuses
         chat["messages"] = reasoning.restored(chat["messages"], author)
     chat, expects_legacy = modern_request(chat, limit_calls)
-    body, dropped = responses_request(chat if is_deployment else adapted(chat, on_chat=False))
+    if not is_deployment:
+        chat = adapted(chat, kwargs.get("model"), on_chat=False)
+    body, dropped = responses_request(chat)
     for key in dropped:
         warn_dropped(key, "The Responses API")
     wants_usage = bool(chat.get("stream_options", {}).get("include_usage"))

@@ -71,6 +71,8 @@ def _request_findings(exchange: Exchange) -> Iterator[Finding]:
             f"The request uses {words}, of the legacy format. The stand-in answered anyway.",
             "Move it to `tools`: toolschema migrate .",
         )
+    if not exchange.is_covered and not exchange.is_azure:
+        yield from _endpoint_findings(exchange)
     # On Azure a deployment has its own name and its own dates.
     if isinstance(exchange.body.get("model"), str) and not exchange.is_azure:
         yield from _model_findings(exchange)
@@ -132,12 +134,29 @@ def _has_result_that_is_not_text(exchange: Exchange) -> bool:
     return False
 
 
+def _endpoint_findings(exchange: Exchange) -> Iterator[Finding]:
+    endpoint = _model_checks.retired_endpoint(exchange.endpoint.partition(" ")[2], exchange.body)
+    if endpoint is None:
+        return
+    subject, remedy = endpoint.name[0].upper() + endpoint.name[1:], f"Use {endpoint.instead}."
+    if _model_checks.has_come(endpoint.shutdown):
+        message = f"{subject} was shut down on {endpoint.shutdown}."
+        yield Finding("failure", "shut-down", message, remedy, cause=endpoint.name)
+    else:
+        message = f"{subject} shuts down on {endpoint.shutdown}."
+        yield Finding("warning", "retiring", message, remedy, cause=endpoint.name)
+
+
 def _model_findings(exchange: Exchange) -> Iterator[Finding]:
     name = exchange.body["model"]
     date = _model_checks.shutdown_date(name)
     remedy = f"Move to a current model: {_MIGRATE}"
+    if not _model_checks.is_replaceable(name):
+        remedy = "Move to a current model of its kind, by hand."
     if _model_checks.is_shut_down(name):
-        message = f"{name} was shut down on {date}. The stand-in answered anyway."
+        message = f"{name} was shut down on {date}."
+        if exchange.is_covered:
+            message += " The stand-in answered anyway."
         yield Finding("failure", "shut-down", message, remedy, cause=name)
         return
     if date:

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING
 from .._wire.reply import Json
 
 if TYPE_CHECKING:
-    from codemods.api import models
+    from codemods.api import models, retired_endpoints
 else:
-    from .._codemods.api import models
+    from .._codemods.api import models, retired_endpoints
 
 # A model that takes no sampling keys still takes them at these values.
 _DEFAULTS = {
     "temperature": 1, "top_p": 1, "frequency_penalty": 0, "presence_penalty": 0, "logprobs": False,
+    "logit_bias": {},
 }  # fmt: skip
 
 
@@ -30,8 +31,26 @@ def shutdown_date(name: object) -> str | None:
 
 
 def is_shut_down(name: object) -> bool:
-    today = max(date.today().isoformat(), models.AS_OF)
-    return "" < (shutdown_date(name) or "") <= today
+    day = shutdown_date(name)
+    return has_come(day) if day else False
+
+
+def has_come(day: str) -> bool:
+    return day <= max(date.today().isoformat(), models.AS_OF)
+
+
+def is_replaceable(name: object) -> bool:
+    return models.is_replaceable(name)
+
+
+def retired_endpoint(path: str, body: Json) -> retired_endpoints.RetiredEndpoint | None:
+    """Return the endpoint at a path, if it ends and the request's model does not tell as much."""
+    endpoint = retired_endpoints.endpoint_at(path)
+    if endpoint is None or endpoint.ends == "always":
+        return endpoint
+    # An upload's keys are not read, so an empty body does not show that there is no model.
+    names_no_model = bool(body) and not body.get("model")
+    return endpoint if endpoint.ends == "with no model" and names_no_model else None
 
 
 def reasons(body: Json) -> bool:
@@ -66,8 +85,8 @@ def key_problems(body: Json, on_chat: bool) -> Iterator[str]:
     if on_chat and models.needs_responses(model, given):
         yield f"{name} takes this request only on the Responses API"
         return
-    working_effort = models.effort_for(model, given, effort, on_chat)
-    if effort in ("none", "minimal") and working_effort not in (effort, None):
+    working_effort = models.effort_for(model, keys=(), asked=effort, on_chat=False)
+    if working_effort not in (effort, None):
         yield f"{name} does not take the reasoning effort {effort!r}; send {working_effort!r}"
     elif on_chat and models.refuses_tools(model, effort) and given.keys() & set(models.TOOL_KEYS):
         yield f'{name} takes tools on Chat Completions only with reasoning_effort="none"'
@@ -79,6 +98,8 @@ def key_problems(body: Json, on_chat: bool) -> Iterator[str]:
             yield f"{name} does not take max_tokens; send max_completion_tokens"
         elif key in models.SAMPLING_KEYS:
             yield f"{name} does not take {key} while it reasons"
+        elif key in models.WITHHELD_KEYS:
+            yield f"{name} is not known to take {key}"
         else:
             yield f"{name} does not take {key}"
     if "parallel_tool_calls" in given and models.refuses_parallel_flag(str(name)):

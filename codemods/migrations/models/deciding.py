@@ -21,8 +21,10 @@ from ..findings import find_unwritable_files, is_ignored
 from ..verdict import Verdict
 from . import bridging
 from .key_changes import KeyChanges, check_bridge_can_drop_n, plan_key_changes
+from .keys import list_bodies
 from .model_requests import ModelRequest
-from .name_uses import find_other_use, find_other_use_of_option
+from .name_uses import NameUses
+from .reply_names import find_broken_uses
 from .switch import ModelSwitch
 
 _FIRST_SDK_WITH_NEW_KEYS = "1.58"
@@ -64,6 +66,11 @@ def leave_all(decisions: Decisions, refusal: CannotEdit) -> Decisions:
     return {request: _leave([blocker]) for request in decisions}
 
 
+def is_adapted_by_bridge(request: ModelRequest, decision: Decision) -> bool:
+    """Whether the keys of a request that changes are adapted at run time, and not in the source."""
+    return decision.verdict.fate == "bridged" or request.is_bridged_to_responses
+
+
 def _leave(blockers: list[Remark]) -> Decision:
     return Decision(Verdict("left", blockers=blockers))
 
@@ -73,6 +80,10 @@ def _leave(blockers: list[Remark]) -> Decision:
 
 def _decide_alone(switch: ModelSwitch, options: Options, request: ModelRequest) -> Decision:
     """Decide on a request as if it shared nothing, by making its edits in a throwaway draft."""
+    # The bridge is no way out of these, since the reply names the new model under it too.
+    if broken_uses := find_broken_uses(switch, request):
+        return _leave(broken_uses)
+
     obstacle = _find_obstacle_to_rewriting(switch, request)
     if obstacle:
         return _bridge_or_leave(switch, options, request, obstacle)
@@ -114,19 +125,13 @@ def _plan_keys(switch: ModelSwitch, request: ModelRequest) -> KeyChanges:
         return KeyChanges()
     if request.is_bridged_to_responses:  # there, the bridge adapts the keys at run time
         return KeyChanges()
-    old_names = switch.names_to_replace(request).values()
     return plan_key_changes(
         switch.facts,
         request,
         switch.new_model,
+        switch.old_models(request),
         is_sdk_old=bool(switch.pins_below(request, _FIRST_SDK_WITH_NEW_KEYS)),
-        old_model_reasons=bool(old_names) and all(map(_reasons_by_default, old_names)),
     )
-
-
-def _reasons_by_default(name: str) -> bool:
-    model = models.model_named(name)
-    return model is not None and models.will_reason(model, effort=None)
 
 
 # Bridging a request
@@ -136,7 +141,8 @@ def _bridge_or_leave(
     switch: ModelSwitch, options: Options, request: ModelRequest, obstacle: Remark
 ) -> Decision:
     """Decide on a request that `obstacle` keeps from being rewritten."""
-    if not options.bridge:
+    # A bridge that is there already shows that an earlier run had `--bridge`.
+    if not options.bridge and not request.bridge:
         return _leave([obstacle])
 
     to_responses = switch.needs_responses(request)
@@ -199,15 +205,10 @@ def why_name_must_stay(
     switch: ModelSwitch, decisions: Decisions, literal: Node, name: str
 ) -> Remark | None:
     """Return why a retired name cannot be replaced in its literal, or None if it can."""
-    use = find_other_use(switch.facts, literal, name, switch.carriers)
-    if use:
-        return Remark("model-elsewhere", use, f"{name} is used here too, not only in requests")
-
     users = [request for request in switch.inventory.requests if literal in request.name_literals]
-    for request in users:
-        use = find_other_use_of_option(switch.facts, request, switch.carriers)
-        if use:
-            return Remark("model-elsewhere", use, f"{name} is used here too")
+    uses = NameUses(switch.facts, name, switch.replacement_for(name), switch.carriers)
+    if obstacle := uses.find_obstacle(literal, users):
+        return obstacle
 
     if is_ignored(switch.code, literal) or switch.code.path(literal) not in switch.project.chosen:
         return Remark("model-elsewhere", literal, "this must change, but is to be left alone")
@@ -216,6 +217,9 @@ def why_name_must_stay(
         will_change = request in decisions and decisions[request].verdict.fate != "left"
         if request.hosts != {"openai"} or not will_change:
             return Remark("model-elsewhere", request.node, f"this request keeps {name}")
+        is_adapted = is_adapted_by_bridge(request, decisions[request])
+        if is_adapted and switch.bridge_needs_name(request, name):
+            return Remark("model-elsewhere", request.node, f"the bridge must see {name} here")
     return None
 
 
@@ -251,7 +255,7 @@ def _find_kept_entries(switch: ModelSwitch, decisions: Decisions) -> set[Node]:
         touched: list[Node] = []
         if request in decisions:
             touched = decisions[request].key_changes.touched_nodes()
-        for entry in switch.facts.entries(request.bodies):
+        for entry in switch.facts.entries(list_bodies(switch.facts, request)):
             if entry.node not in touched:
                 kept.add(entry.node)
     return kept

@@ -23,8 +23,6 @@ from .key_changes import KeyChanges
 from .model_requests import ModelRequest
 from .switch import ModelSwitch
 
-_LITELLM_PREFIX = "openai/"
-
 
 def edit_files(switch: ModelSwitch, decisions: Decisions) -> dict[Path, bytes]:
     """Return the new contents of the Python files that change, or raise `CannotEdit`."""
@@ -69,12 +67,8 @@ def _replace_names(switch: ModelSwitch, decisions: Decisions, draft: Draft) -> N
     for request in decisions:
         old_names |= switch.names_to_replace(request)
     for literal, old_name in old_names.items():
-        if why_name_must_stay(switch, decisions, literal, old_name):
-            continue
-        new_name = switch.new_name
-        if old_name.startswith(_LITELLM_PREFIX) and not new_name.startswith(_LITELLM_PREFIX):
-            new_name = _LITELLM_PREFIX + new_name
-        draft.rename(literal, new_name)
+        if not why_name_must_stay(switch, decisions, literal, old_name):
+            draft.rename(literal, switch.replacement_for(old_name))
 
 
 def _draft_bridge(switch: ModelSwitch, decisions: Decisions, request: ModelRequest) -> Draft:

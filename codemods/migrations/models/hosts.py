@@ -13,6 +13,7 @@ from ...api.clients import ADDRESS_OPTIONS, Clients, hosts_at
 from ...api.clients import Host as Host
 from ...api.requests import Request, is_completions_path
 from ...python.facts import Facts
+from ...python.syntax import Node
 from ...python.values import NONE, Unknown, Value, string_of
 from ...sources.project import Project
 from .keys import values_of_key
@@ -42,6 +43,16 @@ class HostFinder:
         if hosts := self._hosts_in_body(request):
             return hosts
         return self._hosts_of_client(request)
+
+    def is_call_to_another_host(self, call: Node) -> bool:
+        """Whether any call of the SDK, such as `client.images.generate`, never goes to OpenAI."""
+        hosts: set[Host] = set()
+        for target in self._facts.targets(call):
+            if not isinstance(target.callee, Unknown) or target.callee.root != "openai":
+                return False
+            for client in self._clients.setups_behind(target.callee, call):
+                hosts |= client.hosts
+        return bool(hosts) and "openai" not in hosts
 
     def _hosts_in_url(self, request: Request) -> set[Host]:
         addresses: list[Value] = []

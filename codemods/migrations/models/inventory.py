@@ -18,6 +18,7 @@ from ...python.graphs import reachable_from
 from ...sources.project import Project
 from ..loading import trace_around
 from ..mocks import is_mock
+from .hosts import HostFinder
 from .mentions import (
     QUOTED_NAME,
     Mention,
@@ -27,7 +28,7 @@ from .mentions import (
 )
 from .model_requests import ModelNameLibrary, ModelRequest, find_model_requests
 
-_API_WORDS = (b"openai", b"OpenAI", b"litellm", b"chat/completions")
+_API_WORDS = (b"openai", b"OpenAI", b"litellm", b"chat/completions", b"langchain")
 _MODEL_ASSIGNMENT = re.compile(rb"(model|llm)\w*=.gpt-")
 _REQUEST = re.compile(
     rb"(?:ompletion|response)s?\.(?:\w+\.)?a?(?:create|parse|stream)\b"
@@ -42,9 +43,9 @@ class Inventory(NamedTuple):
     mentions: list[Mention]
     """Those in settings files and in the traced code."""
     untraced_mentions: list[Mention]
-    """The first in each Python file that could not be traced."""
+    """The first of each name in each Python file that could not be traced."""
     mock_mentions: list[Mention]
-    """The first in each test that fakes the API."""
+    """The first of each name in each test that fakes the API."""
 
 
 def take_inventory(
@@ -82,8 +83,9 @@ def _trace_requests(project: Project, budget: int, only_if_named: bool) -> Inven
     seeds += _find_client_setup_files(project, seeds, is_real_code)
     facts, _ = trace_around(project, ModelNameLibrary(), seeds, budget, is_real_code)
 
-    requests = find_model_requests(project, facts)
-    mentions += find_mentions_in_code(facts, requests)
+    host_finder = HostFinder(project, facts)
+    requests = find_model_requests(facts, host_finder)
+    mentions += find_mentions_in_code(facts, requests, host_finder)
     untraced_files = [path for path in name_files if path not in facts.code.modules]
     mock_files = [path for path in with_names if not is_real_code(path)]
     return Inventory(

@@ -6,6 +6,7 @@
 A *cap* is a key that limits the tokens of an answer. Reasoning counts against it, so it is raised.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -17,11 +18,18 @@ from ...api.requests import Request
 from ...edits.draft import Draft
 from ...edits.splicing import CannotEdit
 from ...python.facts import Facts
-from ...python.syntax import Node, literal_value, string_value
+from ...python.syntax import Node, literal_value
 from ...python.values import Const, Entry, Value
 from ...report import Remark
 from .. import entries
-from .keys import RUN_TIME_EFFORT, find_asked_effort, list_keys, sends_key
+from .keys import (
+    RUN_TIME_EFFORT,
+    find_asked_effort,
+    list_bodies,
+    list_keys,
+    list_sent_keys,
+    values_of_key,
+)
 
 _ONLY_ONE_ANSWER = "the new model gives one answer, but this may ask for more"
 _NEW_CAP = "max_completion_tokens"
@@ -31,6 +39,10 @@ _EFFECTS_OF_REMOVAL = {
     "logprobs": "replies no longer have log probabilities",
     "top_logprobs": "replies no longer have log probabilities",
     "logit_bias": "tokens are no longer favoured or banned",
+    "frequency_penalty": "answers may repeat themselves more, or less",
+    "presence_penalty": "answers may repeat themselves more, or less",
+    "n": "there is one answer, as before",
+    "prediction": "answers may take longer",
     **dict.fromkeys(
         models.CAP_KEYS, "answers may be longer, as reasoning would have used the cap up"
     ),
@@ -86,10 +98,16 @@ class KeyChanges:
 
 
 def plan_key_changes(
-    facts: Facts, request: Request, model: Model, *, is_sdk_old: bool, old_model_reasons: bool
+    facts: Facts,
+    request: Request,
+    model: Model,
+    old_models: Sequence[Model | None],
+    *,
+    is_sdk_old: bool,
 ) -> KeyChanges:
     """Return the changes with which `model` accepts a request, or raise `CannotEdit`.
 
+    `old_models` are those that it may name, with None for `model` itself.
     With `is_sdk_old`, the SDK has no keyword for the new keys, so they go in `extra_body`.
     """
     if entries.has_unseen_keys(facts, request.bodies):
@@ -98,15 +116,14 @@ def plan_key_changes(
     if asked_effort == RUN_TIME_EFFORT:
         raise CannotEdit(request.node, "its reasoning effort is chosen at run time")
 
-    # If the request reasons already, its cap allows for that and has no say in the new effort.
-    reasons_already = old_model_reasons or asked_effort not in (None, "none", "minimal")
-    sent_keys = [key for key in list_keys(facts, request) if sends_key(facts, request, key)]
-    if reasons_already:
-        sent_keys = [key for key in sent_keys if key not in models.CAP_KEYS]
-    is_on_chat = request.client_kind != "responses"
-    effort = models.effort_for(model, sent_keys, asked_effort, on_chat=is_on_chat)
-    refused_keys = models.refused_keys(model, effort)
-    starts_reasoning = models.will_reason(model, effort) and not reasons_already
+    sent_keys = list_sent_keys(facts, request)
+    on_chat = request.client_kind != "responses"
+    adaptations = set()
+    for old_model in old_models:
+        adaptations.add(models.adaptation_for(model, old_model, sent_keys, asked_effort, on_chat))
+    if len(adaptations) > 1:  # create(model="o3" if is_hard else "gpt-4o")
+        raise CannotEdit(request.node, "one of its models reasons, and another does not")
+    effort, refused_keys, starts_reasoning = adaptations.pop()
 
     builder = _KeyChangeBuilder(facts, request, is_sdk_old=is_sdk_old)
     for key in refused_keys:
@@ -116,8 +133,20 @@ def plan_key_changes(
         if key in refused_keys or starts_reasoning:
             builder.adapt_cap(key, needs_room=starts_reasoning)
     if effort and effort != asked_effort:
-        builder.set_effort(effort)
+        builder.set_effort(effort, asked_effort)
     return builder.finish()
+
+
+def describe_removal(key: str) -> str:
+    """Say how answers may differ without a key."""
+    return _EFFECTS_OF_REMOVAL.get(key, _EFFECT_ON_SAMPLING)
+
+
+def describe_effort(effort: str, asked: str | None, key: str = "reasoning_effort") -> str:
+    """Say which effort a request gets, and why."""
+    if asked:
+        return f'`{key}` becomes "{effort}": the new model refuses this request at "{asked}"'
+    return f'`{key}` is set to "{effort}", so that the new model does not reason'
 
 
 def check_bridge_can_drop_n(facts: Facts, request: Request) -> None:
@@ -154,42 +183,48 @@ class _KeyChangeBuilder:
 
     def adapt_cap(self, key: str, *, needs_room: bool) -> None:
         """Give a cap its current name and, with `needs_room`, enough tokens to reason."""
-        for entry in self._editable_entries(key):
-            if needs_room:
-                tokens = literal_value(entry.value)
-                if type(tokens) is not int:  # `max_tokens=limit` has no number to raise
-                    self._remove_entry(entry)
-                    continue
-                if tokens < models.REASONING_ROOM:
-                    self._changes.new_values[entry] = str(tokens + models.REASONING_ROOM)
-                    self._add_note(
-                        entry.node, "the cap is raised, because reasoning counts against it"
-                    )
-            if key == "max_tokens":
+        caps = self._editable_entries(key)
+        if needs_room:
+            for entry in caps:
+                if isinstance(entry.node, cst.AugAssign):  # the 2 of `body[key] //= 2` is no cap
+                    raise CannotEdit(entry.node, f"`{key}` must be raised, but is worked out here")
+            # `max_tokens=limit` has no number to raise, and may be meant to override one that has.
+            if not all(isinstance(entry.value, cst.Integer) for entry in caps):
+                self.remove_key(key)
+                return
+            for entry in caps:
+                self._raise_cap(entry)
+        if key == "max_tokens":
+            for entry in caps:
                 self._rename_max_tokens(entry)
 
-    def set_effort(self, effort: str) -> None:
-        node = self._request.node
+    def set_effort(self, effort: str, asked: str | None) -> None:
+        """Change the effort wherever it is written, or else add it."""
+        facts, node = self._facts, self._request.node
+        is_on_responses = self._request.client_kind == "responses"
         existing = self._editable_entries("reasoning_effort")
-        if "reasoning" in self._keys or any(
-            string_value(entry.value) is None for entry in existing
-        ):
+        options = values_of_key(facts, self._request, "reasoning")
+        if options:  # reasoning={"effort": "low"}
+            existing += entries.editable_entries(facts, node, options, "effort")
+        are_literals = all(literal_value(entry.value) is not ... for entry in existing)
+        if not are_literals or (options and not existing):
             raise CannotEdit(node, f'its reasoning effort must become "{effort}"')
+
         for entry in existing:
             self._changes.new_values[entry] = f'"{effort}"'
-        if self._request.client_kind == "responses":
+        if not existing and is_on_responses:
             self._to_add["reasoning"] = f'{{"effort": "{effort}"}}'
         elif not existing:
             self._to_add["reasoning_effort"] = f'"{effort}"'
-        self._add_note(node, f'the reasoning effort is "{effort}", which the other keys need')
+        key = "reasoning.effort" if is_on_responses else "reasoning_effort"
+        self._add_note(node, describe_effort(effort, asked, key))
 
     def finish(self) -> KeyChanges:
         """Find a place for the new keys, and return all the changes."""
         if not self._to_add:
             return self._changes
         if self._request.client_kind == "http":
-            model_entries = self._facts.entries(self._request.bodies, "model")
-            self._add_after([entry.node for entry in model_entries], self._to_add)
+            self._add_after(self._find_places_in_body(), self._to_add)
         elif self._is_sdk_old:
             self._add_to_extra_body()
         else:
@@ -197,26 +232,42 @@ class _KeyChangeBuilder:
         return self._changes
 
     def _editable_entries(self, key: str) -> list[Entry]:
-        return entries.editable_entries(self._facts, self._request.node, self._request.bodies, key)
+        bodies = list_bodies(self._facts, self._request)
+        return entries.editable_entries(self._facts, self._request.node, bodies, key)
+
+    def _find_places_in_body(self) -> list[Node]:
+        """Return the `"model": ...` of each posted dict or, after `body["model"] = x`, its like."""
+        for key in ("model", "messages"):
+            places = [entry.node for entry in self._facts.entries(self._request.bodies, key)]
+            if places and all(isinstance(place, (cst.Arg, cst.DictElement)) for place in places):
+                return places
+        return []
 
     def _add_note(self, node: Node, reason: str) -> None:
         self._changes.notes.append(Remark("changed-key", node, reason))
 
     def _remove_entry(self, entry: Entry) -> None:
-        """Remove an entry, with a note if that can change the answers."""
         values = self._facts.values(entry.value)
         if entry.key == "n" and not all(map(_means_one_answer, values)):
             raise CannotEdit(entry.node, _ONLY_ONE_ANSWER)
         self._changes.removed.append(entry)
 
         is_always_none = bool(values) and all(map(_is_none, values))
-        if entry.key != "n" and not is_always_none:
-            effect = _EFFECTS_OF_REMOVAL.get(entry.key, _EFFECT_ON_SAMPLING)
-            self._add_note(entry.node, f"`{entry.key}` is removed: {effect}")
+        effect = "it was None" if is_always_none else describe_removal(entry.key)
+        self._add_note(entry.node, f"`{entry.key}` is removed: {effect}")
+
+    def _raise_cap(self, entry: Entry) -> None:
+        tokens = literal_value(entry.value)
+        if tokens < models.REASONING_ROOM:
+            raised = tokens + models.REASONING_ROOM
+            self._changes.new_values[entry] = str(raised)
+            reason = f"`{entry.key}` is raised to {raised}, because reasoning counts against it"
+            self._add_note(entry.node, reason)
 
     def _rename_max_tokens(self, entry: Entry) -> None:
         if _NEW_CAP in self._keys or (self._is_sdk_old and not self._can_move_to_extra_body(entry)):
             raise CannotEdit(entry.node, f"`max_tokens` cannot simply become `{_NEW_CAP}` here")
+        self._add_note(entry.node, f"`max_tokens` becomes `{_NEW_CAP}`")
         if not self._is_sdk_old:
             self._changes.new_keys[entry] = _NEW_CAP
             return
@@ -258,8 +309,6 @@ class _KeyChangeBuilder:
         if not neighbours:
             raise self._no_place_for(items)
         for neighbour in neighbours:
-            if not isinstance(neighbour, (cst.Arg, cst.DictElement)):  # body["model"] = name
-                raise self._no_place_for(items)
             for key, value in items.items():
                 self._changes.added.append(NewEntry(neighbour, key, value))
 

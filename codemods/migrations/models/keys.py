@@ -9,23 +9,31 @@ from ...api import models
 from ...api.models import Model
 from ...api.requests import Request
 from ...python.facts import Facts
-from ...python.values import NONE, Const, Value
+from ...python.values import NONE, Const, Value, is_dict
 
 RUN_TIME_EFFORT = "?"
 """Stands for a reasoning effort that is not one constant."""
 
 
+def list_bodies(facts: Facts, request: Request) -> list[Value]:
+    """Return what holds a request's keys, with any dict that it passes as `extra_body`."""
+    bodies = list(request.bodies)
+    for body in request.bodies:
+        bodies += [extra for extra in facts.stored(body, "extra_body") if is_dict(extra)]
+    return bodies
+
+
 def list_keys(facts: Facts, request: Request) -> list[str]:
     """Return the keys that a request is seen to have, whatever their values."""
     keys: list[str] = []
-    for body in request.bodies:
+    for body in list_bodies(facts, request):
         keys += [key for key in facts.keys(body) if isinstance(key, str)]
     return keys
 
 
 def values_of_key(facts: Facts, request: Request, key: str) -> list[Value]:
     values: list[Value] = []
-    for body in request.bodies:
+    for body in list_bodies(facts, request):
         values += facts.stored(body, key)
     return values
 
@@ -33,6 +41,22 @@ def values_of_key(facts: Facts, request: Request, key: str) -> list[Value]:
 def sends_key(facts: Facts, request: Request, key: str) -> bool:
     """Whether a request may give a key a value other than None."""
     return any(value != NONE for value in values_of_key(facts, request, key))
+
+
+def list_sent_keys(facts: Facts, request: Request) -> list[str]:
+    """Return the keys to which a request may give a value other than None."""
+    keys = dict.fromkeys(list_keys(facts, request))
+    return [key for key in keys if sends_key(facts, request, key)]
+
+
+def list_certain_keys(facts: Facts, request: Request) -> list[str]:
+    """Return the keys that are arguments of the call itself, and are not seen to be None."""
+    keys = []
+    for entry in facts.entries(request.bodies):
+        is_argument = facts.code.parent(entry.node) is request.node
+        if is_argument and NONE not in facts.values(entry.value):
+            keys.append(entry.key)
+    return keys
 
 
 def offers_tools(facts: Facts, request: Request) -> bool:
@@ -49,8 +73,6 @@ def find_asked_effort(facts: Facts, request: Request) -> str | None:
         reasoning={"effort": "low"}
     """
     values = values_of_key(facts, request, "reasoning_effort")
-    for extra_body in values_of_key(facts, request, "extra_body"):
-        values += facts.stored(extra_body, "reasoning_effort")
     for reasoning in values_of_key(facts, request, "reasoning"):
         values += facts.lookup(reasoning, "effort")
 

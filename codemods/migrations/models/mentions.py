@@ -26,14 +26,21 @@ from ...sources.project import Project
 from ...sources.settings import find_settings, read_text
 from ..escapes import escape_at
 from ..findings import has_ignore_comment, is_ignored, locate_node, location_of_match
+from .hosts import HostFinder
 from .model_requests import ModelRequest
 
-_FAMILIES = rb"(?:chat)?gpt-|o[134]\b|codex-|computer-|(?:text-[a-z]+|(?:code-)?davinci|babbage)-00"
-_NAME = rb"((?:%b)[\w.-]*)" % _FAMILIES
+_FAMILIES = (
+    rb"(?:chat)?gpt-|o[134]\b|codex-|computer-|dall-e|tts-1|whisper-1|sora-2|ft:"
+    rb"|(?:text|code)-(?:ada|babbage|curie|cushman|davinci|moderation|search|similarity)"
+    rb"|(?:ada|babbage|curie|davinci)\b"
+)
+_NAME = rb"((?:%b)[\w.:-]*)" % _FAMILIES
 QUOTED_NAME = re.compile(rb"""["'](?:openai[/:])?%b\\?["']""" % _NAME)
 """Finds what looks like the name of an OpenAI model, as a string in code that is not parsed."""
 _MODEL_KEY = re.compile(r"(?i).*(model|llm|engine)\w*")
 _MODEL_VALUE = re.compile(rb"(?i)(?:openai[/:])?%b" % _NAME)
+_ORDINARY_WORDS = ("ada", "babbage", "curie", "davinci")
+"""These are names of models only where they are given as one."""
 _MAX_SETTINGS_CHARACTERS = 100_000
 _MODEL_KEYWORDS = ("model", "model_name", "model_id", "engine", "llm")
 _TOKENIZERS = (
@@ -60,7 +67,9 @@ class Mention(NamedTuple):
     """False if it is only a table's key, is only compared, or only picks a tokenizer."""
 
 
-def find_mentions_in_code(facts: Facts, requests: list[ModelRequest]) -> list[Mention]:
+def find_mentions_in_code(
+    facts: Facts, requests: list[ModelRequest], host_finder: HostFinder
+) -> list[Mention]:
     """Return the retired names in the traced code, but for those that the requests name."""
     code = facts.code
     request_calls = {request.node for request in requests}
@@ -77,14 +86,30 @@ def find_mentions_in_code(facts: Facts, requests: list[ModelRequest]) -> list[Me
         name = text.removeprefix("openai:")
         if not describe_shutdown(name) or is_ignored(code, node):
             continue
-        is_sent = any(
-            _is_sent(facts, use, request_calls, are_all_models_seen=are_all_models_seen)
-            for use in facts.expressions_of(Const(text, node))
-        )
+        is_ordinary_word = name in _ORDINARY_WORDS
+        sending_uses = []
+        for use in facts.expressions_of(Const(text, node)):
+            if is_ordinary_word and not _is_given_as_model(facts, use):
+                continue
+            if _is_sent(facts, use, request_calls, are_all_models_seen=are_all_models_seen):
+                sending_uses.append(use)
+        if is_ordinary_word and not sending_uses:
+            continue
+        calls = [code.grandparent(use) for use in sending_uses]
+        if calls and all(map(host_finder.is_call_to_another_host, calls)):
+            continue
         place, _ = locate_node(code, node)
         may_be_a_setting = not _only_selects(facts, node)
-        mentions.append(Mention(place, name, is_sent, may_be_a_setting))
+        mentions.append(Mention(place, name, bool(sending_uses), may_be_a_setting))
     return mentions
+
+
+def _is_given_as_model(facts: Facts, use: Node) -> bool:
+    """Whether a use is `model=name`, `engine=name` or `"model": name`."""
+    parent = facts.code.parent(use)
+    if isinstance(parent, cst.Arg):
+        return parent.keyword is not None and parent.keyword.value in _MODEL_KEYWORDS
+    return isinstance(parent, cst.DictElement) and string_value(parent.key) == "model"
 
 
 def _is_sent(
@@ -107,10 +132,10 @@ def _is_sent(
         return False
     if parent.keyword:
         return parent.keyword.value in _MODEL_KEYWORDS
-    return are_all_models_seen and _is_third_party(escape.callee)
+    return are_all_models_seen and is_third_party(escape.callee)
 
 
-def _is_third_party(callee: Value | None) -> bool:
+def is_third_party(callee: Value | None) -> bool:
     """Whether a function is from a known package outside the standard library."""
     if not isinstance(callee, Unknown) or not isinstance(callee.root, str):
         return False
@@ -163,17 +188,20 @@ def find_mentions_in_settings(project: Project) -> list[Mention]:
 
 
 def find_first_mentions(project: Project, paths: Iterable[Path]) -> list[Mention]:
-    """Return the first retired name in each of these Python files, without parsing them."""
+    """Return where each retired name first occurs in each of these files, without parsing them."""
     mentions = []
     for path in paths:
         data = project.data(path)
+        seen_names = set(_ORDINARY_WORDS)
         for match in QUOTED_NAME.finditer(data):
             name = match[1].decode()
+            if name in seen_names:
+                continue
             line = _line_at(data, match.start())
             is_comment = line.lstrip(' \t"').startswith("#")  # in a notebook, after a quote
             if describe_shutdown(name) and not is_comment and not has_ignore_comment(line):
                 mentions.append(Mention(location_of_match(path, match), name))
-                break
+                seen_names.add(name)
     return sorted(mentions)
 
 

@@ -19,7 +19,6 @@ from ...api.shapes import ChatCompletions, ClientKind, client_kind_of
 from ...python.facts import Facts
 from ...python.syntax import Node, callee_name, dotted_names, keyword_argument, string_value
 from ...python.values import ANY, NONE, Const, Part, Unknown, Value, string_of
-from ...sources.project import Project
 from ..findings import is_ignored
 from .hosts import Host, HostFinder, is_part_of_an_address
 
@@ -95,8 +94,7 @@ class ModelNameLibrary(ChatCompletions):
         return is_model_name or is_part_of_an_address(text)
 
 
-def find_model_requests(project: Project, facts: Facts) -> list[ModelRequest]:
-    host_finder = HostFinder(project, facts)
+def find_model_requests(facts: Facts, host_finder: HostFinder) -> list[ModelRequest]:
     model_requests = []
     for request in find_requests(facts, _client_kind_with_responses):
         model_request = ModelRequest(

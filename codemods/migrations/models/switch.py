@@ -5,12 +5,14 @@
     create(model=os.environ["MODEL"])      # must change, but its model is set elsewhere
     create(model="gpt-6-astra", stop=".")  # must change: this model refuses `stop`
     create(model="gpt-6-luna")             # stays: the name is current
+    create(model="mine")                   # stays: the name is not OpenAI's
 
 Whether and how that can be done is for deciding.py.
 """
 
 from ...api import models
-from ...python.syntax import Node, keyword_argument, string_value
+from ...python.syntax import Node, string_value
+from ...python.values import Unknown
 from ...sources.pins import Pin, Pins
 from ...sources.project import Project
 from .. import entries
@@ -18,6 +20,8 @@ from . import bridging, keys
 from .inventory import Inventory
 from .mentions import Mention
 from .model_requests import ModelRequest
+
+_LITELLM_PREFIX = "openai/"
 
 
 class ModelSwitch:
@@ -37,27 +41,51 @@ class ModelSwitch:
         for request in inventory.requests:
             self.carriers.update(request.carriers)
             self._api_places[request] = set(bridging.find_api_choices(self.facts, request))
+        self.reply_names: dict[object, list[Unknown]] = {}
+        """By each request's call, its `reply.model` and what is made from that."""
+        for value in self.facts.all_values():
+            if isinstance(value, Unknown) and value.path[1:2] == ("model",):
+                self.reply_names.setdefault(value.root, []).append(value)
         self._sdk_pins = Pins(project, "openai")
-        self._has_real_name = _has_real_model_name(inventory)
 
     def replaces(self, name: str) -> bool:
         """Whether the new model is to take the place of the model with this name."""
         return models.is_replaceable(name) and name.removeprefix("openai/") != self.new_name
 
-    def names_to_replace(self, request: ModelRequest) -> dict[Node, str]:
-        """Return a request's retired names and placeholders, by the literal that each is in."""
-        names = {}
-        for literal, name in request.name_literals.items():
-            if self.replaces(name):
-                names[literal] = name
+    def replacement_for(self, name: str) -> str:
+        """Return the new name, with LiteLLM's `openai/` before it if the old name has that."""
+        if name.startswith(_LITELLM_PREFIX) and not self.new_name.startswith(_LITELLM_PREFIX):
+            return _LITELLM_PREFIX + self.new_name
+        return self.new_name
 
-        # In a project that names no real model, `model="mine"` is all that the flag can mean.
-        if not self._has_real_name and request.client_kind != "litellm":
-            argument = keyword_argument(request.node, "model")
-            word = string_value(argument)
-            if argument and word and models.is_placeholder(word) and word != self.new_name:
-                names[argument] = word
-        return names
+    def names_to_replace(self, request: ModelRequest) -> dict[Node, str]:
+        """Return a request's retired names, by the literal that each is in."""
+        names = request.name_literals
+        return {literal: name for literal, name in names.items() if self.replaces(name)}
+
+    def old_models(self, request: ModelRequest) -> list[models.Model | None]:
+        """Return the models that a request is seen to name, with None for one that stays."""
+        names = list(request.name_literals.values())
+        names += [source.name for source in self.possible_sources(request)]
+        found = [models.model_named(name) if self.replaces(name) else None for name in names]
+        return list(dict.fromkeys(found)) or [None]
+
+    def bridge_needs_name(self, request: ModelRequest, name: str) -> bool:
+        """Whether the bridge would adapt a request otherwise, if it did not see the old name.
+
+        It learns from `model="gpt-4"` that the request did not reason.
+        """
+        if self.new_model is None:
+            return False
+        old_model = models.model_named(name)
+        on_chat = not (self.needs_responses(request) or request.is_bridged_to_responses)
+        certain_keys = keys.list_certain_keys(self.facts, request)
+        for sent_keys in (certain_keys, [*certain_keys, "max_tokens"]):
+            with_name = models.adaptation_for(self.new_model, old_model, sent_keys, None, on_chat)
+            without = models.adaptation_for(self.new_model, None, sent_keys, None, on_chat)
+            if with_name != without:
+                return True
+        return False
 
     def possible_sources(self, request: ModelRequest) -> list[Mention]:
         """Return the mentions that an unseen model may come from, such as a line in `.env`."""
@@ -138,14 +166,3 @@ class ModelSwitch:
             return []
         pins = self._sdk_pins.nearest(self.code.path(request.node))
         return [pin for pin in pins if pin.allows_from("1") and not pin.allows_from(version)]
-
-
-def _has_real_model_name(inventory: Inventory) -> bool:
-    """Whether a project names any model by more than a placeholder."""
-    if inventory.mentions or inventory.untraced_mentions:
-        return True
-    for request in inventory.requests:
-        for name in request.name_literals.values():
-            if not models.is_placeholder(name):
-                return True
-    return False

@@ -4,6 +4,7 @@ import pytest
 from migrate.running import run
 
 LUNA, ASTRA = "gpt-6-luna", "gpt-6-astra"
+OFF = {"reasoning_effort": "none"}
 OPENING = """\
 import json, os, openai
 client = openai.OpenAI()
@@ -32,11 +33,9 @@ def migrated(project, code, *flags, **files):
         ASK % ('"gpt-4"', ""),
         'MODEL = "gpt-4o-2024-08-06"\n' + ASK % ("MODEL", ""),
         'MODEL = os.getenv("UNSET", "gpt-4")\n' + ASK % ("MODEL", ""),
-        'def ask(model="o1"):\n    ' + ASK % ("model", "") + "ask()",
+        'def ask(model="gpt-4.1"):\n    ' + ASK % ("model", "") + "ask()",
         'SETTINGS = {"model": "gpt-4", "messages": HI}\nclient.chat.completions.create(**SETTINGS)',
         'class Bot:\n    model = "gpt-4"\n' + ASK % ("Bot().model", ""),
-        'client.responses.create(model="gpt-4o", input="Hi")',
-        ASK % ('"mine"', ""),
         'import argparse\np = argparse.ArgumentParser()\np.add_argument("--model", default="gpt-4")\n'
         + ASK % ("p.parse_args([]).model", ""),
         'import pydantic\nclass S(pydantic.BaseModel):\n    model: str = pydantic.Field(default="gpt-4")\n'
@@ -47,7 +46,39 @@ def migrated(project, code, *flags, **files):
 )
 def test_a_name_that_reaches_only_requests_is_replaced(project, code):
     assert migrated(project, code, "--model", LUNA).status == 0
-    assert sent(project) == [{"model": LUNA}]
+    assert sent(project) == [{"model": LUNA, **OFF}]
+
+
+@pytest.mark.parametrize(
+    ("model", "code", "expected"),
+    [
+        (LUNA, ASK % ('"o3"', ", max_completion_tokens=5"), {"max_completion_tokens": 5}),
+        (LUNA, ASK % ('"gpt-4"', ", reasoning_effort=None"), OFF),
+        (LUNA, 'client.responses.create(model="gpt-4o", input="Hi")', {"reasoning": {"effort": "none"}}),
+        (LUNA, 'import requests\nbody = {"messages": HI}\nbody["model"] = "gpt-4"\nrequests.post(os.environ["OPENAI_BASE_URL"] + "/chat/completions", json=body)', OFF),
+        ("gpt-5.5-pro", 'client.responses.create(model="o3", input="Hi", reasoning={"effort": "low"})', {"reasoning": {"effort": "medium"}}),
+    ],
+)  # fmt: skip
+def test_the_new_model_reasons_only_if_the_old_one_did(project, model, code, expected):
+    assert migrated(project, code, "--model", model).status == 0
+    assert sent(project) == [{"model": model, **expected}]
+
+
+def test_models_that_reason_differently_are_told_apart_by_the_bridge(project):
+    code = 'for model in "gpt-4", "o3":\n    ' + ASK % ("model", "")
+    assert migrated(project, code, "--model", LUNA).left == {"model-keys"}
+    assert migrated(project, code, "--model", LUNA, "--bridge").status == 0
+    assert sent(project) == [{"model": LUNA, **OFF}, {"model": LUNA}]
+
+
+@pytest.mark.parametrize(("model", "cap"), [(LUNA, 500), (ASTRA, 25_500)])
+def test_an_operand_is_no_cap(project, model, cap):
+    code = 'LIMITS = {"max_tokens": 1000}\nLIMITS["max_tokens"] //= 2\n' + ASK % (
+        '"gpt-4"',
+        ", **LIMITS",
+    )
+    assert migrated(project, code, "--model", model, "--bridge").status == 0
+    assert [request["max_completion_tokens"] for request in sent(project)] == [cap]
 
 
 @pytest.mark.parametrize(
@@ -55,8 +86,9 @@ def test_a_name_that_reaches_only_requests_is_replaced(project, code):
     [
         (LUNA, "tools=TOOLS", {"reasoning_effort": "none"}),
         (LUNA, "max_tokens=5, temperature=0", {"max_completion_tokens": 5, "temperature": 0, "reasoning_effort": "none"}),
-        (LUNA, 'stop="x", n=1, seed=3', {"seed": 3}),
-        (LUNA, 'seed=3, stop="x", n=1', {"seed": 3}),
+        (LUNA, 'stop="x", n=1, seed=3', {"seed": 3, **OFF}),
+        (LUNA, 'seed=3, stop="x", n=1', {"seed": 3, **OFF}),
+        (LUNA, "frequency_penalty=1, presence_penalty=1, logit_bias={1: 2}", OFF),
         (LUNA, 'reasoning_effort="low", top_p=0.5', {"reasoning_effort": "low"}),
         (ASTRA, "max_tokens=5, temperature=0", {"max_completion_tokens": 25_005}),
         (LUNA, 'max_tokens=5, reasoning_effort="low"', {"max_completion_tokens": 5, "reasoning_effort": "low"}),
@@ -78,8 +110,7 @@ def test_the_keys_suit_the_model(project, model, keys, expected, pin):
 @pytest.mark.parametrize(
     ("code", "left"),
     [
-        ('MODEL = "gpt-4"\nprint({"gpt-4": 30}[MODEL])\n' + ASK % ("MODEL", ""), "model-elsewhere"),
-        ('MODEL = "gpt-4"\nprint("Using", MODEL)\n' + ASK % ("MODEL", ""), "model-elsewhere"),
+        ('MODEL = "gpt-4"\nprint({"gpt-4": 30}[MODEL])\n' + ASK % ("MODEL", ""), "model-table"),
         (ASK % ('json.load(open(__file__[:-6] + "settings.json"))["model"]', ""), "model-elsewhere"),
         ('for model in ("gpt-4",):\n    assert model.startswith("gpt-4")\n    ' + ASK % ("model", ""), "model-elsewhere"),
         ('from typing import Literal\nMODEL: Literal["gpt-4"] = "gpt-4"\n' + ASK % ("MODEL", ""), "model-elsewhere"),
@@ -92,15 +123,17 @@ def test_otherwise_it_is_reported_or_bridged(project, code, left):
     assert (outcome.status, outcome.left, outcome.report["changed"]) == (1, {left}, [])
     printed = run(project.root, []).printed
     assert migrated(project, code, "--model", LUNA, "--bridge").status == 0
-    assert (sent(project), run(project.root, []).printed) == ([{"model": LUNA}], printed)
+    assert (sent(project), run(project.root, []).printed) == ([{"model": LUNA, **OFF}], printed)
     assert project.migrate().notes == {"bridge-dependency"}
 
 
-def test_a_removed_key_has_a_note(project):
-    report = migrated(project, ASK % ('"gpt-4"', ', stop="x"'), "--model", LUNA).report
-    assert [(n["code"], "`stop`" in n["reason"]) for n in report["notes"]] == [
-        ("changed-key", True)
-    ]
+@pytest.mark.parametrize("flags", [[], ["--bridge"]])
+def test_the_text_report_names_every_key_that_changes(project, flags):
+    keys = ["stop", "n", "temperature", "top_p", "logprobs", "logit_bias", "max_tokens"]
+    keys += ["seed", "tools"] if flags else []  # with tools it goes to Responses, which has no seed
+    project.write({"app.py": OPENING + ASK % ('"gpt-4"', "".join(f", {key}=1" for key in keys))})
+    report = project.command("--model", ASTRA, *flags, ".").stdout
+    assert {key for key in keys if f"`{key}`" not in report} <= {"tools"}
 
 
 def test_the_settings_file_is_pointed_at(project):
@@ -166,10 +199,11 @@ def test_parse_is_bridged_too(project):
         ('os.environ["OPENAI_BASE_URL"] = "https://router.example"\n' + ASK % ('"gpt-4o"', ""), set(), {"other-host"}),
         ('import lib\nlib.Agent("openai:gpt-4o")', {"other-request"}, {"retired-model"}),
         ('import lib\nlib.post({"model": "gpt-4o"})', {"other-request"}, {"retired-model"}),
-        (ASK % ('"ft:gpt-4o:org::1"', ""), set(), set()),
+        (ASK % ('"ft:gpt-4o:org::1"', ""), set(), {"retired-special-model"}),
+        (ASK % ('"mine"', ""), set(), set()),
         (ASK % ('"mistral"', ""), set(), set()),
         (ASK % ('"gpt-5.5"', ""), set(), set()),
-        (ASK % ('"gpt-4o-audio-preview"', ""), set(), {"retired-model"}),
+        (ASK % ('"gpt-4o-audio-preview"', ""), set(), {"retired-special-model"}),
         ('client.embeddings.create(model="text-embedding-ada-002", input="a")', set(), set()),
         ('import tiktoken\ntiktoken.encoding_for_model("gpt-4")\n' + ASK % (f'"{LUNA}"', ""), set(), set()),
         ((ASK % ('"gpt-4"', ""))[:-1] + "  # toolschema: ignore\n", set(), set()),

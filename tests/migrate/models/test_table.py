@@ -1,28 +1,70 @@
+"""The tables of models and endpoints are held to what the installed SDK says of each."""
+
+import ast
 import re
 import typing
+from datetime import datetime
+from functools import cache
 from pathlib import Path
 
 import openai
 import pytest
 
 from codemods.api.models import model_named
+from codemods.api.retired_endpoints import endpoint_called
 
-pytestmark = pytest.mark.skipif(openai.__version__ != "3.76.1", reason="the table is of this SDK")
+SDK = Path(openai.__file__).parent
+DATE = r"(20\d\d-\d\d-\d\d|[A-Z][a-z]+ \d+, 20\d\d)"
 
 
-def test_shutdown_dates_are_those_of_the_sdks_types():
-    texts = (path.read_text("utf-8") for path in Path(openai.__file__).parent.glob("types/**/*.py"))
-    text = " ".join(" ".join(each.split()) for each in texts if "shutdown" in each)
-    announced = {
-        name: date
-        for names, date in re.findall(
-            r'- ((?:"[^"]+",? ?)+): Announced shutdown date: (\S+)\.', text
-        )
-        for name in re.findall(r'"([^"]+)"', names)
-        if not re.search("image|moderation|whisper|transcribe|tts|realtime|live", name)
-    }
-    assert len(announced) > 80
+@cache
+def sources_with_an_end(folder):
+    texts = {path: path.read_text("utf-8") for path in (SDK / folder).rglob("*.py")}
+    return {path: text for path, text in texts.items() if "shut" in text or "retired" in text}
+
+
+def iso(date):
+    if date.startswith("20"):
+        return date
+    return datetime.strptime(date, "%B %d, %Y").date().isoformat()
+
+
+@pytest.fixture(autouse=True)
+def needs_an_sdk_with_dates():
+    if not any("Announced shutdown" in text for text in sources_with_an_end("types").values()):
+        pytest.skip("this SDK dates no model")
+
+
+def test_every_model_that_the_sdk_dates_has_that_date():
+    text = " ".join(" ".join(sources_with_an_end("types").values()).split())
+    announced = {}
+    for names, date in re.findall(
+        rf'- ((?:"[^"/]+",? ?)+): [^"]*?(?:date:|down on|retired on) {DATE}', text
+    ):
+        announced |= dict.fromkeys(re.findall(r'"([^"]+)"', names), iso(date))
+    assert {"gpt-4", "dall-e-3", "whisper-1", "tts-1", "gpt-realtime"} <= announced.keys()
     assert {name: getattr(model_named(name), "shutdown", None) for name in announced} == announced
+
+
+def test_every_function_that_the_sdk_dates_has_that_date():
+    announced = {}
+    for path, text in sources_with_an_end("resources").items():
+        # resources/beta/threads/runs/runs.py is `client.beta.threads.runs`.
+        owners = list(dict.fromkeys(path.relative_to(SDK / "resources").with_suffix("").parts))
+        for function in ast.walk(ast.parse(text)):
+            if not isinstance(function, ast.FunctionDef):
+                continue
+            summary = (ast.get_docstring(function) or "").partition("Args:")[0]
+            summary += "".join(map(ast.unparse, function.decorator_list))
+            date = re.search(
+                rf"(?:shut down|retired)(?: for [\w -]+)? on {DATE}", " ".join(summary.split())
+            )
+            # The transcription endpoint stays: only the models of its examples end.
+            if date and "transcriptions" not in owners:
+                announced[(*owners, function.name)] = iso(date[1])
+    assert {("beta", "threads", "create"), ("images", "create_variation")} <= announced.keys()
+    known = {names: getattr(endpoint_called(names), "shutdown", None) for names in announced}
+    assert known == announced
 
 
 def test_the_table_has_every_model_of_the_sdk():
