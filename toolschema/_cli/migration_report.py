@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 K = TypeVar("K")
 
 _PLACES_SHOWN = 3
+# Their reasons name a key, a model or an endpoint, which must not be lost among "N more".
+_EVERY_REASON_SHOWN = ("changed-key", "retired-special-model", "retired-endpoint")
 _INSTALL = (
     "This project now depends on toolschema-openai. Add it to its requirements, and install it "
     "from a checkout, a wheel or a git URL: pip install path/to/checkout"
@@ -42,7 +44,7 @@ def as_text(report: Report, written: bool) -> str:
     summary = f"{len(report.changes)} of {report.files} files {verb}."
     if flows:
         summary += f" Flows: {flows}."
-    elif not (report.left or report.changes):
+    elif not (report.left or report.changes or standing):
         summary += " No legacy use found."
     summary += f" Other findings: {len(left[None])}." if None in left else ""
     return "\n".join([*lines, click.style(summary, bold=True)])
@@ -50,10 +52,14 @@ def as_text(report: Report, written: bool) -> str:
 
 def _by_code(report: Report, findings: list[Finding], label: str, colour: str) -> Iterator[str]:
     for code, alike in _grouped(findings, lambda finding: finding.code).items():
-        for finding in alike[:_PLACES_SHOWN]:
+        shown = alike[:_PLACES_SHOWN]
+        if code in _EVERY_REASON_SHOWN:
+            firsts = [same[0] for same in _grouped(alike, lambda finding: finding.reason).values()]
+            shown += [finding for finding in firsts if finding not in shown]
+        for finding in shown:
             styled = click.style(label + code, fg=colour)
             yield f"{_place(finding.location)}: {styled}: {inert_code(finding.reason)}"
-        if rest := len(alike[_PLACES_SHOWN:]):
+        if rest := len(alike) - len(shown):
             yield f"    And {rest} more, which --format json lists."
         yield f"    {report.remedies[code]}"
 
