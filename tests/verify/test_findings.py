@@ -27,6 +27,20 @@ def test_an_old_request_fails_and_is_answered_anyway(request_, found, says):
     assert says in report.first.message
 
 
+@pytest.mark.parametrize(
+    ("request_", "says"),
+    [
+        ("post('/threads')", "Assistants API was shut down"),
+        ("post('/images/generations', prompt='A cat')", "dall-e-2"),
+        ("post('/images/generations', model='dall-e-3')", "dall-e-3 was shut down"),
+    ],
+)
+def test_an_endpoint_that_is_gone_fails(request_, says):
+    write(HTTP, request_)
+    report = verify()
+    assert "failure shut-down" in report.found and says in report.first.message
+
+
 def test_a_model_that_will_soon_go(monkeypatch):
     monkeypatch.setitem(models.MODELS, "gpt-soon", models.Model(shutdown="2999-01-01"))
     write(HTTP, "ask(model='gpt-soon')")

@@ -118,7 +118,7 @@ def test_every_endpoint_through_the_sdk():
         print(len(one.embedding), one.embedding == same.embedding != other.embedding)
         print(client.moderations.create(input="Hi").results[0].flagged)
         print(MODEL in [model.id for model in client.models.list()], client.models.retrieve(MODEL).id)
-        client.images.generate(prompt="A cat")
+        client.images.generate(model="gpt-image-2.6-flare", prompt="A cat")
         """,
     )
     report = verify()
