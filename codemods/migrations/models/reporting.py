@@ -115,7 +115,9 @@ def _list_changes_by_bridge(switch: ModelSwitch, request: ModelRequest, model: M
 
     unseen_keys = []
     for key in dict.fromkeys(dropped_keys):
-        if key in sent_keys:
+        if key == "n" and key in sent_keys:
+            changes.append("`n` is left out if it is 1, and otherwise raises ValueError")
+        elif key in sent_keys:
             changes.append(f"`{key}` is left out: {describe_removal(key)}")
         else:
             unseen_keys.append(f"`{key}`")

@@ -11,7 +11,8 @@ Under the bridge the program keeps its old name, so nothing fails, and only a no
 import libcst as cst
 
 from ...python.syntax import Node, string_value
-from ...python.values import Const, Unknown, Value
+from ...python.usage import use_of
+from ...python.values import Const, Unknown, Value, string_of
 from ...report import Remark
 from .deciding import Decisions, why_name_must_stay
 from .lookups import find_tables, find_test_operands
@@ -32,7 +33,7 @@ def find_stale_tables(switch: ModelSwitch, decisions: Decisions) -> list[Remark]
         kept = _find_kept_names(switch, decisions, request) if is_bridged else []
         for value in kept:
             for use in switch.facts.expressions_of(value):
-                reasons |= _describe_use(switch, use)
+                reasons |= _describe_use(switch, use, value)
 
         # The tracer does not see every lookup, and some go by a literal: `PRICES["gpt-4"]`.
         old_names = set(switch.names_to_replace(request).values())
@@ -53,17 +54,28 @@ def _find_kept_names(
         if why_name_must_stay(switch, decisions, literal, name):
             kept.append(Const(name, literal))
     for value in request.model_values:
-        if isinstance(value, Unknown) and value.root != "?":  # as `settings["model"]` is
+        if isinstance(value, Unknown):  # as `settings["model"]` is
             kept.append(value)
     return kept
 
 
-def _describe_use(switch: ModelSwitch, use: Node) -> dict[Node, str]:
-    """Return the places that a use of an old name makes stale, each with the reason."""
+def _describe_use(switch: ModelSwitch, use: Node, name: Value) -> dict[Node, str]:
+    """Return the places that a use of an old name makes stale, each with the reason.
+
+    An unknown value may stand for much else, so its uses count only beside a retired name.
+    """
+    is_surely_the_name = not isinstance(name, Unknown) or "model" in name.names[-1:]
     tables = find_tables(switch.facts, use)
-    if tables:
-        return {table.node: _describe_table(switch) for table in tables}
-    if find_test_operands(switch.facts, use):
+    if tables and use_of(switch.code, use).kind != "compared":
+        stale = {}
+        for table in tables:
+            if is_surely_the_name or any(map(switch.replaces, table.rows or ())):
+                stale[table.node] = _describe_table(switch)
+        return stale
+
+    operands = find_test_operands(switch.facts, use) or []
+    texts = [string_of(operand) or "" for operand in operands]
+    if operands and (is_surely_the_name or any(map(switch.replaces, texts))):
         reason = "this tests the old name, so a price or limit that it picks is stale"
         return {use: f"{reason}: requests go to {switch.new_name}"}
     return {}

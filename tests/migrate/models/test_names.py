@@ -85,6 +85,14 @@ def test_a_price_or_limit_that_stays_is_called_stale(project, code):
     assert (outcome.status, lines_of(outcome.report["notes"], "stale-table")) == (0, [LINE])
 
 
+def test_a_table_of_other_things_is_not(project):
+    code = (
+        NAMED.replace('"gpt-4"', "billing.rows[0]")
+        + '{"en": 1}[billing.rows[1]], billing.rows[2] == "a"'
+    )
+    assert "stale-table" not in migrate(project, code, "--bridge").notes
+
+
 @pytest.mark.parametrize(
     "use",
     [
