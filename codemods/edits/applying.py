@@ -1,7 +1,8 @@
 """Make files' new bytes from drafts, and check that they are sound. Every edit passes here.
 
 For each file, the drafts' edits are merged, the imports that they need are added, and the result
-is spliced into the text. It is refused if it stops compiling, or loses a name that it still uses:
+is spliced into the text and tidied. It is refused if it stops compiling, or loses a name that it
+still uses:
 
     -import openai
      openai.api_key = KEY
@@ -17,12 +18,14 @@ from typing import NamedTuple
 
 from ..python.graphs import reachable_from
 from ..python.modules import Module
+from ..sources.conventions import find_conventions
 from ..sources.errors import PYTHON_PARSER_ERRORS, Unreadable
 from ..sources.parsing import decode, parse
 from ..sources.project import Project
 from .draft import Draft
-from .imports import add_import
+from .imports import add_imports
 from .splicing import CannotEdit, Edit, resolve_edits
+from .tidying import tidy
 
 
 class _Names(NamedTuple):
@@ -52,7 +55,7 @@ def apply_to_file(project: Project, module: Module, drafts: Sequence[Draft]) -> 
     import_edits = _make_import_edits(project, module, drafts, edits)
     try:
         splices = resolve_edits(module.document.text, import_edits + edits)
-        data = module.document.bytes_after(splices)
+        data = tidy(project, module, module.document.bytes_after(splices))
         _verify(module, data)
     except (Unreadable, UnicodeError) as error:
         raise CannotEdit(edits[0].node, f"the edited file would not be valid ({error})") from error
@@ -86,21 +89,14 @@ def _make_import_edits(
     needs.sort(key=lambda need: code.order(need.use), reverse=True)
     first_uses = {need.new_import: need.use for need in needs}
 
-    local_names = _local_module_names(project)
-    removed = {edit.node for edit in edits if not edit.text}
     import_draft = Draft(code)
-    for new_import, use in first_uses.items():
-        add_import(import_draft, new_import, use, local_names=local_names, removed=removed)
+    add_imports(
+        import_draft,
+        first_uses,
+        removed={edit.node for edit in edits if not edit.is_insertion},
+        one_name_each=find_conventions(project, module.path).one_name_per_import,
+    )
     return import_draft.edits.get(module, [])
-
-
-def _local_module_names(project: Project) -> set[str]:
-    """Return the names of the project's modules and packages: `app` and `chat` for app/chat.py."""
-    names = set()
-    for path in project.python_files:
-        for part in path.relative_to(project.root).parts:
-            names.add(part.removesuffix(".py"))
-    return names
 
 
 def _verify(before: Module, data: bytes) -> None:

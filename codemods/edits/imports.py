@@ -5,36 +5,21 @@
 
      import openai
     -from toolschema import tool
-    +from toolschema import tool, bridge
+    +from toolschema import bridge, tool
 
 Rules call `import_name` and `import_module`, which only note the need in the draft. Each import
-is added once, by `add_import`, when all of a file's edits are known.
+is added once, by `add_imports`, when all of a file's edits are known.
 """
 
-import sys
 from collections.abc import Collection
-from enum import IntEnum
-from typing import NamedTuple
 
 import libcst as cst
 
 from ..python.code import Code
 from ..python.syntax import Node, dotted_names, literal_value
 from .draft import Draft, NewImport
+from .import_order import member_key
 from .splicing import CannotEdit
-
-
-class _Group(IntEnum):
-    """The blocks of imports at the top of a file, in their usual order."""
-
-    STANDARD = 0
-    THIRD_PARTY = 1
-    LOCAL = 2
-
-
-class _ImportLine(NamedTuple):
-    line: Node
-    statement: cst.Import | cst.ImportFrom
 
 
 def import_name(draft: Draft, near: Node, package: str, name: str) -> str:
@@ -78,87 +63,96 @@ def import_module(draft: Draft, near: Node, name: str) -> str:
     return name
 
 
-def add_import(
+def add_imports(
     draft: Draft,
-    new: NewImport,
-    first_use: Node,
+    first_uses: dict[NewImport, Node],
     *,
-    local_names: Collection[str],
     removed: Collection[Node],
+    one_name_each: bool,
 ) -> None:
-    """Add an import to those that open the file, somewhere above its first use.
+    """Add imports to those that open a file, somewhere above the first use of any.
 
-    `local_names` are the project's own modules and packages. `removed` are the nodes that other
-    edits delete, which cannot serve as neighbours.
+    `removed` are the nodes that other edits replace, which cannot be extended.
     """
     code = draft.code
+    first_use = min(first_uses.values(), key=code.order)
     lines = _top_level_lines(code, first_use)
     lines_above = []
     for line in lines:
         if code.order(line) < code.order(first_use) and not code.contains(line, first_use):
             lines_above.append(line)
+    opening = _opening_imports(lines_above)
 
-    opening = _opening_imports(lines_above, removed)
-    if opening:
-        _add_among(draft, new, opening, local_names)
+    new_imports = []
+    members: dict[str, list[str]] = {}
+    for new in sorted(first_uses, key=lambda new: member_key(new.member or new.package)):
+        # Sorters give `from a import b as c` a line of its own.
+        if new.member and new.member.isidentifier() and not one_name_each:
+            members.setdefault(new.package, []).append(new.member)
+        else:
+            new_imports.append(new)
+    kept = [line for line in opening if _import_on(line) not in removed]
+    for package, names in members.items():
+        if not _extend_import(draft, kept, package, names):
+            new_imports.append(NewImport(package, ", ".join(names)))
+
+    sources = [new.source for new in new_imports]
+    if kept:
+        for new in new_imports:
+            draft.insert_after(_choose_neighbour(kept, new.package), [new.source])
+    elif opening:
+        draft.insert_before(opening[0], sources)
     elif lines_above and code.module(first_use).tree.get_docstring() is not None:
-        draft.insert_after(lines_above[0], [new.source])
+        draft.insert_after(lines_above[0], ["", *sources])
     else:
-        draft.insert_before(lines[0], [new.source])
+        draft.insert_before(lines[0], sources)
 
 
-def _opening_imports(lines: list[Node], removed: Collection[Node]) -> list[_ImportLine]:
-    """Return the imports from the first one up to the next function or class."""
-    imports: list[_ImportLine] = []
+def _opening_imports(lines: list[Node]) -> list[Node]:
+    """Return the lines of imports from the first one up to the next function or class."""
+    imports: list[Node] = []
     for line in lines:
         if imports and isinstance(line, (cst.FunctionDef, cst.ClassDef)):
             break
-        statement = _import_on(line)
-        if statement and statement not in removed:
-            imports.append(_ImportLine(line, statement))
+        if _import_on(line):
+            imports.append(line)
     return imports
 
 
-def _add_among(
-    draft: Draft, new: NewImport, imports: list[_ImportLine], local_names: Collection[str]
-) -> None:
-    """Extend an import from the same package, or else add a line at the end of the right group."""
-    if new.member:
-        for existing in imports:
-            names = _names_imported_from(existing.statement, new.package)
-            if names:
-                draft.add_items(names[-1], new.member)
-                return
+def _choose_neighbour(imports: list[Node], package: str) -> Node:
+    """Return a line of the run of imports in which `import_order.py` is to place a new one.
 
-    new_group = _group_of_package(new.package, local_names)
-    for existing in reversed(imports):
-        group = _group_of_import(existing.statement, local_names)
-        if group == new_group:
-            draft.insert_after(existing.line, [new.source])
-            return
-        if group < new_group:
-            draft.insert_after(existing.line, ["", new.source])
-            return
-    draft.insert_before(imports[0].line, [new.source, ""])
+    That is the first run, unless the file imports the package later, as after `load_dotenv()`.
+    """
+    for line in imports:
+        statement = _import_on(line)
+        if isinstance(statement, cst.ImportFrom) and dotted_names(statement.module)[:1] == [
+            package
+        ]:
+            return line
+    return imports[0]
 
 
-def _group_of_import(
-    statement: cst.Import | cst.ImportFrom, local_names: Collection[str]
-) -> _Group:
-    if isinstance(statement, cst.Import):
-        return _group_of_package(statement.names[0].evaluated_name, local_names)
-    if statement.relative:
-        return _Group.LOCAL
-    return _group_of_package(dotted_names(statement.module)[0], local_names)
-
-
-def _group_of_package(package: str, local_names: Collection[str]) -> _Group:
-    top_package = package.partition(".")[0]
-    if top_package in sys.stdlib_module_names:
-        return _Group.STANDARD
-    if top_package in local_names:
-        return _Group.LOCAL
-    return _Group.THIRD_PARTY
+def _extend_import(draft: Draft, lines: list[Node], package: str, members: list[str]) -> bool:
+    """Add names, in their sorted places, to a `from package import ...`, if a line has one."""
+    for line in lines:
+        names = _names_imported_from(_import_on(line), package)
+        if not names or all(alias.asname for alias in names):
+            continue
+        followers: dict[cst.ImportAlias, list[str]] = {}
+        for member in members:
+            key = member_key(member)
+            earlier = [alias for alias in names if member_key(alias.evaluated_name) < key]
+            if earlier:
+                followers.setdefault(earlier[-1], []).append(member)
+            else:
+                start, _ = draft.item_span(names[0])
+                separator = draft.line_break(names[0]) or " "
+                draft.splice(names[0], start, start, f"{member},{separator}")
+        for alias, its_followers in followers.items():
+            draft.add_items(alias, *its_followers)
+        return True
+    return False
 
 
 def _names_imported_from(statement: Node | None, package: str) -> list[cst.ImportAlias]:

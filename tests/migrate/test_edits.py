@@ -10,7 +10,14 @@ WRAPPED = 'tools=[{"type": "function", "function": f} for f in F]'
 
 
 def rewritten(project, source, files=None):
-    project.write({"app.py": HEAD + textwrap.dedent(source), **(files or {})})
+    """Return the edited source, under a line limit that leaves wrapping to test_wrapping.py."""
+    project.write(
+        {
+            "ruff.toml": "line-length = 320",
+            "app.py": HEAD + textwrap.dedent(source),
+            **(files or {}),
+        }
+    )
     outcome = project.migrate()
     assert outcome.status == 0, outcome.report["left"]
     after = project.read()

@@ -32,6 +32,7 @@ from .plan import Plan
 # A conditional expression needs no parentheses of its own in these.
 _TAKE_ANY_EXPRESSION = (
     cst.Assign, cst.AnnAssign, cst.Return, cst.Arg, cst.Element, cst.DictElement, cst.Expr,
+    cst.Lambda,
 )  # fmt: skip
 _WORTH_A_VARIABLE = 80  # characters, over all the repeats
 
