@@ -95,10 +95,8 @@ class ImportSorter:
         self._conventions = find_conventions(project, path)
         self._old = old
         self._newline = newline
-        self._old_imports = [statement for statement in old.statements if statement.is_import]
-        new_imports = [statement for statement in new.statements if statement.is_import]
-        self._added = Counter(map(self._identify, new_imports))
-        self._added.subtract(map(self._identify, self._old_imports))
+        self._added = Counter(map(self._identify, new.imports))
+        self._added.subtract(map(self._identify, self._old.imports))
         """How many more of each import there are, that have not yet been given their places."""
 
     def sort(self, part: Scan) -> list[Splice]:
@@ -180,7 +178,7 @@ class ImportSorter:
         if new.section is _Section.STANDARD:
             return 0
         imported_before = set()
-        for statement in self._old.statements:
+        for statement in self._old.imports:
             node = parse_import(statement)
             if node is None:
                 continue
@@ -268,7 +266,7 @@ class ImportSorter:
         if code is None or last.indentation or code.indentation:
             return []
         gap = part.text[last.end : following[0].start]
-        if any(old.text + gap + following[0].text in self._old.text for old in self._old_imports):
+        if any(old.text + gap + following[0].text in self._old.text for old in self._old.imports):
             return []
         blank_lines = 2 if code.text.startswith(_DEFINITIONS) else 1
         return [Splice(last.end, following[0].start, self._newline * (blank_lines + 1))]

@@ -45,13 +45,12 @@ class Layout:
         self._new = new
         self._style = style
         self._breaker = Breaker(style)
-        self._old_statements = {statement.text for statement in old.statements}
 
     def wrap(self, part: Scan) -> list[Splice]:
         """Return the splices that lay out the new file, or one of its cells."""
         splices = []
         for statement in part.statements:
-            if statement.text in self._old_statements or statement.is_comment:
+            if statement.text in self._old.statement_texts or statement.is_comment:
                 continue
             text = self._lay_out(statement)
             if text == statement.text:
@@ -92,7 +91,7 @@ class Layout:
     @cached_property
     def _agrees_with_file(self) -> bool:
         """Whether we would have laid out the statements that were edited just as the file had."""
-        remaining = {statement.text for statement in self._new.statements}
+        remaining = self._new.statement_texts
         for statement in self._old.statements:
             if statement.text not in remaining and self._format(statement) != statement.text:
                 return False

@@ -11,7 +11,7 @@ out from these tokens is checked with Python's own parser.
 
 import re
 import unicodedata
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 OPENERS = ("(", "[", "{")
@@ -32,6 +32,7 @@ _TOKEN = re.compile(
     | (?: \*\* | // | << | >> | [-+*/%@&|^<>=!:] ) =? | \S )""",
     re.VERBOSE,
 )
+_AS_PARENTHESES = str.maketrans("[]{}", "()()")
 _TAB_WIDTH = 4
 # Such a comment holds for its own line, so wrapping would part it from its code.
 DIRECTIVE = re.compile(r"(?i)#\s*(noqa|nosec|(type|pyright|ty|pylint|ruff|fmt):)")
@@ -109,11 +110,9 @@ class Scan:
     def statements(self) -> list[Statement]:
         statements = []
         start = depth = 0
-        for row in _ROW.finditer(self.mask):
+        for row in _ROW.finditer(self.mask.translate(_AS_PARENTHESES)):
             code = row[1]
-            if code:
-                depth += code.count("(") + code.count("[") + code.count("{")
-                depth -= code.count(")") + code.count("]") + code.count("}")
+            depth += code.count("(") - code.count(")")
             if depth > 0 or code.endswith("\\"):
                 continue
             if code and not code.isspace():
@@ -121,6 +120,20 @@ class Scan:
                 statements.append(Statement(start, self.text[start:end], self.mask[start:end]))
             start, depth = row.end(), 0
         return statements
+
+    @cached_property
+    def imports(self) -> list[Statement]:
+        return [each for each in self.statements if "import" in each.mask and each.is_import]
+
+    @cached_property
+    def statement_texts(self) -> set[str]:
+        return {statement.text for statement in self.statements}
+
+
+@lru_cache(maxsize=256)
+def scan_text(text: str) -> Scan:
+    """Return a text's scan. What one migration writes, the next one reads."""
+    return Scan(text)
 
 
 def _mask(match: re.Match[str]) -> str:

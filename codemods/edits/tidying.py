@@ -16,7 +16,7 @@ from ..sources.project import Project
 from .import_order import ImportSorter
 from .layout import Layout
 from .nested_ifs import join_nested_ifs
-from .scanning import Scan, Statement
+from .scanning import Scan, Statement, scan_text
 from .style import find_style
 from .unused_imports import find_newly_unused, remove_imports
 
@@ -29,8 +29,8 @@ class _EditedFile:
 
     def _load(self, document: Document) -> None:
         self.document = document
-        self.cells = [Scan(document.text[start:end]) for start, end in document.cells]
-        self.whole = self.cells[0] if len(self.cells) == 1 else Scan(document.text)
+        self.cells = [scan_text(document.text[start:end]) for start, end in document.cells]
+        self.whole = self.cells[0] if len(self.cells) == 1 else scan_text(document.text)
 
     def apply(self, find_splices: Callable[[Scan], list[Splice]]) -> None:
         """Make the splices that a step finds in each cell."""
@@ -43,7 +43,7 @@ class _EditedFile:
 
 def tidy(project: Project, module: Module, data: bytes) -> bytes:
     """Return the tidied form of a module's new bytes."""
-    old = Scan(module.document.text)
+    old = scan_text(module.document.text)
     new = _EditedFile(decode(module.path, data))
     conventions = find_conventions(project, module.path)
     style = find_style(module, old, conventions)
@@ -60,7 +60,7 @@ def tidy(project: Project, module: Module, data: bytes) -> bytes:
 
 
 def _imports_of(scan: Scan) -> list[str]:
-    return [statement.text for statement in scan.statements if statement.is_import]
+    return [statement.text for statement in scan.imports]
 
 
 def _close_gaps(part: Scan, old: Scan, newline: str) -> list[Splice]:

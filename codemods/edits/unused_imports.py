@@ -9,6 +9,7 @@ One stays if another file may take the name from this one, or if importing may h
 """
 
 import ast
+import keyword
 import re
 import warnings
 from itertools import pairwise
@@ -34,20 +35,18 @@ _VARIABLE = re.compile(r"(?<![\w.])\w+\b(?!=[^=])")
 
 def find_newly_unused(project: Project, path: Path, old: Scan, cells: list[Scan]) -> set[str]:
     """Return the imported names that the old text used, and that nothing can be using now."""
-    statements = [statement for cell in cells for statement in cell.statements]
-    remaining = {statement.text for statement in statements}
     imported, dropped = set(), set()
-    for statement in old.statements:
-        if statement.is_import:
-            imported.update(_WORD.findall(statement.mask))
-        elif statement.text not in remaining:
-            dropped.update(_WORD.findall(statement.text))
+    for statement in old.imports:
+        imported.update(_WORD.findall(statement.mask))
+    for text in old.statement_texts.difference(*(cell.statement_texts for cell in cells)):
+        dropped.update(_WORD.findall(text))
 
     # A quick search settles nearly every file, which spares it being parsed.
-    candidates = imported & dropped
-    for statement in statements:
-        if not statement.is_import and any(name in statement.mask for name in candidates):
-            candidates.difference_update(_VARIABLE.findall(statement.mask))
+    candidates = {name for name in imported & dropped if not keyword.iskeyword(name)}
+    for cell in cells:
+        for statement in cell.statements:
+            if candidates and not statement.is_import:
+                candidates.difference_update(_VARIABLE.findall(statement.mask))
     if not candidates or path.stem == "__init__":
         return set()
 

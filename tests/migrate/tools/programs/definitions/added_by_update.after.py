@@ -15,7 +15,12 @@ def add(a):
 def ask(functions=None):
     body = {"model": "m", "messages": history}
     if functions is not None:
-        body.update({"tools": [{"type": "function", "function": f} for f in functions], "parallel_tool_calls": False})
+        body.update(
+            {
+                "tools": [{"type": "function", "function": f} for f in functions],
+                "parallel_tool_calls": False,
+            }
+        )
     message = create(**body).choices[0].message
     if not message.tool_calls:
         history.append(message)

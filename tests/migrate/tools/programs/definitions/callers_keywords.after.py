@@ -21,7 +21,9 @@ def ask(**options):
             continue
 
 
-message = ask(tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False)
+message = ask(
+    tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False
+)
 if not getattr(message, "tool_calls", None):
     history.append(message)
 if message.tool_calls:

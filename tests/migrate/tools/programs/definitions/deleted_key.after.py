@@ -22,7 +22,11 @@ message = post()
 if "tool_calls" in message:
     history += [
         message,
-        {"role": "tool", "tool_call_id": message["tool_calls"][0]["id"], "content": message["tool_calls"][0]["function"]["arguments"]},
+        {
+            "role": "tool",
+            "tool_call_id": message["tool_calls"][0]["id"],
+            "content": message["tool_calls"][0]["function"]["arguments"],
+        },
     ]
     del body["tools"]
     body.pop("parallel_tool_calls", None)

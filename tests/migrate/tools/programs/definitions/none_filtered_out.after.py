@@ -16,7 +16,15 @@ while True:
     response = client.chat.completions.create(
         model="m",
         messages=history,
-        **{k: v for k, v in dict(tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False, user=None).items() if v is not None},
+        **{
+            k: v
+            for k, v in dict(
+                tools=[{"type": "function", "function": f} for f in FUNCTIONS],
+                parallel_tool_calls=False,
+                user=None,
+            ).items()
+            if v is not None
+        },
     )
     message = response.choices[0].message
     if not message.tool_calls:

@@ -15,7 +15,18 @@ class Bot:
         return FUNCTIONS if self.reads % 2 else None
 
     def ask(self):
-        response = create(model="m", messages=history, **({"tools": [{"type": "function", "function": f} for f in definitions], "parallel_tool_calls": False} if (definitions := self.functions) else {}))
+        response = create(
+            model="m",
+            messages=history,
+            **(
+                {
+                    "tools": [{"type": "function", "function": f} for f in definitions],
+                    "parallel_tool_calls": False,
+                }
+                if (definitions := self.functions)
+                else {}
+            ),
+        )
         print(bool(response.choices[0].message.tool_calls), self.reads)
 
 

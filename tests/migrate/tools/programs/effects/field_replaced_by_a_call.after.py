@@ -8,7 +8,16 @@ history = [{"role": "user", "content": "Hi"}]
 
 class Bot:
     def ask(self):
-        self.message = create(model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False).choices[0].message
+        self.message = (
+            create(
+                model="m",
+                messages=history,
+                tools=[{"type": "function", "function": f} for f in FUNCTIONS],
+                parallel_tool_calls=False,
+            )
+            .choices[0]
+            .message
+        )
 
     def run(self):
         self.ask()

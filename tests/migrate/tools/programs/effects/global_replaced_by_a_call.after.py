@@ -8,7 +8,16 @@ history = [{"role": "user", "content": "Hi"}]
 
 def ask():
     global message
-    message = create(model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False).choices[0].message
+    message = (
+        create(
+            model="m",
+            messages=history,
+            tools=[{"type": "function", "function": f} for f in FUNCTIONS],
+            parallel_tool_calls=False,
+        )
+        .choices[0]
+        .message
+    )
 
 
 ask()

@@ -14,7 +14,16 @@ def result_of(arguments):
 
 
 for _ in range(3):
-    message = create(model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False).choices[0].message
+    message = (
+        create(
+            model="m",
+            messages=history,
+            tools=[{"type": "function", "function": f} for f in FUNCTIONS],
+            parallel_tool_calls=False,
+        )
+        .choices[0]
+        .message
+    )
     if message.tool_calls:
         try:
             entry = result_of(message.tool_calls[0].function.arguments)

@@ -5,10 +5,28 @@ FUNCTIONS = [{"name": "add"}]
 create = openai.OpenAI().chat.completions.create
 history = [{"role": "user", "content": "Hi"}]
 
-message = create(model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False).choices[0].message
+message = (
+    create(
+        model="m",
+        messages=history,
+        tools=[{"type": "function", "function": f} for f in FUNCTIONS],
+        parallel_tool_calls=False,
+    )
+    .choices[0]
+    .message
+)
 for turn in range(2):
     if message.tool_calls:
         if turn == 0:
-            message = create(model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False).choices[0].message
+            message = (
+                create(
+                    model="m",
+                    messages=history,
+                    tools=[{"type": "function", "function": f} for f in FUNCTIONS],
+                    parallel_tool_calls=False,
+                )
+                .choices[0]
+                .message
+            )
         again = message.tool_calls[0].function if message.tool_calls else None
         print(again and again.name)

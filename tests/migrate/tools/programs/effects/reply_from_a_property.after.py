@@ -9,7 +9,16 @@ history = [{"role": "user", "content": "Hi"}]
 class Bot:
     @property
     def answer(self):
-        return create(model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False).choices[0].message
+        return (
+            create(
+                model="m",
+                messages=history,
+                tools=[{"type": "function", "function": f} for f in FUNCTIONS],
+                parallel_tool_calls=False,
+            )
+            .choices[0]
+            .message
+        )
 
 
 bot = Bot()

@@ -13,7 +13,12 @@ def add(a):
 
 
 while True:
-    first, *_ = create(model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False).choices
+    first, *_ = create(
+        model="m",
+        messages=history,
+        tools=[{"type": "function", "function": f} for f in FUNCTIONS],
+        parallel_tool_calls=False,
+    ).choices
     message = first.message
     if not message.tool_calls:
         history.append(message)

@@ -16,7 +16,16 @@ def add(**turn):
 
 add(role="user", content="Hi")
 while True:
-    message = create(model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False).choices[0].message
+    message = (
+        create(
+            model="m",
+            messages=history,
+            tools=[{"type": "function", "function": f} for f in FUNCTIONS],
+            parallel_tool_calls=False,
+        )
+        .choices[0]
+        .message
+    )
     if not message.tool_calls:
         break
     add(role="tool", name=message.tool_calls[0].function.name, content=None)

@@ -16,7 +16,16 @@ def push(role, content, **more):
 
 push("user", "And now?")
 while True:
-    message = create(model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False).choices[0].message
+    message = (
+        create(
+            model="m",
+            messages=history,
+            tools=[{"type": "function", "function": f} for f in FUNCTIONS],
+            parallel_tool_calls=False,
+        )
+        .choices[0]
+        .message
+    )
     if not message.tool_calls:
         break
     push("tool", "2", name=message.tool_calls[0].function.name)

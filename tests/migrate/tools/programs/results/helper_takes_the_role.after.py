@@ -16,7 +16,12 @@ def note(role, content):
 
 note("user", "Hi")
 while True:
-    response = client.chat.completions.create(model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False)
+    response = client.chat.completions.create(
+        model="m",
+        messages=history,
+        tools=[{"type": "function", "function": f} for f in FUNCTIONS],
+        parallel_tool_calls=False,
+    )
     message = response.choices[0].message
     history.append(message)
     if not message.tool_calls:

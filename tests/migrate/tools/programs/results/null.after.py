@@ -6,10 +6,20 @@ client = openai.OpenAI()
 history = [{"role": "user", "content": "Hi"}]
 
 while True:
-    response = client.chat.completions.create(model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False)
+    response = client.chat.completions.create(
+        model="m",
+        messages=history,
+        tools=[{"type": "function", "function": f} for f in FUNCTIONS],
+        parallel_tool_calls=False,
+    )
     message = response.choices[0].message
     if not message.tool_calls:
         history.append(message)
         break
-    history.extend([message, dict(role="tool", tool_call_id=message.tool_calls[0].id, content=print("ran") or "")])
+    history.extend(
+        [
+            message,
+            dict(role="tool", tool_call_id=message.tool_calls[0].id, content=print("ran") or ""),
+        ]
+    )
 print(message.content)

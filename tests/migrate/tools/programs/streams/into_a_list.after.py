@@ -17,7 +17,11 @@ while True:
     pieces = []
     name = text = ""
     for chunk in client.chat.completions.create(
-        model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False, stream=True
+        model="m",
+        messages=history,
+        tools=[{"type": "function", "function": f} for f in FUNCTIONS],
+        parallel_tool_calls=False,
+        stream=True,
     ):
         delta = chunk.choices[0].delta
         if piece := (delta.tool_calls[0].function if delta.tool_calls else None):
@@ -27,7 +31,19 @@ while True:
     if not name:
         break
     output = add(**json.loads("".join(pieces)))
-    turn = {"role": "assistant", "content": None, "tool_calls": [{"id": f"call_{uuid4().hex}", "type": "function", "function": {"name": name, "arguments": "".join(pieces)}}]}
+    turn = {
+        "role": "assistant",
+        "content": None,
+        "tool_calls": [
+            {
+                "id": f"call_{uuid4().hex}",
+                "type": "function",
+                "function": {"name": name, "arguments": "".join(pieces)},
+            }
+        ],
+    }
     history.append(turn)
-    history.append({"role": "tool", "tool_call_id": turn["tool_calls"][0]["id"], "content": output})
+    history.append(
+        {"role": "tool", "tool_call_id": turn["tool_calls"][0]["id"], "content": output}
+    )
 print(text)

@@ -16,7 +16,11 @@ def add(a):
 while True:
     name = arguments = text = ""
     for chunk in client.chat.completions.create(
-        model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False, stream=True
+        model="m",
+        messages=history,
+        tools=[{"type": "function", "function": f} for f in FUNCTIONS],
+        parallel_tool_calls=False,
+        stream=True,
     ):
         delta = chunk.choices[0].delta
         if piece := (delta.tool_calls[0].function if delta.tool_calls else None):
@@ -27,10 +31,16 @@ while True:
         break
     call_id = f"call_{uuid4().hex}"
     turn = {
-            "role": "assistant",
-            "content": None,
-            "tool_calls": [{"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}],
-        }
+        "role": "assistant",
+        "content": None,
+        "tool_calls": [
+            {
+                "id": call_id,
+                "type": "function",
+                "function": {"name": name, "arguments": arguments},
+            }
+        ],
+    }
     output = add(**json.loads(arguments))
     history.append(turn)
     history.append({"role": "tool", "tool_call_id": call_id, "content": output})

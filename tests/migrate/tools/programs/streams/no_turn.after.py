@@ -16,7 +16,11 @@ def add(a):
 while True:
     name = arguments = text = ""
     for chunk in client.chat.completions.create(
-        model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False, stream=True
+        model="m",
+        messages=history,
+        tools=[{"type": "function", "function": f} for f in FUNCTIONS],
+        parallel_tool_calls=False,
+        stream=True,
     ):
         delta = chunk.choices[0].delta
         if piece := (delta.tool_calls[0].function if delta.tool_calls else None):
@@ -26,7 +30,19 @@ while True:
     if not name:
         break
     output = add(**json.loads(arguments))
-    turn = {"role": "assistant", "content": None, "tool_calls": [{"id": f"call_{uuid4().hex}", "type": "function", "function": {"name": name, "arguments": arguments}}]}
+    turn = {
+        "role": "assistant",
+        "content": None,
+        "tool_calls": [
+            {
+                "id": f"call_{uuid4().hex}",
+                "type": "function",
+                "function": {"name": name, "arguments": arguments},
+            }
+        ],
+    }
     history.append(turn)
-    history.append({"role": "tool", "tool_call_id": turn["tool_calls"][0]["id"], "content": output})
+    history.append(
+        {"role": "tool", "tool_call_id": turn["tool_calls"][0]["id"], "content": output}
+    )
 print(text)

@@ -21,16 +21,24 @@ class Chat:
 chats = collections.defaultdict(Chat)
 chat = chats["one"]
 while True:
-    response = client.chat.completions.create(model="m", messages=chat.history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False)
+    response = client.chat.completions.create(
+        model="m",
+        messages=chat.history,
+        tools=[{"type": "function", "function": f} for f in FUNCTIONS],
+        parallel_tool_calls=False,
+    )
     message = response.choices[0].message
     if not message.tool_calls:
         chat.history.append(message)
         break
     chat.history.extend(
-        [message, {
-            "role": "tool",
-            "tool_call_id": message.tool_calls[0].id,
-            "content": add(**json.loads(message.tool_calls[0].function.arguments)),
-        }]
+        [
+            message,
+            {
+                "role": "tool",
+                "tool_call_id": message.tool_calls[0].id,
+                "content": add(**json.loads(message.tool_calls[0].function.arguments)),
+            },
+        ]
     )
 print(message.content)

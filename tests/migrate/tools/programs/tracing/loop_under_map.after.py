@@ -9,7 +9,16 @@ history = [{"role": "user", "content": "Hi"}]
 def chat(question):
     history.append({"role": "user", "content": question})
     while True:
-        message = create(model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False).choices[0].message
+        message = (
+            create(
+                model="m",
+                messages=history,
+                tools=[{"type": "function", "function": f} for f in FUNCTIONS],
+                parallel_tool_calls=False,
+            )
+            .choices[0]
+            .message
+        )
         if not message.tool_calls:
             history.append(message)
             return message.content

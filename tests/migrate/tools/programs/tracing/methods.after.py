@@ -23,10 +23,21 @@ class Bot(Base):
 
     def note(self, name, output, turn):
         self.history.append(turn)
-        self.history.append({"role": "tool", "tool_call_id": turn.tool_calls[0].id, "name": name, "content": output})
+        self.history.append(
+            {
+                "role": "tool",
+                "tool_call_id": turn.tool_calls[0].id,
+                "name": name,
+                "content": output,
+            }
+        )
 
     def talk(self):
-        choice = self.send(messages=self.history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False)
+        choice = self.send(
+            messages=self.history,
+            tools=[{"type": "function", "function": f} for f in FUNCTIONS],
+            parallel_tool_calls=False,
+        )
         if choice.finish_reason != "tool_calls":
             return choice.message.content
         try:

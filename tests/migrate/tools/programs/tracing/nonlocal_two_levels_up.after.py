@@ -12,7 +12,12 @@ def chat():
     def attempt():
         def ask():
             nonlocal message
-            reply = client.chat.completions.create(model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False)
+            reply = client.chat.completions.create(
+                model="m",
+                messages=history,
+                tools=[{"type": "function", "function": f} for f in FUNCTIONS],
+                parallel_tool_calls=False,
+            )
             message = reply.choices[0].message
 
         ask()

@@ -38,12 +38,18 @@ def run(a):
 
 
 while True:
-    message = ask(messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False)
+    message = ask(
+        messages=history,
+        tools=[{"type": "function", "function": f} for f in FUNCTIONS],
+        parallel_tool_calls=False,
+    )
     if not getattr(message, "tool_calls", None):
         history.append(message)
     if not message.tool_calls:
         break
     output = run(**json.loads(message.tool_calls[0].function.arguments))
     history.append(message)
-    history.append({"role": "tool", "tool_call_id": message.tool_calls[0].id, "content": output or ""})
+    history.append(
+        {"role": "tool", "tool_call_id": message.tool_calls[0].id, "content": output or ""}
+    )
 print(message.content)

@@ -10,9 +10,20 @@ history = [{"role": "user", "content": "Hi"}]
 
 async def main():
     for _ in range(2):
-        asking = [create(model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False)]
+        asking = [
+            create(
+                model="m",
+                messages=history,
+                tools=[{"type": "function", "function": f} for f in FUNCTIONS],
+                parallel_tool_calls=False,
+            )
+        ]
         for response in await asyncio.gather(*asking):
-            call = response.choices[0].message.tool_calls[0].function if response.choices[0].message.tool_calls else None
+            call = (
+                response.choices[0].message.tool_calls[0].function
+                if response.choices[0].message.tool_calls
+                else None
+            )
             print(call and call.name)
 
 

@@ -15,7 +15,10 @@ def add(a):
 def ask():
     try:
         return client.chat.completions.with_raw_response.create(
-            model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False
+            model="m",
+            messages=history,
+            tools=[{"type": "function", "function": f} for f in FUNCTIONS],
+            parallel_tool_calls=False,
         )
     except Exception as error:
         return error

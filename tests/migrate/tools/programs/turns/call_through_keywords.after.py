@@ -15,9 +15,28 @@ def push(role, content, **more):
 
 
 while True:
-    message = create(model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False).choices[0].message
+    message = (
+        create(
+            model="m",
+            messages=history,
+            tools=[{"type": "function", "function": f} for f in FUNCTIONS],
+            parallel_tool_calls=False,
+        )
+        .choices[0]
+        .message
+    )
     if not message.tool_calls:
         break
-    push("assistant", message.content, tool_calls=[{"id": message.tool_calls[0].id, "type": "function", "function": message.tool_calls[0].function.model_dump()}])
+    push(
+        "assistant",
+        message.content,
+        tool_calls=[
+            {
+                "id": message.tool_calls[0].id,
+                "type": "function",
+                "function": message.tool_calls[0].function.model_dump(),
+            }
+        ],
+    )
     push("tool", "2", name=message.tool_calls[0].function.name)
 print(message.content)

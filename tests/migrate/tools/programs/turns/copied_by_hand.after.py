@@ -13,13 +13,18 @@ def add(a):
 
 
 while True:
-    response = client.chat.completions.create(model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False)
+    response = client.chat.completions.create(
+        model="m",
+        messages=history,
+        tools=[{"type": "function", "function": f} for f in FUNCTIONS],
+        parallel_tool_calls=False,
+    )
     message = response.choices[0].message
     turn = {
-            "role": message.role,
-            "content": message.content or "",
-            "tool_calls": message.tool_calls,
-        }
+        "role": message.role,
+        "content": message.content or "",
+        "tool_calls": message.tool_calls,
+    }
     if not turn.get("tool_calls"):
         history.append(turn)
     if not message.tool_calls:

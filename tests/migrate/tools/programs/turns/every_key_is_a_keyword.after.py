@@ -21,13 +21,28 @@ class Chat:
     def ask(self, question):
         self.add(role="user", content=question)
         while True:
-            reply = create(model="m", messages=self.history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False)
+            reply = create(
+                model="m",
+                messages=self.history,
+                tools=[{"type": "function", "function": f} for f in FUNCTIONS],
+                parallel_tool_calls=False,
+            )
             message = reply.choices[0].message
             call = message.tool_calls[0].function if message.tool_calls else None
             if not call:
                 self.add(role="assistant", content=message.content)
                 return message.content
-            self.add(role="assistant", content=None, tool_calls=[{"id": message.tool_calls[0].id, "type": "function", "function": call.model_dump()}])
+            self.add(
+                role="assistant",
+                content=None,
+                tool_calls=[
+                    {
+                        "id": message.tool_calls[0].id,
+                        "type": "function",
+                        "function": call.model_dump(),
+                    }
+                ],
+            )
             output = TOOLS[call.name](**json.loads(call.arguments))
             self.add(role="tool", name=call.name, content=str(output))
 

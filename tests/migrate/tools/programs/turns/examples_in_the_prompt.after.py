@@ -12,12 +12,27 @@ def add(a):
 
 
 history = [
-    {"role": "assistant", "content": None, "tool_calls": [{"id": "call_example_1", "type": "function", "function": {"name": "add", "arguments": "{}"}}]},
+    {
+        "role": "assistant",
+        "content": None,
+        "tool_calls": [
+            {
+                "id": "call_example_1",
+                "type": "function",
+                "function": {"name": "add", "arguments": "{}"},
+            }
+        ],
+    },
     {"role": "tool", "tool_call_id": "call_example_1", "content": "1"},
 ]
 
 while True:
-    response = client.chat.completions.create(model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False)
+    response = client.chat.completions.create(
+        model="m",
+        messages=history,
+        tools=[{"type": "function", "function": f} for f in FUNCTIONS],
+        parallel_tool_calls=False,
+    )
     message = response.choices[0].message
     if not message.tool_calls:
         history.append(message)

@@ -13,7 +13,12 @@ def add(a):
 
 
 def step():
-    response = client.chat.completions.create(model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False)
+    response = client.chat.completions.create(
+        model="m",
+        messages=history,
+        tools=[{"type": "function", "function": f} for f in FUNCTIONS],
+        parallel_tool_calls=False,
+    )
     message = response.choices[0].message
     if not message.tool_calls:
         history.append(message)
@@ -21,7 +26,9 @@ def step():
         yield
         output = add(**json.loads(message.tool_calls[0].function.arguments))
         history.append(message)
-        history.append({"role": "tool", "tool_call_id": message.tool_calls[0].id, "content": output or ""})
+        history.append(
+            {"role": "tool", "tool_call_id": message.tool_calls[0].id, "content": output or ""}
+        )
 
 
 for _ in range(2):

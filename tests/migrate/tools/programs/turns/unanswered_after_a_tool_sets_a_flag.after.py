@@ -18,7 +18,12 @@ class Bot:
 
     def ask(self):
         self.cancelled = False
-        response = client.chat.completions.create(model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False)
+        response = client.chat.completions.create(
+            model="m",
+            messages=history,
+            tools=[{"type": "function", "function": f} for f in FUNCTIONS],
+            parallel_tool_calls=False,
+        )
         message = response.choices[0].message
         if not message.tool_calls:
             history.append(message)
@@ -27,7 +32,9 @@ class Bot:
             if not self.cancelled:
                 output = add(**json.loads(message.tool_calls[0].function.arguments))
                 history.append(message)
-                history.append({"role": "tool", "tool_call_id": message.tool_calls[0].id, "content": output})
+                history.append(
+                    {"role": "tool", "tool_call_id": message.tool_calls[0].id, "content": output}
+                )
 
 
 for _ in range(2):

@@ -14,7 +14,12 @@ def add(a):
 
 
 async def talk():
-    response = client.chat.completions.create(model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False)
+    response = client.chat.completions.create(
+        model="m",
+        messages=history,
+        tools=[{"type": "function", "function": f} for f in FUNCTIONS],
+        parallel_tool_calls=False,
+    )
     message = response.choices[0].message
     if not message.tool_calls:
         history.append(message)
@@ -22,7 +27,9 @@ async def talk():
         await asyncio.sleep(0)
         output = add(**json.loads(message.tool_calls[0].function.arguments))
         history.append(message)
-        history.append({"role": "tool", "tool_call_id": message.tool_calls[0].id, "content": output})
+        history.append(
+            {"role": "tool", "tool_call_id": message.tool_calls[0].id, "content": output}
+        )
 
 
 async def main():

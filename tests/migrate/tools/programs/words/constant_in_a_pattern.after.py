@@ -11,6 +11,11 @@ class Finish:
 
 
 for _ in range(2):
-    match create(model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False).choices[0].finish_reason:
+    match create(
+        model="m",
+        messages=history,
+        tools=[{"type": "function", "function": f} for f in FUNCTIONS],
+        parallel_tool_calls=False,
+    ).choices[0].finish_reason:
         case "tool_calls":
             print("call")

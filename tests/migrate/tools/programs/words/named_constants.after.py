@@ -12,7 +12,21 @@ class Role:
 
 CALLED = "function_call"
 while (
-    choice := create(model="m", messages=history, tools=[{"type": "function", "function": f} for f in FUNCTIONS], parallel_tool_calls=False).choices[0]
+    choice := create(
+        model="m",
+        messages=history,
+        tools=[{"type": "function", "function": f} for f in FUNCTIONS],
+        parallel_tool_calls=False,
+    ).choices[0]
 ).finish_reason == "tool_calls":
-    history.extend([choice.message, {"role": "tool", "tool_call_id": choice.message.tool_calls[0].id, "content": "2"}])
+    history.extend(
+        [
+            choice.message,
+            {
+                "role": "tool",
+                "tool_call_id": choice.message.tool_calls[0].id,
+                "content": "2",
+            },
+        ]
+    )
 print(choice.message.content, CALLED, Role.FUNCTION)
