@@ -197,16 +197,17 @@ def _find_value(tokens: list[Token]) -> slice | None:
 
 
 def _find_item_value(tokens: list[Token]) -> slice | None:
-    """Return the value of `key=value,` or of `"key": value,`."""
+    """Return the value of `key=value,`, of `"key": value,` or of `lambda: value`."""
     end = len(tokens)
     while tokens[end - 1].is_comment or tokens[end - 1].text == ",":
         end -= 1
+    value = None
     for index in outer_indexes(tokens):
-        if tokens[index].text in ("lambda", "if"):
+        if tokens[index].text == "if":
             break
         if tokens[index].text in ("=", ":"):
-            return slice(index + 1, end)
-    return None
+            value = slice(index + 1, end)
+    return value
 
 
 def _without_parentheses(tokens: list[Token], value: slice) -> list[Token]:

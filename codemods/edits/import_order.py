@@ -266,8 +266,12 @@ class ImportSorter:
         if code is None or last.indentation or code.indentation:
             return []
         gap = part.text[last.end : following[0].start]
-        if any(old.text + gap + following[0].text in self._old.text for old in self._old.imports):
-            return []
+        for old_block in _find_blocks(self._old):
+            end = old_block[-1].end
+            if not old_block[-1].indentation and re.match(
+                re.escape(gap) + r"\S", self._old.text[end:]
+            ):
+                return []
         blank_lines = 2 if code.text.startswith(_DEFINITIONS) else 1
         return [Splice(last.end, following[0].start, self._newline * (blank_lines + 1))]
 

@@ -54,7 +54,7 @@ def find_style(module: Module, scan: Scan, conventions: Conventions) -> Style:
         scan = Scan(module.parsed.code)
     longest = _longest_breakable_row(scan)
     limit = _find_limit(scan, longest, conventions.line_limit)
-    is_formatted = longest <= limit and not _is_laid_out_by_hand(scan, conventions)
+    is_formatted = longest <= limit and not _is_laid_out_by_hand(module, scan, conventions)
     return Style(
         limit=limit,
         indent=module.tree.default_indent,
@@ -103,12 +103,15 @@ def _wraps_between(scan: Scan, narrow: int, wide: int) -> bool:
     return False
 
 
-def _is_laid_out_by_hand(scan: Scan, conventions: Conventions) -> bool:
+def _is_laid_out_by_hand(module: Module, scan: Scan, conventions: Conventions) -> bool:
     if not conventions.allows_single_quotes:
         for string in _SINGLE_QUOTED.finditer(scan.mask):
             if '"' not in scan.text[string.start() : string.end()]:
                 return True
-    return any(sign.search(scan.mask) for sign in _SIGNS_OF_HAND_LAYOUT)
+    for start, end in module.document.cells:
+        if any(sign.search(scan.mask, start, end) for sign in _SIGNS_OF_HAND_LAYOUT):
+            return True
+    return False
 
 
 def _has_trailing_commas(scan: Scan) -> bool:

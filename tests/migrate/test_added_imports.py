@@ -50,7 +50,7 @@ def with_use(folder, opening, package, name):
         ),
         pytest.param(
             "from os import sep",
-            "from os import sep\nfrom os.path import join\n\njoin()\n",
+            "from os import sep\nfrom os.path import join\njoin()\n",
             id="parent-package",
         ),
         pytest.param(
@@ -60,7 +60,7 @@ def with_use(folder, opening, package, name):
         ),
         pytest.param(
             "import sys\n\nimport openai",
-            "import sys\nfrom os.path import join\n\nimport openai\n\njoin()\n",
+            "import sys\nfrom os.path import join\n\nimport openai\njoin()\n",
             id="standard-group",
         ),
     ],
@@ -71,7 +71,7 @@ def test_a_dotted_package(tmp_path, opening, expected):
 
 def test_a_relative_import_is_not_the_package(tmp_path):
     assert with_use(tmp_path, "from .uuid import uuid4", "uuid", "uuid4") == (
-        "from uuid import uuid4 as uuid_uuid4\n\nfrom .uuid import uuid4\n\nuuid_uuid4()\n"
+        "from uuid import uuid4 as uuid_uuid4\n\nfrom .uuid import uuid4\nuuid_uuid4()\n"
     )
 
 
