@@ -41,7 +41,12 @@ def test_an_interrupted_reply_keeps_its_finished_calls(api):
     with ScriptedServer(calls) as server, pytest.raises(KeyboardInterrupt) as caught:
         run(server.client(), agent, [USER], api=api)
     failed = caught.value.run
-    assert answers(failed) == ["charged", "Transferred to Other.", *["Error: outcome unknown"] * 2]
+    assert answers(failed) == [
+        "charged",
+        "Transferred to Other.",
+        "Error: outcome unknown",
+        "Error: The run was int",
+    ]
     assert (failed.stop, failed.agent) == ("error", other)
     assert_sendable(failed.messages, api)
 

@@ -12,8 +12,12 @@ from typing_extensions import assert_type
 
 from toolschema import (
     Agent,
+    Answer,
     Call,
+    Edit,
+    Events,
     Injected,
+    Part,
     Run,
     arun,
     astream,
@@ -95,3 +99,19 @@ def work(client: OpenAI) -> None:
     agent = run(client, agent, []).agent
     with stream(client, agent, []) as events:
         print([event.kind for event in events], events.run.stop)
+
+
+def decide(client: OpenAI, paused: Run) -> tuple[Part, ...]:
+    assert paused.pending
+    agent = Agent("A", tools=[refund], output=Verdict, output_via="tool", strict=False)
+    events: Events[Verdict] = stream(
+        client,
+        agent,
+        [],
+        resume=paused.pending.reply,
+        decisions={"a": Edit({"euros": 1}), "b": Answer(None), "c": True},
+        on_request=lambda request: request.update(tools=schemas([refund], strict=False)),
+        on_arguments=lambda call_id, name, text: print(text.upper()),
+    )
+    events.close()
+    return invoke("refund", {}, [refund], approve=lambda call: Edit(call.raw)).parts

@@ -8,12 +8,16 @@ from ._errors import ApprovalRequired, DefinitionError, ToolError
 
 __all__ = [
     "Agent",
+    "Answer",
     "ApprovalRequired",
     "Call",
     "DefinitionError",
+    "Edit",
     "Event",
+    "Events",
     "File",
     "Injected",
+    "Part",
     "Result",
     "Run",
     "ToolError",
@@ -40,11 +44,13 @@ __all__ = [
 if TYPE_CHECKING:
     from ._agents import Agent, Event, Run
     from ._bridge import bridge
+    from ._decisions import Answer, Edit
     from ._dispatch import adispatch, ainvoke, dispatch, invoke, parse
     from ._files import File
+    from ._loop.events import Events
     from ._namespace import namespace
     from ._old_replies import old_replies
-    from ._records import Call, Result, Turn
+    from ._records import Call, Part, Result, Turn
     from ._repair import repair
     from ._run import arun, astream, run, stream
     from ._schemas import schema, schemas, tool_choice
@@ -53,11 +59,13 @@ else:
     _HOMES = {
         "._agents": ("Agent", "Event", "Run"),
         "._bridge": ("bridge",),
+        "._decisions": ("Answer", "Edit"),
         "._dispatch": ("adispatch", "ainvoke", "dispatch", "invoke", "parse"),
         "._files": ("File",),
+        "._loop.events": ("Events",),
         "._namespace": ("namespace",),
         "._old_replies": ("old_replies",),
-        "._records": ("Call", "Result", "Turn"),
+        "._records": ("Call", "Part", "Result", "Turn"),
         "._repair": ("repair",),
         "._run": ("arun", "astream", "run", "stream"),
         "._schemas": ("schema", "schemas", "tool_choice"),

@@ -36,7 +36,14 @@ class Agent(Generic[Output]):
         model: Used unless `run` is given one.
         options: Further keywords for each request, such as `temperature`.
         output: A pydantic model, dataclass or TypedDict that the final answer must fit.
+        output_via: "tool" asks for that answer as a tool call, for hosts on which a response
+            format keeps the model from calling tools.
+        strict: False sends natural schemas for every tool and for the answer.
     """
+
+    # For an agent that an earlier release pickled.
+    output_via: Literal["format", "tool"] = "format"
+    strict: bool | None = None
 
     # Not a dataclass, which `dispatch` would serialise for the model, instructions and all.
     def __init__(
@@ -47,13 +54,20 @@ class Agent(Generic[Output]):
         model: str | None = None,
         options: Mapping[str, Any] | None = None,
         output: type[Output] | None = None,
+        *,
+        output_via: Literal["format", "tool"] = "format",
+        strict: bool | None = None,
     ) -> None:
+        if output_via not in ("format", "tool"):
+            raise ValueError(f"output_via must be 'format' or 'tool', not {output_via!r:.80}.")
         self.name = name
         self.instructions = instructions
         self.tools: Any = tools if _chooses_tools(tools) else listed(tools, "tools must be")
         self.model = model
         self.options = dict(options or {})
         self.output = output
+        self.output_via = output_via
+        self.strict = strict
 
     def __repr__(self) -> str:
         return f"Agent({self.name!r})"

@@ -10,19 +10,21 @@ from contextlib import closing
 from typing import Any
 
 from ._define.toolbox import Toolbox, Tools, stated
-from ._execute.approval import Decisions, decisions_for, pause, undecided
+from ._execute.approval import Decided, Decisions, decisions_for, pause, undecided
 from ._execute.callbacks import anotify, at_once, notify, outcome_of
-from ._execute.jobs import Job, jobs_of
+from ._execute.jobs import Job, edits_of, jobs_of
 from ._execute.options import (
     MAX_RESULT_CHARS,
     Around,
     Context,
+    OnArguments,
     OnCall,
     OnResult,
     OnText,
     Options,
     prepare,
 )
+from ._execute.receiving import Receiver
 from ._execute.sync_runner import run_jobs
 from ._limits import sendable_text
 from ._records import Call, Result, Turn
@@ -45,6 +47,7 @@ def dispatch(
     context: Context = None,
     approve: OnCall = None,
     on_text: OnText = None,
+    on_arguments: OnArguments = None,
     on_call: OnCall = None,
     on_result: OnResult = None,
     max_parallel: int = 1,
@@ -58,13 +61,15 @@ def dispatch(
         response: A reply, message or stream from any of the APIs.
         tools: What may run. The default is every module-level `@tool` imported so far.
         context: The values behind `Injected` parameters, as keys or attributes.
-        approve: Asked about each call that needs approval, before any runs. Only True approves.
+        approve: Asked about each call that needs approval, before any runs. It returns True, a
+            reason to decline, an `Edit` or an `Answer`.
         on_text: Gets the reply's text, piece by piece if it is streamed.
+        on_arguments: Gets a call's id, its name and its argument text in the same way, for display.
         on_call: Gets each call just before it runs.
         on_result: Gets each result the moment it exists.
         max_parallel: How many calls may run at once.
         max_result_chars: Longer content is cut, with a note.
-        decisions: True, or a reason to decline, by call id. It answers this one reply.
+        decisions: What `approve` would return, by call id. It answers this one reply.
         around: Gets each call, and returns a context manager in which the tool runs.
 
     Raises:
@@ -73,10 +78,10 @@ def dispatch(
     """
     box = Toolbox(tools)
     options = Options(context, approve, on_call, on_result, max_parallel, max_result_chars, around)
-    reply = _receive(response, on_text)
+    reply = _receive(response, box, on_text, on_arguments)
     jobs = jobs_of(reply, box, max_result_chars)
     _run(jobs, options, decisions_for(jobs, decisions, response), reply)
-    return write_turn(reply, [job.outcome() for job in jobs])
+    return write_turn(reply, [job.outcome() for job in jobs], edits_of(jobs))
 
 
 async def adispatch(
@@ -86,6 +91,7 @@ async def adispatch(
     context: Context = None,
     approve: OnCall = None,
     on_text: OnText = None,
+    on_arguments: OnArguments = None,
     on_call: OnCall = None,
     on_result: OnResult = None,
     max_parallel: int = 1,
@@ -96,16 +102,17 @@ async def adispatch(
     """Like `dispatch`, with async streams and callbacks, and blocking tools off the event loop."""
     box = Toolbox(tools)
     options = Options(context, approve, on_call, on_result, max_parallel, max_result_chars, around)
-    reply = await _areceive(response, on_text)
+    reply = await _areceive(response, box, on_text, on_arguments)
     jobs = jobs_of(reply, box, max_result_chars)
     await _arun(jobs, options, decisions_for(jobs, decisions, response), reply)
-    return write_turn(reply, [job.outcome() for job in jobs])
+    return write_turn(reply, [job.outcome() for job in jobs], edits_of(jobs))
 
 
 def parse(response: object, tools: Tools) -> list[Call]:
     """Return a reply's validated calls, without running any."""
     box = Toolbox(stated(tools))
-    return [job.call for job in jobs_of(_receive(response, None), box, MAX_RESULT_CHARS)]
+    reply = _receive(response, box, None, None)
+    return [job.call for job in jobs_of(reply, box, MAX_RESULT_CHARS)]
 
 
 def invoke(
@@ -151,54 +158,58 @@ async def ainvoke(
     return job.outcome()
 
 
-def _receive(response: Any, on_text: OnText) -> Reply:
-    if reply := read(response):
-        if on_text and reply.text:
-            notify(on_text, reply.text)
-        return reply
-    assembler = streams.AnyAssembler()
-    with closing(streams.events_of(response, assembler)) as events:
-        for event in events:
-            if text := assembler.add(event):
-                notify(on_text, text)
-    return assembler.reply(response)
+def _receive(response: Any, tools: Toolbox, on_text: OnText, on_arguments: OnArguments) -> Reply:
+    receiver = Receiver(tools, bool(on_arguments))
+    if (reply := read(response)) is None:
+        with closing(streams.events_of(response, receiver.assembler)) as events:
+            for event in events:
+                for callback, text in receiver.add(event).notices(on_text, on_arguments):
+                    notify(callback, text)
+        reply = receiver.reply(response)
+    for callback, text in receiver.finish(reply).notices(on_text, on_arguments):
+        notify(callback, text)
+    return reply
 
 
-async def _areceive(response: Any, on_text: OnText) -> Reply:
-    if reply := read(response):
-        if reply.text:
-            await anotify(on_text, reply.text)
-        return reply
-    assembler = streams.AnyAssembler()
+async def _areceive(
+    response: Any, tools: Toolbox, on_text: OnText, on_arguments: OnArguments
+) -> Reply:
+    receiver = Receiver(tools, bool(on_arguments))
 
     async def take(event: Any) -> None:
-        if text := assembler.add(event):
-            await anotify(on_text, text)
+        for callback, text in receiver.add(event).notices(on_text, on_arguments):
+            await anotify(callback, text)
 
-    await streams.adrain(response, assembler, take)
-    return assembler.reply(response)
+    if (reply := read(response)) is None:
+        await streams.adrain(response, receiver.assembler, take)
+        reply = receiver.reply(response)
+    for callback, text in receiver.finish(reply).notices(on_text, on_arguments):
+        await anotify(callback, text)
+    return reply
 
 
-def _run(jobs: list[Job], options: Options, decided: Decisions, reply: Reply | None = None) -> None:
+def _run(jobs: list[Job], options: Options, decided: Decided, reply: Reply | None = None) -> None:
     if prepare(jobs, options) or decided:
         waiting = outcome_of(undecided(jobs, decided, options.approve, at_once(notify)))
-        _pause_for(waiting, decided, reply)
+        _pause_for(waiting, jobs, decided, reply)
     run_jobs(jobs, options)
 
 
 async def _arun(
-    jobs: list[Job], options: Options, decided: Decisions, reply: Reply | None = None
+    jobs: list[Job], options: Options, decided: Decided, reply: Reply | None = None
 ) -> None:
     from ._execute.async_runner import arun_jobs  # asyncio is slow to import
 
     if prepare(jobs, options) or decided:
-        _pause_for(await undecided(jobs, decided, options.approve, anotify), decided, reply)
+        _pause_for(await undecided(jobs, decided, options.approve, anotify), jobs, decided, reply)
     await arun_jobs(jobs, options, options.announce)
 
 
-def _pause_for(waiting: list[Job], decided: Decisions, reply: Reply | None) -> None:
+def _pause_for(waiting: list[Job], jobs: list[Job], decided: Decided, reply: Reply | None) -> None:
     if waiting:
-        raise pause(waiting, decided, reply or reply_with(waiting[0].call, waiting[0].is_text))
+        raise pause(
+            waiting, jobs, decided, reply or reply_with(waiting[0].call, waiting[0].is_text)
+        )
 
 
 def _one_job(name: str, arguments: Any, tools: Tools, call_id: str | None, limit: int) -> Job:

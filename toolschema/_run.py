@@ -9,13 +9,32 @@ from typing import Any
 from ._agents import Agent, Output, Run
 from ._execute.approval import Decisions
 from ._execute.callbacks import outcome_of
-from ._execute.options import MAX_RESULT_CHARS, Around, Context, OnCall, OnResult, OnText, Options
+from ._execute.options import (
+    MAX_RESULT_CHARS,
+    Around,
+    Context,
+    OnArguments,
+    OnCall,
+    OnResult,
+    OnText,
+    Options,
+)
 from ._loop.events import AsyncEvents, Events
-from ._loop.loop import Loop, OnTurn
+from ._loop.loop import Loop, OnRequest, OnTurn
 from ._loop.steps import Steps, async_steps, sync_steps
 from ._wire import Api, loop_dialect
 
-_LOOP_ARGUMENTS = ("client", "model", "max_turns", "on_turn", "on_text", "resume", "decisions")
+_LOOP_ARGUMENTS = (
+    "client",
+    "model",
+    "max_turns",
+    "on_request",
+    "on_turn",
+    "on_text",
+    "on_arguments",
+    "resume",
+    "decisions",
+)
 
 
 def run(
@@ -26,11 +45,13 @@ def run(
     api: Api = "chat",
     model: str | None = None,
     max_turns: int = 20,
+    on_request: OnRequest = None,
     on_turn: OnTurn = None,
     resume: Mapping[str, Any] | None = None,
     context: Context = None,
     approve: OnCall = None,
     on_text: OnText = None,
+    on_arguments: OnArguments = None,
     on_call: OnCall = None,
     on_result: OnResult = None,
     max_parallel: int = 1,
@@ -47,10 +68,13 @@ def run(
         messages: The history. It is not changed, and calls found in it are never run.
         model: Overrides every agent's model.
         max_turns: The most requests to make.
+        on_request: Gets each request's keywords just before it is sent, and may change them in
+            place. The run's history is not changed.
         on_turn: Gets the agent that was asked and its `Turn`, after each reply.
         resume: The `pending.reply` of a run that stopped for approval. It knows its API and model.
         decisions: Answers for the calls of that one reply. Any later call is asked about afresh.
-        on_text: Turns streaming on. It and the other options are those of `dispatch`.
+        on_text: Turns streaming on, as does `on_arguments`. They and the other options are those
+            of `dispatch`.
     """
     return outcome_of(_loop(sync_steps(), **locals()).go())
 
@@ -63,11 +87,13 @@ async def arun(
     api: Api = "chat",
     model: str | None = None,
     max_turns: int = 20,
+    on_request: OnRequest = None,
     on_turn: OnTurn = None,
     resume: Mapping[str, Any] | None = None,
     context: Context = None,
     approve: OnCall = None,
     on_text: OnText = None,
+    on_arguments: OnArguments = None,
     on_call: OnCall = None,
     on_result: OnResult = None,
     max_parallel: int = 1,
@@ -87,11 +113,13 @@ def stream(
     api: Api = "chat",
     model: str | None = None,
     max_turns: int = 20,
+    on_request: OnRequest = None,
     on_turn: OnTurn = None,
     resume: Mapping[str, Any] | None = None,
     context: Context = None,
     approve: OnCall = None,
     on_text: OnText = None,
+    on_arguments: OnArguments = None,
     on_call: OnCall = None,
     on_result: OnResult = None,
     max_parallel: int = 1,
@@ -114,11 +142,13 @@ def astream(
     api: Api = "chat",
     model: str | None = None,
     max_turns: int = 20,
+    on_request: OnRequest = None,
     on_turn: OnTurn = None,
     resume: Mapping[str, Any] | None = None,
     context: Context = None,
     approve: OnCall = None,
     on_text: OnText = None,
+    on_arguments: OnArguments = None,
     on_call: OnCall = None,
     on_result: OnResult = None,
     max_parallel: int = 1,

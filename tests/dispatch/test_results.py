@@ -4,9 +4,10 @@ import io
 import ipaddress
 import json
 import sqlite3
+import sys
 import tempfile
 import threading
-from collections import namedtuple
+from collections import UserList, UserString, deque, namedtuple
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from decimal import Decimal
@@ -19,8 +20,7 @@ import sqlalchemy
 from pydantic import BaseModel, Field, PlainSerializer, RootModel, SecretStr
 from support import assert_sendable, completion, entry
 
-from toolschema import ainvoke, dispatch, invoke, tool
-from toolschema._records import Part
+from toolschema import Part, ainvoke, dispatch, invoke, tool
 
 
 def told(value):
@@ -230,3 +230,85 @@ def test_parts_go_beside_the_text(api):
     assert turn.results[0].content == '["Sales","<attached: chart.png>"]'
     assert json.dumps(turn.messages).count(url) == 2
     assert_sendable(turn.messages, api)
+
+
+class Letters:
+    """A lazy translation that has only what a sequence has."""
+
+    def __str__(self):
+        return "Shipped"
+
+    def __len__(self):
+        return 7
+
+    def __iter__(self):
+        return iter("Shipped")
+
+
+class Forwarding(Letters):
+    def __getattr__(self, name):
+        return getattr("Shipped", name)
+
+
+class Proxy:
+    """As Django's SimpleLazyObject, it claims its target's class."""
+
+    def __init__(self, target):
+        self._wrapped = target
+
+    __class__ = property(lambda self: type(self._wrapped))
+
+    def __iter__(self):
+        return iter(self._wrapped)
+
+    def __len__(self):
+        return len(self._wrapped)
+
+
+@pytest.mark.parametrize("kind", [UserString, Letters, Forwarding, Proxy])
+def test_what_acts_as_a_string_is_text(kind):
+    text = kind() if issubclass(kind, Letters) else kind("Shipped")
+    assert told(text).content == "Shipped"
+    assert told({text: [Model(name=text)]}).content == '{"Shipped":[{"name":"Shipped"}]}'
+    assert told([Plain.model_construct(name=text)]).content.startswith('[{"name":"Shipped"')
+
+
+def test_letters_and_proxies_of_other_things_stay_what_they_are():
+    assert told([deque("ab"), UserList("ab"), Proxy(5)]).content == '[["a","b"],["a","b"],5]'
+    assert "pin" not in told(Proxy(Plain(pin=1))).content
+
+
+class Plain(BaseModel):
+    name: str = "é"
+    pin: int = Field(0, exclude=True)
+    score: float = float("nan")
+    card: Annotated[str, PlainSerializer(lambda v: v[-2:], when_used="json")] = "1234"
+    paid: dict[dt.date, Decimal] = {dt.date(2026, 1, 2): Decimal("1.10")}
+    parts: "list[Plain]" = Field([], alias="Parts")
+
+
+def test_plain_models_are_written_in_one_step_as_any_others_are():
+    class Loose(Plain):
+        other: Any = Field(None, exclude=True)
+
+    one = told(Loose(Parts=[Plain()])).content
+    rows = [Plain(Parts=[Plain()])] * 2
+    assert told(rows).content == f"[{one},{one}]"
+    assert told({"rows": rows, "n": iter([2])}).content == f'{{"rows":[{one},{one}],"n":[2]}}'
+    rows[0].parts.append(rows[0])
+    assert "<cycle>" in told(rows).content
+
+
+def test_plain_models_cost_no_python_call_each():
+    class Price(BaseModel):
+        euros: int | None
+        tags: list[str]
+
+    rows, calls = [Price(euros=n, tags=["a"]) for n in range(2000)], []
+    told(rows[:1])
+    sys.setprofile(lambda frame, event, _: calls.append(event))
+    try:
+        content = told({"rows": rows}).content
+    finally:
+        sys.setprofile(None)
+    assert len(json.loads(content)["rows"]) == 2000 > calls.count("call")

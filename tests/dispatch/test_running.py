@@ -105,6 +105,7 @@ def test_timeouts(send):
     release.set()
     assert [result.error.kind for result in results] == ["timeout", "timeout", "crashed"]
     assert ["may still complete" in result.content for result in results] == [True, False, False]
+    assert "may still go on" in results[1].content  # it may have set a thread or a server to work
     assert cancelled.wait(10)
 
 

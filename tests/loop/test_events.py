@@ -168,7 +168,7 @@ def test_leaving_cancels_async_tools_and_starts_no_more(mode):
     assert [text[:14] for text in results_in(run.messages)] == [
         "Error: outcome",
         "true",
-        "Error: outcome",
+        "Error: The run",
     ]
 
 

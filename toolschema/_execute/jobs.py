@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
@@ -12,9 +14,12 @@ from .._define.toolbox import Toolbox
 from .._errors import DefinitionError, ToolError, suggestion
 from .._limits import NAME, sendable_text
 from .._records import UNKNOWN_OUTCOME, Call, Part, Result
+from .._wire.mending import is_json_object
 from .._wire.reply import Reply
+from .copies import deep_copy
 from .objects import SCALARS, is_file
 from .serialising import content_of, shortened
+from .text_like import unproxied
 
 if TYPE_CHECKING:
     from .._define.tool import Tool
@@ -23,16 +28,21 @@ logger = logging.getLogger("toolschema")
 
 _PLAIN = SCALARS | {dict, list}
 _ABSENT = object()
+_NOT_STARTED = "Error: The run was interrupted before this call started, so it did not run."
 
 
 class Job:
-    """A validated call. `result` is set once, by whoever finishes first."""
+    """A validated call. Once it has begun, `result` is set once, by whoever finishes first."""
 
     __slots__ = (
         "abandoned",
         "call",
+        "edited_raw",
         "fn",
+        "has_tool",
+        "injected",
         "is_text",
+        "json_text",
         "limit",
         "reported",
         "result",
@@ -46,44 +56,75 @@ class Job:
         self, tools: Toolbox, call: Call, limit: int, cut: bool = False, is_text: bool = False
     ) -> None:
         self.call = call
+        """Callbacks get only copies of it until it has its result."""
         self.is_text = is_text
         self.limit = limit
         self.result: Result | None = None
         self.started = 0.0
         self.abandoned = False
-        """Nobody waits for it any more, so its iterators are read no further."""
-        self.reported = False
+        """Nobody waits for it any more, so it does not begin, and its iterators are left unread."""
+        self.reported = self.has_tool = False
+        self.edited_raw: str | None = None
+        self.injected: dict[str, Any] | None = None
         if cut:
             self.refuse(_cut_off())
         elif (found := tools.find(call.name, call.namespace)) is None:
             self.refuse(_unknown_tool(call, tools))
         else:
             self.fn, self.tool = found
+            self.has_tool = True
             if self.tool.group:
                 call.name, call.namespace = self.tool.name_in_group, self.tool.group.name
             form = self.tool.free_text if is_text else None
-            try:
-                raw = form.as_arguments(call.raw) if form else call.raw
-                self.values = values = self.tool.parse(self.fn, raw)
-                call.arguments = values if type(values) is dict else dict(iter(values))
-            except Exception as error:  # the author's validators may raise anything
-                self.refuse(error)
+            self._validate(form.as_arguments(call.raw) if form else call.raw)
+
+    def _validate(self, json_text: str) -> None:
+        self.json_text = json_text
+        try:
+            self.values = values = self.tool.parse(self.fn, json_text)
+            self.call.arguments = values if type(values) is dict else dict(iter(values))
+        except Exception as error:  # the author's validators may raise anything
+            self.refuse(error)
+
+    def edit(self, json_text: str) -> None:
+        """Start again with other arguments, before it has begun."""
+        self.result = None
+        self.call.raw, self.call.arguments, self.call.error = json_text, {}, None
+        if self.is_text and (form := self.tool.free_text) and is_json_object(json_text):
+            text = json.loads(json_text).get(form.key)
+            self.call.raw = text if isinstance(text, str) else json_text
+        self.edited_raw = self.call.raw
+        self._validate(json_text)
+
+    def answer(
+        self, value: Any, content: str, error: ToolError | None, parts: tuple[Part, ...] = ()
+    ) -> None:
+        """Take a result that did not come from running the tool here."""
+        self.result = self.call.error = None
+        self._finish(value, content, error, parts)
+
+    def copy_of_call(self) -> Call:
+        """Return the call for a callback, which must not be able to change what runs."""
+        arguments = {name: deep_copy(value) for name, value in self.call.arguments.items()}
+        return replace(self.call, arguments=arguments)
 
     def inject(self, context: Any) -> None:
-        self.values = {**self.values, **injected_values(self.tool, self.call, context)}
+        self.injected = injected_values(self.tool, self.call, context)
 
-    def decide(self, verdict: object) -> None:
-        if verdict is not True:
-            reason = f" Reason: {verdict}" if verdict and isinstance(verdict, str) else ""
-            self.refuse(ToolError(f"The call was declined and did not run.{reason}", "declined"))
+    def decline(self, verdict: object) -> None:
+        reason = f" Reason: {verdict}" if verdict and isinstance(verdict, str) else ""
+        self.refuse(ToolError(f"The call was declined and did not run.{reason}", "declined"))
 
     def begin(self) -> Any:
         """Call the tool and return its value, which may still need awaiting."""
         self.started = perf_counter()
-        value = self.tool.call(self.fn, self.values)
-        return value if type(value) in _PLAIN else self._collected(value)
+        if self.abandoned:  # checked after the line above, which `outcome` reads
+            raise _Unwanted("Nobody waits for this call any more.")
+        values = {**self.values, **self.injected} if self.injected else self.values
+        value = self.tool.call(self.fn, values)
+        return value if type(value) in _PLAIN else self.collected(unproxied(value))
 
-    def _collected(self, value: Any) -> Any:
+    def collected(self, value: Any) -> Any:
         """Run a generator to its end, since that is where its work and its errors are."""
         return self.drain(value) if isinstance(value, Iterator) and not is_file(value) else value
 
@@ -100,9 +141,9 @@ class Job:
 
     async def awaited(self, value: Any) -> Any:
         while hasattr(type(value), "__await__"):
-            value = await value
+            value = unproxied(await value)
         if not hasattr(type(value), "__anext__"):
-            return self._collected(value)
+            return self.collected(value)
         found = []
         async for item in value:
             self._check_wanted()
@@ -132,15 +173,13 @@ class Job:
             return
         if isinstance(error, Misuse):
             raise TypeError(*error.args) from None
-        if not isinstance(error, ToolError):
-            logger.error("The tool %s raised an exception.", self.call.name, exc_info=error)
-            # Only the type, because an exception's text may hold secrets.
-            crash = ToolError(f"The tool failed with {type(error).__name__}.", "crashed")
-            crash.__cause__, error = error, crash
-        self._finish(None, sendable_text(f"Error: {error}"), error)
+        failure = tool_error(error, self.call.name)
+        self._finish(None, sendable_text(f"Error: {failure}"), failure)
 
     def time_out(self, stopped: bool) -> None:
-        fate = "It was cancelled." if stopped else "It could not be stopped and may still complete."
+        fate = "It could not be stopped and may still complete."
+        if stopped:  # which does not reach a thread, a process or a server that it has set to work
+            fate = "It was told to stop, but its work may have taken effect or may still go on."
         seconds = self.tool.guards.timeout
         self.fail(ToolError(f"The tool timed out after {seconds:g} s. {fate}", "timeout"))
 
@@ -152,8 +191,12 @@ class Job:
         return result
 
     def outcome(self) -> Result:
-        """Return the result, or one that says that there is none."""
-        return self.result or Result(self.call, None, UNKNOWN_OUTCOME, ToolError(UNKNOWN_OUTCOME))
+        """Return the result. If there is none, give the job up and say how far it had come."""
+        if self.result:
+            return self.result
+        self.abandoned = True  # first, so that a thread cannot begin it after the check below
+        text = UNKNOWN_OUTCOME if self.started else _NOT_STARTED
+        return Result(self.call, None, text, ToolError(text))
 
     def _finish(
         self, value: Any, content: str, error: ToolError | None, parts: tuple[Part, ...] = ()
@@ -173,14 +216,34 @@ class Misuse(Exception):
     """The caller's mistake, found where the tool runs. It is raised, not told to the model."""
 
 
+def tool_error(error: Exception, name: str) -> ToolError:
+    """Return what the model may be told of an exception, and log one that it may not."""
+    if isinstance(error, ToolError):
+        return error
+    logger.error("The tool %s raised an exception.", name, exc_info=error)
+    # Only the type, because an exception's text may hold secrets.
+    crash = ToolError(f"The tool failed with {type(error).__name__}.", "crashed")
+    crash.__cause__ = error
+    return crash
+
+
 def jobs_of(reply: Reply, tools: Toolbox, limit: int, allowed: Toolbox | None = None) -> list[Job]:
     """A call to one of `tools` is ours to answer, even if it is not among the `allowed`."""
     reply.claim(tools.takes_text)
     tools = allowed or tools
-    return [
-        Job(tools, Call(c.id, c.name, c.arguments, {}, None, c.namespace), limit, c.cut, c.is_text)
-        for c in reply.calls
-    ]
+    jobs = []
+    for sent in reply.calls:
+        raw = sent.arguments
+        if reply.real_arguments and (found := tools.find(sent.name, sent.namespace)):
+            raw = reply.real_arguments(sent, found[1])
+        call = Call(sent.id, sent.name, raw, {}, None, sent.namespace)
+        jobs.append(Job(tools, call, limit, sent.cut, sent.is_text))
+    return jobs
+
+
+def edits_of(jobs: list[Job]) -> dict[int, str]:
+    """Return the arguments of the edited jobs, by position."""
+    return {at: job.edited_raw for at, job in enumerate(jobs) if job.edited_raw is not None}
 
 
 def unreported(jobs: list[Job]) -> list[Job]:

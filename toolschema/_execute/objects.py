@@ -10,6 +10,8 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from .text_like import as_text, items_or_text
+
 if TYPE_CHECKING:
     from pydantic_core import SchemaSerializer
 
@@ -45,6 +47,8 @@ def opened(value: Any) -> Any:
         return value.value
     if isinstance(value, (bytes, bytearray, memoryview)):
         return _from_bytes(bytes(value))
+    if (text := as_text(value)) is not None:
+        return text
     if isinstance(value, type):
         return str(value)
     if dataclasses.is_dataclass(value):
@@ -125,10 +129,8 @@ def _single_value(value: Any) -> Any:
     """Dates, decimals, UUIDs and the like are written as pydantic writes them."""
     from pydantic_core import to_jsonable_python
 
-    if isinstance(value, str):
-        return str.__str__(value)
     if isinstance(value, Collection) and not type(value).__module__.startswith("ipaddress"):
-        return list(value)
+        return items_or_text(value)
     if isinstance(value, (int, float)):
         return int(value) if isinstance(value, int) else float(value)
     unknown: list[Any] = []
@@ -136,7 +138,7 @@ def _single_value(value: Any) -> Any:
     if not unknown:
         return form
     if isinstance(value, Iterable) and hasattr(value, "__len__"):
-        return list(value)
+        return items_or_text(value)
     try:
         text = str(value)
     except Exception:

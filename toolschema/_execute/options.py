@@ -19,6 +19,7 @@ Around = Callable[[Call], _Manager | Awaitable[_Manager]] | None
 OnCall = Callable[[Call], object] | None
 OnResult = Callable[[Result], object] | None
 OnText = Callable[[str], object] | None
+OnArguments = Callable[[str, str, str], object] | None
 
 
 @dataclass(slots=True)
@@ -34,7 +35,7 @@ class Options:
     def announce(self, job: Job) -> Any:
         """Tell the callbacks of a job's start or end. What they return may need awaiting."""
         if job.result is None:
-            return self.on_call(job.call) if self.on_call else None
+            return self.on_call(job.copy_of_call()) if self.on_call else None
         result = job.report()
         return self.on_result(result) if self.on_result else None
 

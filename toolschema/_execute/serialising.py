@@ -8,14 +8,16 @@ from __future__ import annotations
 import json
 import logging
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from typing import Any
 
 from .._limits import sendable_text
 from .._records import Part
 from .attachments import Attachments
 from .objects import SCALARS, Pairs, Unreadable, any_serializer, opened
+from .plain_models import json_form
 from .pydantic_models import dumped
+from .text_like import as_text, unproxied
 
 logger = logging.getLogger("toolschema")
 
@@ -27,18 +29,26 @@ Drain = Callable[[Iterator[Any]], list[Any]]
 
 def content_of(value: Any, drain: Drain, limit: int) -> tuple[str, tuple[Part, ...]]:
     """`drain` reads each iterator. Beyond `limit` characters the text will be cut anyway."""
-    if isinstance(value, str):
-        return sendable_text(str.__str__(value)), ()
-    parts: tuple[Part, ...] = ()
-    if not _is_flat(value):
-        walk = _Walk(drain, limit)
-        value, parts = walk.plain(value, 0), tuple(walk.attachments.parts)
-        if parts and isinstance(value, str):  # a file alone
-            return value, parts
+    if type(value) not in _CONTAINERS and (text := as_text(value)) is not None:
+        return sendable_text(text), ()
+    if _is_flat(value):
+        return _to_json(value), ()
+    walk = _Walk(drain, limit)
+    form, parts = walk.plain(value, 0), tuple(walk.attachments.parts)
+    if isinstance(form, str) and (parts or _is_spelt_by(value, form)):  # a file, or text, alone
+        return sendable_text(form), parts
+    return _to_json(form), parts
+
+
+def _is_spelt_by(value: Any, text: str) -> bool:
+    return isinstance(value, Iterable) and isinstance(value, Sized) and str(value) == text
+
+
+def _to_json(form: Any) -> str:
     try:
-        return any_serializer().to_json(value).decode(), parts
+        return any_serializer().to_json(form).decode()
     except ValueError:  # a lone surrogate
-        return sendable_text(json.dumps(value, ensure_ascii=False, separators=(",", ":"))), parts
+        return sendable_text(json.dumps(form, ensure_ascii=False, separators=(",", ":")))
 
 
 def shortened(content: str, limit: int) -> str:
@@ -97,8 +107,16 @@ class _Walk:
         if _is_flat(value):
             self._count += len(value)
             return value
-        if type(value) not in _CONTAINERS and (pointer := self.attachments.add(value)):
-            return pointer
+        if type(value) not in _CONTAINERS:
+            value = unproxied(value)
+            if type(value) in SCALARS:
+                return value
+            if pointer := self.attachments.add(value):
+                return pointer
+        if (form := json_form(value)) is not None:
+            if depth > 1:  # where it may come again, so that its size counts
+                self._count += _to_json(form).count(",")
+            return form
         inner = dumped(value) if hasattr(type(value), "__pydantic_serializer__") else opened(value)
         if isinstance(inner, Unreadable):
             return self._placeholder(type(value))

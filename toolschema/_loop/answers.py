@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import is_dataclass
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -16,15 +17,18 @@ from .._wire.mending import sendable_name
 if TYPE_CHECKING:
     from .._define.tool import Tool
 
+_FENCE = re.compile(r"(?m)^[ \t]*(?:`{3,}|~{3,})[ \t]*[\w-]*|(?<=\})`{3,}(?=[ \t\r]*$)")
+_ONE_LINE = re.compile(r"`{3}\w*[ \t]*(\{.*\})[ \t]*`{3}")
+
 
 class Shape(NamedTuple):
     maker: Any
     tool: Tool
 
-    def read(self, text: str) -> Any:
+    def read(self, text: str, answer_tool: str | None = None) -> Any:
         """Return the instance, or raise a `ToolError` that asks the model for a better answer."""
         try:
-            return self.tool.call(self.maker, self.tool.parse(self.maker, text))
+            return self.tool.call(self.maker, self.tool.parse(self.maker, _unfenced(text)))
         except ToolError as error:
             problems = str(error).removeprefix(f"Invalid arguments for {self.tool.name}: ")
             problems = problems.removeprefix("correct these and call again.\n")
@@ -35,7 +39,20 @@ class Shape(NamedTuple):
             logger.exception("Validating the answer %s raised an exception.", self.tool.name)
             problems = f"Validation failed with {type(error).__name__}."  # its text may be secret
         request = f"Your answer is not a valid {self.tool.name}. Answer again, with only the JSON."
+        if answer_tool:
+            raise ToolError(f"Give your answer by calling {answer_tool}.", "invalid_arguments")
         raise ToolError(sendable_text(f"{request}\n{problems}"), "invalid_arguments")
+
+
+def _unfenced(text: str) -> str:
+    """Return what is in the text's code fence, if it has just one and is not JSON itself."""
+    if text.lstrip().startswith("{"):
+        return text
+    if whole := _ONE_LINE.fullmatch(text.strip()):
+        return whole[1]
+    # No line of JSON can begin with a fence, since a string holds no line break.
+    parts = _FENCE.split(text)
+    return parts[1] if len(parts) == 3 else text
 
 
 def shape_of(output: Any) -> Shape:

@@ -10,21 +10,27 @@ from typing import Any
 from .._agents import Agent, Event, EventKind, Run, Stop, listed
 from .._define.toolbox import Toolbox
 from .._errors import DefinitionError, ToolError
-from .._execute.approval import Decisions, decisions_for, pause, undecided
-from .._execute.jobs import Job, jobs_of, unreported
-from .._execute.options import OnText, Options, prepare
+from .._execute.approval import Decided, Decisions, decisions_for, pause, undecided
+from .._execute.copies import copy_containers, deep_copy
+from .._execute.jobs import Job, edits_of, jobs_of, unreported
+from .._execute.options import OnArguments, OnText, Options, prepare
+from .._execute.receiving import News, Receiver
 from .._records import Turn
+from .._wire import responses
+from .._wire.functions.definitions import as_offered
 from .._wire.protocols import LoopDialect
 from .._wire.reading import loop_dialect_of, read
 from .._wire.reply import Reply, Request
 from .._wire.stored import notes_of
-from .._wire.streams import AnyAssembler, Characters
+from .._wire.streams import Characters
 from .._wire.turns import write_turn
+from .answer_tool import AnswerTool
 from .answers import Shape, shape_of
 from .failures import with_run
 from .handoffs import Handoffs, hand_off
 from .steps import Steps
 
+OnRequest = Callable[[dict[str, Any]], object] | None
 OnTurn = Callable[[Agent, Turn], object] | None
 
 
@@ -36,8 +42,10 @@ class Loop:
     api_is_stated: bool
     model: str | None
     max_turns: int
+    on_request: OnRequest
     on_turn: OnTurn
     on_text: OnText
+    on_arguments: OnArguments
     resume: Any
     decisions: Decisions | None
     options: Options
@@ -48,6 +56,9 @@ class Loop:
     asked: set[Agent] = field(default_factory=set)
     last_model: str | None = None
     shape: Shape | None = None
+    answer_tool: AnswerTool | None = None
+    withheld: list[str] = field(default_factory=list)
+    """The tools that `on_request` took out of the last request."""
     taken: set[str] = field(default_factory=set)
     """The call ids in use. Some servers number their calls afresh in every reply."""
 
@@ -94,6 +105,7 @@ class Loop:
                 f"This reply waits for {lacking[0]}, which {agent!r} does not have. "
                 "Resume with the agent that paused, and its context. Nothing has run."
             )
+        self.withheld = notes.get("withheld", [])
         jobs = self._jobs(reply, tools)
         decided = decisions_for(jobs, {} if self.decisions is None else self.decisions, self.resume)
         self.asked.add(agent)
@@ -101,14 +113,16 @@ class Loop:
         if notes.get("model_overrides"):
             self.model = self.model or self.last_model
         if self.max_turns > 0:  # a request that cannot be made must fail before a tool runs
-            callbacks = (self.on_turn, self.on_text, self.options.on_call, self.options.on_result)
+            callbacks: list[Any] = [self.on_request, self.on_turn, self.on_text, self.on_arguments]
+            callbacks += [self.options.on_call, self.options.on_result]
             self.steps.check(await self._request(tools), callbacks)
         return await self._answer(reply, jobs, decided)
 
     async def _turns(self) -> Stop:
         for _ in range(self.max_turns):
             tools = await self._tools()  # what is offered is what may run
-            reply = await self._receive(await self.steps.send(await self._request(tools)))
+            request = await self._revised(await self._request(tools), tools)
+            reply = await self._receive(await self.steps.send(request), tools)
             _add(self.run.usage, reply.body["usage"])
             jobs = self._jobs(reply, tools)
             if stop := await self._answer(reply, jobs, {}):
@@ -125,13 +139,25 @@ class Loop:
             tools = listed(
                 await self._of_context(tools), f"The tools function of {agent!r} must return"
             )
-        return Toolbox(tools)
+        box = Toolbox(tools)
+        # Settled with the tools, since the answer may be one of them.
+        self.shape = None if agent.output is None else shape_of(agent.output)
+        self.answer_tool = None
+        if self.shape and agent.output_via == "tool":
+            self.answer_tool = AnswerTool(self.shape, box)
+        return box
 
     def _jobs(self, reply: Reply, tools: Toolbox) -> list[Job]:
-        """An `allowed_tools` choice is enforced here, since not every server heeds it."""
-        allowed = self.dialect.allowed(self.run.agent.options)
-        narrowed = None if allowed is None else tools.only(allowed)
-        return jobs_of(reply, tools, self.options.max_result_chars, narrowed)
+        """What the request left out or did not allow is refused here, whatever the server does."""
+        allowed = tools
+        if (chosen := self.dialect.allowed(self.run.agent.options)) is not None:
+            allowed = allowed.only(chosen)
+        if self.withheld:
+            kept = [name for name in allowed.names() if name not in self.withheld]
+            allowed = allowed.only({"name": name} for name in kept)
+        if self.answer_tool:
+            allowed = self.answer_tool.beside(allowed)
+        return jobs_of(reply, tools, self.options.max_result_chars, allowed)
 
     async def _request(self, tools: Toolbox) -> partial[Any]:
         agent, text = self.run.agent, self.run.agent.instructions
@@ -140,50 +166,80 @@ class Loop:
         if not model:
             raise DefinitionError(f"{agent!r} has no model. Pass model=... to it or to run.")
         self.last_model = model
-        self.shape = None if agent.output is None else shape_of(agent.output)
+        offered, output = tools.tools(), None
+        if self.answer_tool:
+            offered.append(self.answer_tool.offered())
+        elif self.shape:
+            output = as_offered(self.shape.tool, agent.strict)
         request = Request(
             instructions=text if isinstance(text, str) else await self._of_context(text),
             history=[*self.history, *self.run.messages],
-            tools=tools.tools(),
+            tools=[as_offered(tool, agent.strict) for tool in offered],
             options={**agent.options, "model": model},
-            stream=bool(self.on_text or self.emit),
+            stream=bool(self.on_text or self.on_arguments or self.emit),
             may_force=agent not in self.asked,
-            output=self.shape.tool if self.shape else None,
+            output=output,
+            answer_tool=self.answer_tool.name if self.answer_tool else None,
         )
+        if self.on_request:  # which may change anything in it
+            history = [deep_copy(message) for message in request.history]
+            request = request._replace(history=history, options=copy_containers(request.options))
         self.asked.add(agent)
         return self.dialect.request(self.client, request)
 
-    async def _receive(self, response: Any) -> Reply:
-        assembler, reasoning, has_thought = AnyAssembler(), Characters(), False
+    async def _revised(self, request: partial[Any], tools: Toolbox) -> partial[Any]:
+        """Let `on_request` change the request, and note which tools it no longer offers."""
+        self.withheld = []
+        if self.on_request is None:
+            return request
+        keywords = dict(request.keywords)
+        await self.steps.notify(self.on_request, keywords)
+        kept = tools.only(self.dialect.offered(keywords))
+        if (chosen := self.dialect.allowed(keywords)) is not None:
+            kept = kept.only(chosen)
+        self.withheld = sorted(set(tools.names()) - set(kept.names()))
+        return partial(request.func, **keywords)
 
-        async def show(data: Any, text: str | None) -> None:
+    async def _receive(self, response: Any, tools: Toolbox) -> Reply:
+        receiver = Receiver(tools, bool(self.on_arguments), self.taken, self.dialect is responses)
+        reasoning, has_thought = Characters(), False
+
+        async def show(data: Any, news: News) -> None:
             nonlocal has_thought
             piece = self.dialect.reasoning_in(data, has_thought) if self.emit else ""
             if thought := reasoning.whole(piece):
                 has_thought = True
                 await self._tell("reasoning", thought)
-            if text:
-                await self.steps.notify(self.on_text, text)
-                await self._tell("text", text)
+            for callback, text in news.notices(self.on_text, self.on_arguments):
+                await self.steps.notify(callback, text)
+            if news.text:
+                await self._tell("text", news.text)
 
         if reply := read(response, self.taken):
-            await show(reply.body, reply.text)
+            await show(reply.body, receiver.finish(reply))
             return reply
-        await self.steps.drain(response, assembler, lambda event: show(event, assembler.add(event)))
-        return assembler.reply(response, self.taken)
+        await self.steps.drain(
+            response, receiver.assembler, lambda event: show(event, receiver.add(event))
+        )
+        reply = receiver.reply(response)
+        await show(None, receiver.finish(reply))
+        return reply
 
-    async def _answer(self, reply: Reply, jobs: list[Job], decided: Decisions) -> Stop | None:
+    async def _answer(self, reply: Reply, jobs: list[Job], decided: Decided) -> Stop | None:
         """Run a reply's calls. Return why the run is over, or None to ask again."""
         run, agent = self.run, self.run.agent
         self.taken.update(reply.ids)
         run.text = reply.text
-        prepare(jobs, self.options)
-        if waiting := await undecided(jobs, decided, self.options.approve, self.steps.notify):
+        work = self._work_among(jobs)
+        prepare(work, self.options)
+        if waiting := await undecided(work, decided, self.options.approve, self.steps.notify):
             names = list(dict.fromkeys(job.tool.name for job in waiting))
-            notes = {"model": self.last_model, "model_overrides": bool(self.model)}
-            run.pending = pause(waiting, decided, reply, **notes, waiting=names)
+            notes: dict[str, Any] = {"model": self.last_model, "model_overrides": bool(self.model)}
+            if self.withheld:
+                notes["withheld"] = self.withheld
+            run.pending = pause(waiting, jobs, decided, reply, **notes, waiting=names)
             return "approval"
-        turn = await self._run_calls(reply, jobs)
+        turn, answer = await self._run_calls(reply, jobs)
         if self.on_turn:
             await self.steps.notify(partial(self.on_turn, agent), turn)
         if any(isinstance(result.value, Agent) for result in turn.results):
@@ -192,31 +248,48 @@ class Loop:
             return "refused" if turn.refusal else "truncated"
         if reply.foreign:
             return "unanswered"
+        if answer is not None:
+            run.output = answer
+            return "done"
         return None if jobs else self._conclude(reply)
 
-    async def _run_calls(self, reply: Reply, jobs: list[Job]) -> Turn:
-        handoffs = Handoffs(jobs)
+    def _work_among(self, jobs: list[Job]) -> list[Job]:
+        """Return the calls to the agent's own tools, without those that give its answer."""
+        if self.answer_tool is None:
+            return jobs
+        return [job for job in jobs if not self.answer_tool.is_called_by(job)]
+
+    async def _run_calls(self, reply: Reply, jobs: list[Job]) -> tuple[Turn, Any]:
+        """Return the turn, and the typed answer if one of the calls gave it."""
+        work, answer = self._work_among(jobs), None
+        handoffs = Handoffs(work)
 
         async def announce(changed: Job) -> None:
             for job in handoffs.release(changed) if changed.result else [changed]:
                 await self.steps.notify(self.options.announce, job)
-                await self._tell("result" if job.result else "call", job.result or job.call)
+                if job.result:
+                    await self._tell("result", job.result)
+                elif self.emit:
+                    await self._tell("call", job.copy_of_call())
 
         try:
-            await self.steps.run_jobs(jobs, self.options, announce)
+            await self.steps.run_jobs(work, self.options, announce)
+            if self.answer_tool:
+                answer = self.answer_tool.take_answer(jobs)
         finally:  # whatever ends the run, what has been done must not be done again
-            results, late = [job.outcome() for job in jobs], unreported(jobs)
+            results, late = [job.outcome() for job in jobs], unreported(work)
             self.run.agent = hand_off(results) or self.run.agent
-            turn = write_turn(reply, results)
+            turn = write_turn(reply, results, edits_of(jobs))
             self.run.messages += turn.messages
             for job in late:
                 await self.steps.notify(self.options.announce, job)
-        return turn
+        return turn, answer
 
     def _conclude(self, reply: Reply) -> Stop | None:
         if self.shape:
+            answer_tool = self.answer_tool.name if self.answer_tool else None
             try:
-                self.run.output = self.shape.read(self.dialect.final_text(reply))
+                self.run.output = self.shape.read(self.dialect.final_text(reply), answer_tool)
             except ToolError as error:
                 self.run.messages.append(self.dialect.user_message(str(error)))
                 return None

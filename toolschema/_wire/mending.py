@@ -19,25 +19,36 @@ _BATCH = ("multi_tool_use.parallel", "multi_tool_use_parallel")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _ID_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
+SpareIds = dict[str, list[str]]
+"""For an id that cannot be used, or "" for none: the new ones that a display has already shown."""
+
 
 class Ids:
     """Hands out one usable, unique id per call."""
 
-    def __init__(self, taken: Iterable[str] = (), chosen: Iterable[str] = ()) -> None:
+    def __init__(
+        self, taken: Iterable[str] = (), chosen: Iterable[str] = (), spare: SpareIds | None = None
+    ) -> None:
         self.given: list[str] = []
         self._taken = set(taken)
         self._chosen = iter(chosen)  # by an earlier reading of the same reply
+        self._spare = spare or {}
 
     def take(self, offered: Any) -> str:
         """Keep the server's id, however long: some carry a signature in it."""
         offered = next(self._chosen, offered)
         usable = isinstance(offered, str) and offered.strip()
         if not usable or offered in self._taken:
-            # Random, because it must not repeat in a history that is not visible from here.
-            offered = _short_id(os.urandom(9))
+            shown = self._spare.get(offered if usable else "")
+            offered = shown.pop(0) if shown else new_id()
         self._taken.add(offered)
         self.given.append(offered)
         return offered  # type: ignore[no-any-return]
+
+
+def new_id() -> str:
+    # Random, because it must not repeat in a history that is not visible from here.
+    return _short_id(os.urandom(9))
 
 
 def id_from(text: str) -> str:

@@ -6,7 +6,7 @@ import base64
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from .reply import Answer, Json
+from .reply import CallResult, Json
 
 if TYPE_CHECKING:
     from .._records import Part
@@ -35,7 +35,7 @@ def text_in(part: Part) -> str | None:
 
 
 def written(
-    answer: Answer, write: Callable[[Part], Json | None]
+    answer: CallResult, write: Callable[[Part], Json | None]
 ) -> tuple[str, list[tuple[Part, Json]]]:
     """Return the text, which owns up to the parts that have no form, and the others' forms."""
     text, forms = answer.text, []

@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol
 
 from .mending import Ids
-from .reply import Json, Reply, Request
+from .reply import Json, PartialCall, Reply, Request
 
 if TYPE_CHECKING:
     from .._define.tool import Tool
@@ -18,6 +18,9 @@ class Assembler(Protocol):
 
     def add(self, event: Any) -> str | None:
         """Take an event, and return its text."""
+
+    def calls(self) -> list[PartialCall]:
+        """Return the calls that have begun, for display."""
 
     def absorb(self, error: Exception, source: Any) -> bool:
         """Return whether an exception from the stream only says how the reply ended."""
@@ -53,6 +56,9 @@ class LoopDialect(Dialect, Protocol):
 
     def allowed(self, options: Mapping[str, Any]) -> list[Json] | None:
         """Return the tools, each with a `name`, to which these options narrow the choice."""
+
+    def offered(self, keywords: Mapping[str, Any]) -> list[Json]:
+        """Return the tools, each with a `name`, that a request with these keywords defines."""
 
     def reasoning_in(self, data: Any, has_begun: bool) -> str:
         """Return the new reasoning in an event or a whole body, given whether any came before."""

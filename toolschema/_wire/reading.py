@@ -7,18 +7,21 @@ from typing import Any
 
 from .._records import Call
 from . import DIALECTS, LOOP_DIALECTS, chat
-from .mending import Ids
-from .plain import fields
+from .failures import failure_of
+from .mending import Ids, SpareIds
+from .plain import fields, plain
 from .protocols import LoopDialect
 from .reply import Reply
 from .stored import notes_of
 
 
-def read(source: Any, taken_ids: Iterable[str] = ()) -> Reply | None:
+def read(
+    source: Any, taken_ids: Iterable[str] = (), spare_ids: SpareIds | None = None
+) -> Reply | None:
     """Return None if `source` is not a whole reply."""
     top = fields(source)
     raise_if_error(top)
-    ids = Ids(taken_ids, notes_of(top)["ids"])
+    ids = Ids(taken_ids, notes_of(top)["ids"], spare_ids)
     for dialect in DIALECTS.values():
         try:
             body = dialect.recognise(source)
@@ -49,11 +52,16 @@ def loop_dialect_of(source: Any, given: LoopDialect, is_stated: bool) -> LoopDia
     return own
 
 
-def raise_if_error(data: Mapping[str, Any]) -> None:
+def raise_if_error(data: Mapping[str, Any], is_responses: bool = False) -> None:
     error = data.get("error") or (data if data.get("type") == "error" else None)
-    if error:
-        message = fields(error).get("message") or error
-        raise ValueError(f"Received an error instead of a reply: {message!s:.500}")
+    if not error:
+        return
+    details = plain(fields(error)) or {"message": str(error)}
+    text = f"Received an error instead of a reply: {details.get('message') or error!s:.500}"
+    is_response = data.get("object") == "response" or data.get("status") == "failed"
+    if is_responses or is_response or "output" in data or "sequence_number" in data:
+        raise failure_of(text, details)
+    raise ValueError(text)
 
 
 def not_a_reply(value: Any, within: Any = None) -> TypeError:

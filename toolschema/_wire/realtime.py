@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from .fragments import piece_of
 from .functions.definitions import natural
+from .functions.pattern_notes import move_refused_patterns
 from .mending import Calls, Ids, sendable_function
 from .parts import base64_in, text_in, written
 from .plain import fields, plain
-from .reply import BROKE_OFF, Answer, Json, Reply
+from .prose import PREAMBLE, Prose
+from .reply import BROKE_OFF, CallResult, Json, PartialCall, Reply
 
 if TYPE_CHECKING:
     from .._define.tool import Tool
@@ -24,7 +27,10 @@ _ONE_AT_A_TIME = "A Realtime connection has many replies. Dispatch each response
 
 
 def definitions(tools: Sequence[Tool]) -> list[Json]:
-    return [{"type": "function", **natural(tool, "parameters")} for tool in tools]
+    found = [{"type": "function", **natural(tool, "parameters")} for tool in tools]
+    for definition in found:
+        move_refused_patterns(definition["parameters"])
+    return found
 
 
 def choice(tool: Tool) -> Json:
@@ -46,22 +52,25 @@ def read(body: Json, ids: Ids) -> Reply:
     truncated = body["status"] != "completed"
     if body["status"] == "failed":
         logger.warning("The Realtime response failed: %.500r", body["status_details"])
-    items, calls, said = [], Calls(ids), ""
+    items, calls, said, preamble = [], Calls(ids), Prose(), Prose()
     for item in map(fields, body["output"]):
         if item.get("type") == "function_call":
             for call in calls.add(dict(item), item, item.get("call_id")):
                 call.cut = truncated or item.get("status") in ("incomplete", "in_progress")
                 items.append({**sendable_function(call, item), "call_id": call.id})
+                call.in_history = items[-1]
         else:
             items.append(dict(item))
-            for part in map(fields, item.get("content") or ()):
-                said += part.get("text") or part.get("transcript") or ""
-    return Reply(
-        body, items, calls.found, [], ids.given, said or None, None, truncated, write_results
-    )
+        said.pass_over(item.get("type"))
+        preamble.end_paragraph()
+        prose = preamble if item.get("phase") == PREAMBLE else said
+        for part in map(fields, item.get("content") or ()):
+            prose.add(part.get("text") or part.get("transcript"))
+    text = said.text() or preamble.text()
+    return Reply(body, items, calls.found, [], ids.given, text, None, truncated, write_results)
 
 
-def write_results(answers: Sequence[Answer]) -> list[Json]:
+def write_results(answers: Sequence[CallResult]) -> list[Json]:
     """Return items for `conversation.item.create`. An output is only text, so files follow."""
     items: list[Json] = []
     attached: list[Json] = []
@@ -93,6 +102,9 @@ class _Events:
 
     def __init__(self) -> None:
         self._done: Json | None = None
+        self._calls: dict[Any, PartialCall] = {}
+        self._preambles: set[Any] = set()
+        self._prose = Prose()
 
     def add(self, event: Any) -> str | None:
         data = fields(event)
@@ -100,8 +112,26 @@ class _Events:
             if self._done:
                 raise TypeError(_ONE_AT_A_TIME)
             self._done = recognise(event)
+        elif data.get("type") == "response.output_item.added":
+            self._open(fields(data.get("item")))
+        call = self._calls.get(data.get("item_id"))
+        if call and data.get("type") == "response.function_call_arguments.delta":
+            call.pieces.append(piece_of(data.get("delta")))
         is_text = str(data.get("type")).endswith(("text.delta", "audio_transcript.delta"))
-        return data.get("delta") if is_text else None
+        if is_text and data.get("item_id") not in self._preambles:
+            return self._prose.add(data.get("delta"))
+        return None
+
+    def _open(self, item: Mapping[str, Any]) -> None:
+        key = item.get("id")
+        self._prose.pass_over(item.get("type"))
+        if item.get("type") == "function_call":
+            self._calls[key] = PartialCall(key, item.get("call_id"), item.get("name"), [])
+        elif item.get("phase") == PREAMBLE:
+            self._preambles.add(key)
+
+    def calls(self) -> list[PartialCall]:
+        return list(self._calls.values())
 
     def absorb(self, error: Exception, source: Any) -> bool:
         return False

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
@@ -25,7 +25,9 @@ class Request(NamedTuple):
     may_force: bool
     """Whether a choice in the options may still force a call."""
     output: Tool | None = None
-    """A tool whose arguments have the shape that the answer must have."""
+    """A tool whose arguments have the shape that the answer's text must have."""
+    answer_tool: str | None = None
+    """The name of the one among `tools` through which the model gives a typed answer instead."""
 
 
 @dataclass(slots=True)
@@ -44,9 +46,30 @@ class RawCall:
     namespace: str | None = None
     is_text: bool = False
     """Whether `arguments` is free text."""
+    in_history: Json = field(default_factory=dict)
+    """The part of the reply's `messages` that holds the arguments."""
+    aliases: Mapping[str, str] | None = None
+    """The names under which the model knows properties whose own names the API refuses."""
 
 
-class Answer(NamedTuple):
+class PartialCall(NamedTuple):
+    """A call that a stream has begun."""
+
+    key: Hashable
+    """The same for as long as the stream lasts."""
+    id: Any
+    name: Any
+    pieces: list[str]
+    namespace: str | None = None
+    is_exact: bool = False
+    """Whether the pieces can only be joined as they are, with no placeholder or repeat."""
+
+
+def write_arguments(call: RawCall, arguments: str) -> None:
+    call.in_history["input" if call.is_text else "arguments"] = arguments
+
+
+class CallResult(NamedTuple):
     call: RawCall
     id: str
     text: str
@@ -68,10 +91,14 @@ class Reply:
     text: str | None
     refusal: str | None
     truncated: bool
-    write_results: Callable[[Sequence[Answer]], list[Json]]
+    write_results: Callable[[Sequence[CallResult]], list[Json]]
     """Gives the messages that follow the turn, from all of its answers in order."""
     with_text: Sequence[RawCall] = ()
     """The calls in order, with the free-text ones, which are foreign until they are claimed."""
+    write_arguments: Callable[[RawCall, str], None] = write_arguments
+    """Puts other arguments, free text or a JSON object, in a call's place in `messages`."""
+    real_arguments: Callable[[RawCall, Tool], str] | None = None
+    """Gives a call's arguments in its tool's own names, where the API knows it by others."""
 
     def claim(self, is_ours: Callable[[str, str | None], bool]) -> None:
         """Take on the free-text calls whose name and namespace are those of one of our tools."""

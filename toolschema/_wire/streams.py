@@ -8,10 +8,13 @@ from typing import Any
 
 from .._limits import ends_in_half, sendable_text
 from . import DIALECTS
+from .failures import failure_in_stream
+from .mending import SpareIds
 from .plain import fields
 from .protocols import Assembler
 from .reading import not_a_reply, raise_if_error, read
 from .reply import Reply
+from .responses.stream import ResponsesStream
 
 
 class Characters:
@@ -30,25 +33,39 @@ class Characters:
 class AnyAssembler:
     """Waits for an event that some API knows, and hands the stream to that API."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_responses: bool = False) -> None:
         self.stream: Assembler | None = None
+        self._is_responses = is_responses
+        self._has_spoken = False
         self.unknown: list[Any] = []
         self._text = Characters()
 
     def add(self, event: Any) -> str:
-        raise_if_error(fields(event))
+        raise_if_error(fields(event), self._is_responses)
         if self.stream is None:
             offers = (dialect.assembler(event) for dialect in DIALECTS.values())
             self.stream = next(filter(None, offers), None)
             self.unknown = self.unknown or [event]
-        return self._text.whole((self.stream and self.stream.add(event)) or "")
+            self._is_responses |= isinstance(self.stream, ResponsesStream)
+        text = self._text.whole((self.stream and self.stream.add(event)) or "")
+        self._has_spoken |= bool(text)
+        return text
+
+    def unsaid(self, reply: Reply) -> str:
+        """Return the text of a reply that gave none on the way, such as a lone preamble."""
+        return "" if self._has_spoken else reply.text or ""
 
     def absorb(self, error: Exception, source: Any) -> None:
-        if not (self.stream and self.stream.absorb(error, source)):
-            raise error
+        if self.stream and self.stream.absorb(error, source):
+            return
+        if failure := failure_in_stream(error, self._is_responses):
+            raise failure from error
+        raise error
 
-    def reply(self, source: Any, taken_ids: Iterable[str] = ()) -> Reply:
-        if self.stream is not None and (reply := read(self.stream.whole(), taken_ids)):
+    def reply(
+        self, source: Any, taken_ids: Iterable[str] = (), spare_ids: SpareIds | None = None
+    ) -> Reply:
+        if self.stream is not None and (reply := read(self.stream.whole(), taken_ids, spare_ids)):
             return reply
         if self.unknown:
             raise not_a_reply(self.unknown[0], within=source)

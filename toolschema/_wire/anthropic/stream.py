@@ -7,7 +7,8 @@ from typing import Any
 
 from ..mending import is_json_object
 from ..plain import fields, plain
-from ..reply import Json
+from ..prose import Prose
+from ..reply import Json, PartialCall
 from .messages import plain_block
 
 _EVENTS = ("message_start", "content_block_start", "content_block_delta", "message_delta")
@@ -23,6 +24,7 @@ class MessageStream:
         self._usage: Json = {}
         self._blocks: dict[Any, Json] = {}
         self._pieces: dict[tuple[Any, str], list[str]] = {}
+        self._prose = Prose()
 
     def add(self, event: Any) -> str | None:
         data = fields(event)
@@ -37,7 +39,8 @@ class MessageStream:
             self._usage |= plain(data.get("usage")) or {}
         elif kind == "content_block_start":
             self._blocks[index] = plain_block(data.get("content_block"))
-            return self._blocks[index].get("text")
+            self._prose.pass_over(self._blocks[index].get("type"))
+            return self._prose.add(self._blocks[index].get("text"))
         elif kind == "content_block_delta":
             if index not in self._blocks:
                 raise ValueError("The start of this stream is missing. Pass it unread.")
@@ -53,7 +56,16 @@ class MessageStream:
                 block[key] = value
             elif key != "type" and isinstance(value, str):
                 self._pieces.setdefault((index, key), []).append(value)
-        return delta.get("text")
+        return self._prose.add(delta.get("text"))
+
+    def calls(self) -> list[PartialCall]:
+        found = []
+        for index, block in self._blocks.items():
+            if block.get("type") == "tool_use":
+                pieces = self._pieces.get((index, "partial_json"), [])
+                names = block.get("id"), block.get("name")
+                found.append(PartialCall(index, *names, pieces, is_exact=True))
+        return found
 
     def absorb(self, error: Exception, source: Any) -> bool:
         # The SDK's helper gives up on an input that is not JSON. That leaves no stop reason.

@@ -1,6 +1,6 @@
 """Chat Completions, with its legacy `function_call` form."""
 
-from ..functions.requests import allowed, user_message
+from ..functions.requests import allowed, offered, user_message
 from .prose import final_text, reasoning_in
 from .replies import lone_call, read, recognise
 from .requests import (
@@ -29,6 +29,7 @@ __all__ = [
     "final_text",
     "forcing",
     "lone_call",
+    "offered",
     "read",
     "reasoning_in",
     "recognise",

@@ -16,7 +16,7 @@ from ..mending import (
 )
 from ..parts import PDF, base64_in, is_image, text_in, written
 from ..plain import fields, holds_calls, plain, text_of
-from ..reply import BROKE_OFF, Answer, Json, RawCall, Reply
+from ..reply import BROKE_OFF, CallResult, Json, RawCall, Reply
 
 if TYPE_CHECKING:
     from ..._records import Call, Part
@@ -115,6 +115,7 @@ def read(body: Json, ids: Ids) -> Reply:
                 foreign.append(call_id)
                 sent: Json = {**custom, "name": sendable_name(free.name), "input": free.arguments}
                 entries.append({**kept, "id": call_id, "type": "custom", "custom": sent})
+                free.in_history = sent
         elif is_other_kind(entry):
             foreign.append(ids.take(entry.get("id")))
             entries.append({**kept, "id": foreign[-1]})
@@ -122,7 +123,8 @@ def read(body: Json, ids: Ids) -> Reply:
             ids.take(None)  # a stored reply lists an id for every entry
         else:
             for call in calls.add(entry, function, entry.get("id")):
-                sent = {"type": "function", "function": sendable_function(call, function)}
+                call.in_history = sendable_function(call, function)
+                sent = {"type": "function", "function": call.in_history}
                 entries.append({**kept, "id": call.id, **sent})
                 unsure += [call] if _may_be_cut(function, finish) else []
     found, every = calls.found, calls.with_text
@@ -133,7 +135,7 @@ def read(body: Json, ids: Ids) -> Reply:
         if len(found) > 1:  # this form has no place for several calls
             found = [RawCall(found[0].id, legacy["name"], "{}", legacy, None)]
         found[0].kind, every = "legacy", found
-        message["function_call"] = sendable_function(found[0], legacy)
+        message["function_call"] = found[0].in_history = sendable_function(found[0], legacy)
         unsure = found if _may_be_cut(legacy, finish) else []
 
     if finish in CUT_SHORT and finish != BROKE_OFF:
@@ -173,7 +175,7 @@ def _tidy(message: Json) -> None:
         message["audio"] = {"id": audio["id"]}
 
 
-def write_results(answers: Sequence[Answer]) -> list[Json]:
+def write_results(answers: Sequence[CallResult]) -> list[Json]:
     messages: list[Json] = []
     # A result can hold only text, and nothing may stand between results, so files come after.
     attached: list[Json] = []

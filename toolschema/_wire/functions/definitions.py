@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 from copy import deepcopy
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary
 
 from ..._errors import DefinitionError, cannot_be_a_tool
 from ..reply import Json
 from .given import completed
+from .pattern_notes import move_refused_patterns
 from .publish import Publisher
 from .rules import MAX_TOOLS, limits_passed, problems
 
@@ -24,6 +26,7 @@ class Published(NamedTuple):
 
 
 _published: WeakKeyDictionary[Tool, Published] = WeakKeyDictionary()
+_not_strict: WeakKeyDictionary[Tool, Tool] = WeakKeyDictionary()
 
 
 def within_limit(definitions: list[Json]) -> list[Json]:
@@ -33,6 +36,18 @@ def within_limit(definitions: list[Json]) -> list[Json]:
             "Pass a shorter list, or group them with namespace(...) on the Responses API."
         )
     return definitions
+
+
+def as_offered(tool: Tool, strict: bool | None) -> Tool:
+    """Under a request's `strict=False`, return a like record that has the natural schema."""
+    if strict is None or strict:
+        return tool
+    if (known := _not_strict.get(tool)) is None:
+        schema = tool.schema
+        if schema.get("required") == []:  # which Groq refuses
+            schema = {key: value for key, value in schema.items() if key != "required"}
+        known = _not_strict[tool] = replace(tool, strict=False, schema=schema)
+    return known
 
 
 def function_of(tool: Tool) -> Json:
@@ -69,6 +84,7 @@ def published(tool: Tool) -> Published:
 
 def _as_given(tool: Tool) -> Published:
     definition = {**heading(tool), "parameters": completed(tool.schema)}
+    move_refused_patterns(definition["parameters"])
     definition |= {} if tool.strict is None else {"strict": tool.strict}
     if refused := problems(definition):
         raise cannot_be_a_tool(f"{tool.name}, from {tool.label},", refused)
@@ -80,6 +96,7 @@ def _from_types(tool: Tool) -> Published:
     rendering, reasons = _render(tool)
     if tool.strict and reasons:
         raise cannot_be_a_tool(tool.label, [f"{why}, or drop strict=True." for why in reasons])
+    move_refused_patterns(rendering.schema)
     definition = {**heading(tool), "parameters": rendering.schema, "strict": rendering.strict}
     return Published(json.dumps(definition), reasons)
 

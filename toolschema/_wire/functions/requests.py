@@ -32,6 +32,8 @@ def request_body(
             body["tool_choice"] = choice_of(
                 choice["type"], choice.get(choice["type"], choice)["name"]
             )
+        elif choice.get("type") == "allowed_tools" and request.answer_tool:
+            body["tool_choice"] = _also_allowing(choice, choice_of("function", request.answer_tool))
     else:  # the API refuses these without tools
         body.pop("tool_choice", None)
         body.pop("parallel_tool_calls", None)
@@ -48,8 +50,24 @@ def allowed(options: Mapping[str, Any]) -> list[Json] | None:
     )
     if choice.get("type") != "allowed_tools":
         return None
-    listed = map(fields, fields(choice.get("allowed_tools", choice)).get("tools") or ())
+    return _named(fields(choice.get("allowed_tools", choice)).get("tools"))
+
+
+def offered(keywords: Mapping[str, Any]) -> list[Json]:
+    entries = _named(fields(keywords.get("extra_body")).get("tools", keywords.get("tools")))
+    return [entry for entry in entries if entry.get("type") != "namespace" or entry.get("tools")]
+
+
+def _named(entries: Any) -> list[Json]:
+    """Bring each tool's name to the top, from where Chat Completions nests it."""
+    listed = map(fields, entries or ())
     return [{**entry, **fields(entry.get(str(entry.get("type"))))} for entry in listed]
+
+
+def _also_allowing(choice: Any, entry: Json) -> Json:
+    if nested := choice.get("allowed_tools"):
+        return {**choice, "allowed_tools": _also_allowing(nested, entry)}
+    return {**choice, "tools": [*(choice.get("tools") or ()), entry]}
 
 
 def user_message(text: str) -> Json:

@@ -1,6 +1,6 @@
 """The Responses API."""
 
-from ..functions.requests import allowed, user_message
+from ..functions.requests import allowed, offered, user_message
 from .items import read, recognise
 from .prose import final_text, reasoning_in
 from .requests import MAX_ID, call_ids, choice, definitions, request, unanswered
@@ -17,6 +17,7 @@ __all__ = [
     "choice",
     "definitions",
     "final_text",
+    "offered",
     "read",
     "reasoning_in",
     "recognise",

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from ..failures import failure_of
 from ..mending import Calls, Ids, is_blank, sendable_function, sendable_name
 from ..parts import base64_in, is_image, text_in, written
-from ..plain import fields, holds_calls, plain, text_of
-from ..reply import BROKE_OFF, Answer, Json, RawCall, Reply
+from ..plain import fields, holds_calls, plain
+from ..reply import BROKE_OFF, CallResult, Json, RawCall, Reply
+from .prose import answer_text
 
 if TYPE_CHECKING:
     from ..._records import Part
@@ -58,10 +60,11 @@ def recognise(data: Any) -> Json | None:
     if not isinstance(top.get("output"), (list, tuple)):
         return None
     if top.get("status") in ("failed", "cancelled", "queued", "in_progress"):
-        raise ValueError(
+        text = (
             f"The response's status is {top['status']!r}, so it holds nothing to run. "
             "Dispatch it once it has completed, or ask again."
         )
+        raise failure_of(text, {}) if top["status"] in ("failed", "cancelled") else ValueError(text)
     keys = ("id", "status", "incomplete_details", "output", "usage")
     return {key: plain(top.get(key)) for key in keys}
 
@@ -80,6 +83,7 @@ def read(body: Json, ids: Ids) -> Reply:
                 if free.cut:
                     del kept["status"]
                 items.append({**kept, "name": sendable_name(free.name), "input": free.arguments})
+                free.in_history = items[-1]
                 texts.append((free, items[-1]))
         elif item.get("type") != "function_call":
             items.append(kept)
@@ -89,6 +93,7 @@ def read(body: Json, ids: Ids) -> Reply:
             for call in calls.add(item, item, item.get("call_id")):
                 call.cut = item.get("status") in _UNFINISHED
                 items.append({**sendable_function(call, kept), "call_id": call.id})
+                call.in_history = items[-1]
                 kept.pop("id", None)  # only one of a batch can stand for the server's item
     for call, item in texts:  # last, because a stored reply may list ids for its functions alone
         call.id = item["call_id"] = ids.take(call.server_id)
@@ -105,7 +110,7 @@ def read(body: Json, ids: Ids) -> Reply:
     messages = [item for item in items if item.get("type") == "message"]
     contents = [message.get("content") for message in messages]
     parts = [fields(part) for content in contents if isinstance(content, list) for part in content]
-    text = "".join(text_of(content) or "" for content in contents) or None
+    text = answer_text(items)
     refusal = "".join(str(part.get("refusal") or "") for part in parts) or None
     truncated = (
         body["status"] in ("incomplete", BROKE_OFF)
@@ -141,11 +146,11 @@ def waiting_items(items: Iterable[Any]) -> dict[str, Mapping[str, Any]]:
     return waiting
 
 
-def write_results(answers: Sequence[Answer]) -> list[Json]:
+def write_results(answers: Sequence[CallResult]) -> list[Json]:
     return [_output(answer) for answer in answers]
 
 
-def _output(answer: Answer) -> Json:
+def _output(answer: CallResult) -> Json:
     kind = "custom_tool_call_output" if answer.call.is_text else "function_call_output"
     text, forms = written(answer, _content)
     item: Json = {"type": kind, "call_id": answer.id, "output": text}

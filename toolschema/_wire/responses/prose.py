@@ -6,14 +6,29 @@ from typing import Any
 
 from ..fragments import piece_of
 from ..plain import fields, plain, text_of
-from ..reply import Reply
+from ..prose import PREAMBLE, Prose
+from ..reply import Json, Reply
 
 _DELTAS = ("response.reasoning_text.delta", "response.reasoning_summary_text.delta")
 
 
+def answer_text(items: list[Json]) -> str | None:
+    """Return what the messages say. A preamble counts only in a reply that says nothing else."""
+    answer, preamble = Prose(), Prose()
+    for item in items:
+        if item.get("type") != "message":
+            answer.pass_over(item.get("type"))
+        elif item.get("phase") == PREAMBLE:
+            preamble.add(text_of(item.get("content")))
+            preamble.end_paragraph()
+        else:
+            answer.add(text_of(item.get("content")))
+    return answer.text() or preamble.text()
+
+
 def final_text(reply: Reply) -> str:
     messages = [item for item in reply.messages if item.get("type") == "message"]
-    answers = [item for item in messages if item.get("phase") != "commentary"] or messages
+    answers = [item for item in messages if item.get("phase") != PREAMBLE] or messages
     return (text_of(answers[-1].get("content")) or "") if answers else ""
 
 

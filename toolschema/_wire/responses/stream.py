@@ -8,7 +8,8 @@ from typing import Any
 from ..fragments import piece_of
 from ..mending import arguments_text, same_arguments_key
 from ..plain import fields, plain
-from ..reply import BROKE_OFF, Json
+from ..prose import PREAMBLE, Prose
+from ..reply import BROKE_OFF, Json, PartialCall
 from .streamed_item import INPUTS, TEXTS, StreamedItem
 
 
@@ -22,6 +23,7 @@ class ResponsesStream:
         self._final: Json | None = None
         self.items: list[StreamedItem] = []
         self._by_key: dict[tuple[str, str], StreamedItem] = {}
+        self._prose = Prose()
 
     def add(self, event: Any) -> str | None:
         data = fields(event)
@@ -40,8 +42,22 @@ class ResponsesStream:
             blank |= {"role": "assistant"} if form[0] == "message" else {}
             held = self._find(form[0], keys) or self._open(plain(blank), keys)
             held.add_text(kind, stage == "done", data)
-            return piece_of(data.get("delta")) if kind == "output_text" else None
+            if kind == "output_text" and held.added.get("phase") != PREAMBLE:
+                return self._prose.add(piece_of(data.get("delta")))
         return None
+
+    def calls(self) -> list[PartialCall]:
+        found = []
+        for held in self.items:
+            item, is_text = held.added, held.type == "custom_tool_call"
+            # Arguments in the opening event may be a placeholder, or the start of the deltas.
+            has_opening = piece_of(item.get("arguments")) not in ("", "{}")
+            if (is_text or held.type == "function_call") and not has_opening:
+                names = item.get("call_id"), item.get("name")
+                found.append(
+                    PartialCall(held, *names, held.pieces(), item.get("namespace"), is_text)
+                )
+        return found
 
     def absorb(self, error: Exception, source: Any) -> bool:
         # The SDK's helper withholds the last event if it cannot parse a strict tool's arguments.
@@ -61,6 +77,7 @@ class ResponsesStream:
 
     def _open(self, item: Json, keys: dict[str, str]) -> StreamedItem:
         self.items.append(held := StreamedItem(item))
+        self._prose.pass_over(held.type)
         self._note(held, keys)
         return held
 
