@@ -7,6 +7,7 @@ from pathlib import Path
 
 import library
 import migration
+import results
 import scale
 import verifying
 
@@ -16,6 +17,7 @@ ALL = (
     library.startup,
     library.build,
     library.calls,
+    results.models,
     library.parallel,
     library.size,
     library.memory,
