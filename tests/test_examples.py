@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from support import ROOT, python
 
@@ -77,3 +79,38 @@ def test_against_a_given_server():
         }
         assert python(ROOT / "examples/weather.py", **env).stdout.endswith("Done.\n")
     assert (server.requests[0]["model"], server.requests[0]["reasoning_effort"]) == ("mine", "none")
+
+
+def test_the_coding_assistant(tmp_path):
+    (tmp_path / "long.txt").write_text("word " * 1000)
+    script = [
+        call("shell", command="echo first > made.txt"),
+        "Made \x1b[2Jit.",
+        *[call("read_file", path="long.txt")] * 6,
+        [call("write_file", path="new.txt", text="x"), call("read_file", path="../other")],
+        "I will not.",
+    ]
+    typed = ["Make a file.", "e", "echo edited> made.txt", "Read.", "Not now.", "long " * 900]
+    with ScriptedServer(*script) as server:
+        env = {"OPENAI_BASE_URL": server.url, "TOOLSCHEMA_MODEL": "m"}
+        stdin = "\n".join(typed) + "\n"
+        done = python(ROOT / "examples/coder.py", 900, cwd=tmp_path, stdin=stdin, **env)
+    assert (done.returncode, server.remaining) == (0, 0), done.stderr
+    assert '> shell {"command": "echo first > made.txt"}\n' in done.stdout
+    assert (tmp_path / "made.txt").read_text() == "edited\n"
+    assert not (tmp_path / "new.txt").exists()
+    assert "Made \\x1b[2Jit." in done.stdout and "more than the budget of 900" in done.stdout
+
+    sent = [json.dumps([request["tools"], request["messages"]]) for request in server.requests]
+    assert "echo edited" in sent[1] and "echo first" not in sent[1]
+    assert max(map(len, sent)) // 4 <= 900
+    assert "Make a file." not in sent[-1]
+    assert all(
+        text in sent[-1] for text in ("Read.", "Left out", "Not now.", "outside the project")
+    )
+
+
+def test_the_coding_assistant_offline(monkeypatch, tmp_path):
+    monkeypatch.delenv("TOOLSCHEMA_MODEL", raising=False)
+    done = python(ROOT / "examples/coder.py", cwd=tmp_path, stdin="Say hello.\ny\n")
+    assert done.returncode == 0 and "Hello\n[exit 0]\nThat is what it printed." in done.stdout
