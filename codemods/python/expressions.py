@@ -38,8 +38,13 @@ from .values import (
 )
 
 
+Adjustment = Callable[[Node, Values], Values]
+"""Gives an expression other values, to trace a program as it would be after an edit there."""
+
+
 class Expressions:
-    def __init__(self, members: Members) -> None:
+    def __init__(self, members: Members, adjust: Adjustment | None = None) -> None:
+        self._adjust = adjust
         self.members = members
         self.facts = members.facts
         self.tables = members.tables
@@ -77,6 +82,8 @@ class Expressions:
     def evaluate(self, node: Node) -> Values:
         """Return an expression's values, without duplicates, and record them in the tables."""
         values = self._evaluate_by_type(node)
+        if self._adjust:
+            values = self._adjust(node, values)
         agenda = self.tables.agenda
         agenda.work += len(values) + 1
 

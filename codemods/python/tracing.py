@@ -41,7 +41,7 @@ from collections.abc import Callable, Hashable
 import libcst as cst
 
 from .code import Code
-from .expressions import Expressions
+from .expressions import Adjustment, Expressions
 from .facts import Facts
 from .imports import Imports
 from .members import Members
@@ -59,13 +59,19 @@ class Tracer:
     """Call `add` for each batch of modules, and `finish` when no more are to be loaded."""
 
     def __init__(
-        self, code: Code, imports: Imports, library: Library, progress: Callable[[str], object]
+        self,
+        code: Code,
+        imports: Imports,
+        library: Library,
+        progress: Callable[[str], object],
+        adjust: Adjustment | None = None,
     ) -> None:
         self.tables = Tables(library)
         self._code = code
         self._progress = progress
         self._module_shown: Module | None = None
-        self._expressions = Expressions(Members(Facts(code, self.tables), self.tables, imports))
+        members = Members(Facts(code, self.tables), self.tables, imports)
+        self._expressions = Expressions(members, adjust)
         self._statements = Statements(self._expressions)
         self._budget = BASE_WORK
         self._functions: list[Function] = []
