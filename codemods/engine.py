@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from .migrations import Options, Outcome, models, readiness, sdk, tools
+from .migrations import Migration, Options, Outcome, models, readiness, sdk, tools
 from .migrations.codes import CODES, remedy_for
 from .report import Finding, Location, Report
 from .sources.changes import unified_diff
@@ -24,7 +24,13 @@ from .sources.writing import write_all
 
 __all__ = ["MIGRATIONS", "MigrationError", "Options", "plan", "unified_diff", "write_all"]
 
-MIGRATIONS = (tools.MIGRATION, sdk.MIGRATION, models.MIGRATION, readiness.MIGRATION)
+MIGRATIONS = (
+    sdk.AZURE_VERSION,
+    tools.MIGRATION,
+    sdk.MIGRATION,
+    models.MIGRATION,
+    readiness.MIGRATION,
+)
 """In the order in which they run. Each reads the output of those before it."""
 
 
@@ -74,18 +80,36 @@ def _migrate_project(
         progress(f"{migration_name}: {step}")
 
     project = Project(tree, jobs, show_step)
-    for migration in MIGRATIONS:
-        if not migration.is_chosen(options):
-            continue
+
+    def run(migration: Migration) -> Outcome:
+        nonlocal migration_name
         migration_name = migration.name
         show_step("searching")
         outcome = migration.migrate(project, options)
         # Before the update, since the findings' lines are those of the text that was read.
-        _add_to_report(report, project, outcome)
+        outcome.left = [_with_original_lines(project, finding) for finding in outcome.left]
+        outcome.notes = [_with_original_lines(project, finding) for finding in outcome.notes]
         project.update(outcome.files)
         if outcome.files:
             gc.collect()  # the old syntax trees of those files
+        return outcome
 
+    outcomes: dict[Migration, Outcome] = {}
+    for migration in MIGRATIONS:
+        if not migration.is_chosen(options):
+            continue
+        outcomes[migration] = run(migration)
+        # A flow that was left may be one that can move on the new SDK, as a later run would find.
+        is_sdk_moved = migration is sdk.MIGRATION and bool(outcomes[migration].files)
+        if is_sdk_moved and "left" in outcomes[tools.MIGRATION].fates:
+            second = run(tools.MIGRATION)
+            if second.files:
+                outcomes[tools.MIGRATION] = _combine_attempts(outcomes[tools.MIGRATION], second)
+
+    for outcome in outcomes.values():
+        report.left += outcome.left
+        report.notes += outcome.notes
+        report.flows.update(outcome.fates)
     changes = project.changes()
     report.changes += changes
     chosen_python = project.chosen.intersection(project.python_files)
@@ -93,10 +117,15 @@ def _migrate_project(
     report.files += len(chosen_python) + len(changed_others)
 
 
-def _add_to_report(report: Report, project: Project, outcome: Outcome) -> None:
-    report.left += [_with_original_lines(project, finding) for finding in outcome.left]
-    report.notes += [_with_original_lines(project, finding) for finding in outcome.notes]
-    report.flows.update(outcome.fates)
+def _combine_attempts(first: Outcome, second: Outcome) -> Outcome:
+    """The second attempt sees every flow again, except those that the first has rewritten."""
+    noted = {(note.location.path, note.location.line, note.code) for note in first.notes}
+    notes = list(first.notes)
+    for note in second.notes:
+        if (note.location.path, note.location.line, note.code) not in noted:
+            notes.append(note)
+    rewritten = [fate for fate in first.fates if fate == "rewritten"]
+    return Outcome(left=second.left, notes=notes, fates=rewritten + second.fates)
 
 
 def _with_original_lines(project: Project, finding: Finding) -> Finding:

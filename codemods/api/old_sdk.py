@@ -1,20 +1,16 @@
-"""The 0.x SDK: its calls, errors and replies, and what each is called now.
+"""The 0.x SDK: its calls, errors and dependencies, and what each is called now.
 
     openai.ChatCompletion.create    ->  client.chat.completions.create
     openai.error.Timeout            ->  openai.APITimeoutError
-    reply["choices"][0]["message"]  ->  reply.choices[0].message
 
-Compared between openai 0.28.1 and 3.76.1.
+old_replies.py describes its replies. Compared between openai 0.28.1 and 3.76.1.
 """
 
 import re
-from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple
 
-import libcst as cst
-
-from ..python.values import Part, Partial, Text, Unknown, Value
-from .shapes import ChatCompletions
+from ..python.values import Unknown, Value
 
 SDK_FLOOR = "1.109.1"
 """The oldest SDK that migrated programs are tested on."""
@@ -117,29 +113,56 @@ OLD_SDK_USE = re.compile(
 )
 """Finds a use of the old SDK in code that is not parsed."""
 
+
+class Framework(NamedTuple):
+    """A package whose early versions call the old SDK themselves."""
+
+    module: str
+    first_free: str
+    """Its first version that runs on the new SDK."""
+    reorganised_in: str = ""
+    """Its first version that has dropped or moved what programs of that time import."""
+    only_through: str = ""
+    """If most of it has no use for the SDK, a pattern for the names that do."""
+
+
 NEED_OLD_SDK = {
-    "langchain": "0.0.332", "llama-index": "0.8.63", "litellm": "1", "instructor": "0.3",
-    "pyautogen": "0.2", "guidance": "0.1", "semantic-kernel": "0.4", "marvin": "2",
-}  # fmt: skip
-"""Packages that call the old SDK before this version of theirs."""
-NEW_SDK_NEEDS = {"typing-extensions": "4.11", "pydantic": "1.9", "httpx": "0.23", "anyio": "3.5"}
-"""The oldest version of each package that the current SDK can be installed with."""
+    "langchain": Framework("langchain", "0.0.332", "0.1", r"\w*OpenAI\w*|VectorstoreIndexCreator"),
+    "llama-index": Framework("llama_index", "0.8.63", "0.10"),
+    "litellm": Framework("litellm", "1"),
+    "instructor": Framework("instructor", "0.3"),
+    "pyautogen": Framework("autogen", "0.2", "0.3"),
+    "guidance": Framework("guidance", "0.1"),
+    "semantic-kernel": Framework("semantic_kernel", "0.4.0.dev0", "0.9"),
+    "marvin": Framework("marvin", "2", "3"),
+    "pandasai": Framework("pandasai", "1.4.10", "2"),
+    "embedchain": Framework("embedchain", "0.1"),
+    "chromadb": Framework("chromadb", "0.4.17", only_through="OpenAIEmbeddingFunction"),
+}
 ONLY_OLD_SDK = ("openai_function_call", "gpt_index")
 """Packages that call the old SDK in every version of theirs."""
 
-# The fields of replies, by what they hold.
-_LIST_FIELDS = (
-    "choices", "data", "results", "tool_calls", "segments", "words", "prompt_filter_results",
-)  # fmt: skip
-_DICT_FIELDS = re.compile(
-    r"message|delta|function_call|function|usage|logprobs|categories|category_\w+|error|audio"
-    r"|hyperparameters|context|content_filter_results|\w+_details"
-)
-_SCALAR_FIELDS = re.compile(
-    r"content|role|name|arguments|text|finish_reason|index|id|object|created|model|embedding|url"
-    r"|b64_json|revised_prompt|flagged|type|status|owned_by|refusal|system_fingerprint|\w+_tokens"
-    r"|created_at|filename|purpose|bytes|fine_tuned_model|deleted"
-)
+NEW_SDK_NEEDS = {"typing-extensions": "4.11", "pydantic": "1.9", "httpx": "0.23", "anyio": "3.5"}
+"""The oldest version of each package that `SDK_FLOOR` can be installed with."""
+NEWEST_SDK_NEEDS = {
+    "typing-extensions": ">=4.14",
+    "pydantic": ">=1.10.13,!=2.0.*,!=2.1.*,!=2.2.*,!=2.3.*",
+    "anyio": ">=4.10",
+}
+"""With a pin outside these, pip falls back on an earlier SDK."""
+
+CAME_WITH_OLD_SDK = {
+    "requests": "requests", "aiohttp": "aiohttp", "tqdm": "tqdm", "urllib3": "urllib3",
+    "certifi": "certifi", "charset_normalizer": "charset-normalizer", "yarl": "yarl",
+    "multidict": "multidict", "attr": "attrs", "attrs": "attrs", "async_timeout": "async-timeout",
+}  # fmt: skip
+"""By module, the packages that 0.x installed, itself or through those, and the new SDK may not."""
+CAME_WITH_OLD_EXTRAS = {
+    "numpy": "numpy", "pandas": "pandas", "openpyxl": "openpyxl", "sklearn": "scikit-learn",
+    "scipy": "scipy", "matplotlib": "matplotlib", "plotly": "plotly", "tenacity": "tenacity",
+    "wandb": "wandb",
+}  # fmt: skip
+"""The same for its extras, such as `openai[embeddings]`."""
 
 
 def is_gone(name: str) -> bool:
@@ -180,86 +203,3 @@ def is_async(callee: Unknown) -> bool:
 
 def _class_and_method(callee: Unknown) -> str:
     return ".".join(callee.names[-2:])
-
-
-def is_field(name: str) -> bool:
-    """Whether a key of an old reply is an attribute of the new SDK's objects too."""
-    if name in _LIST_FIELDS:
-        return True
-    return bool(_DICT_FIELDS.fullmatch(name) or _SCALAR_FIELDS.fullmatch(name))
-
-
-class OldReplies:
-    """The tracer's `Library` for the old SDK. It follows every dict and list inside a reply.
-
-    A `Part` has one of these kinds:
-
-        "reply"      a whole reply, or a stream, or one of its chunks
-        "list"       reply["choices"]
-        "dict"       reply["choices"][0]
-        "any"        any of those, as under a key that is not known
-
-    And one of these styles:
-
-        "old"        the SDK's own dict, whose keys are attributes too
-        "shallow"    a plain dict of those, as from `reply.to_dict()`
-        "plain"      plain dicts throughout, as from `reply.to_dict_recursive()`
-    """
-
-    packages = ChatCompletions.packages
-    adapters = ChatCompletions.adapters
-
-    def adapted(self, callee: Unknown, adapters: Sequence[Partial]) -> Unknown:
-        return callee
-
-    def is_notable(self, text: str) -> bool:
-        return text.startswith("azure")  # the values of `openai.api_type`
-
-    def result(self, callee: Unknown, call: cst.Call) -> Part | None:
-        """Return what a call gives back, if it is a request."""
-        if endpoint_of(callee) is None:
-            return None
-        return Part(call, "reply", "old")
-
-    def member(self, part: Part, name: str) -> Value:
-        """Return the value of `part.name` or `part["name"]`."""
-        if _SCALAR_FIELDS.fullmatch(name):
-            return Unknown((part.origin, name))
-        if name in _LIST_FIELDS:
-            return _child_of(part, "list")
-        if _DICT_FIELDS.fullmatch(name):
-            return _child_of(part, "dict")
-        return _child_of(part, "any")
-
-    def method(self, part: Part, name: str) -> Value:
-        """Return the value of `part.name()`."""
-        if name in ("to_dict", "copy") and part.kind != "list":
-            return self.converted(part, "dict")
-        if name == "to_dict_recursive":
-            return self.converted(part, "json")
-        if name in ("__next__", "__anext__"):
-            return self.item(part)
-        if name in ("items", "values", "copy") or part.kind == "list":
-            return _child_of(part, "any")
-        return Text()
-
-    def item(self, part: Part) -> Value:
-        """Return the value of `part[0]`, or of `x` in `for x in part`."""
-        if part.kind == "reply":  # a chunk of a stream
-            return _child_of(part, "reply")
-        if part.kind == "list":
-            return _child_of(part, "dict")
-        return _child_of(part, "any")
-
-    def converted(self, part: Part, how: Literal["json", "dict"]) -> Value:
-        """Return a part as it is after `json.loads` of its text, or after `dict(part)`."""
-        if how == "json" or part.style == "plain":
-            return part.with_kind(part.kind, "plain")
-        return part.with_kind(part.kind, "shallow")
-
-
-def _child_of(part: Part, kind: str) -> Part:
-    """Return a part that is inside another. Inside a shallow copy are the SDK's own dicts."""
-    if part.style == "plain":
-        return part.with_kind(kind, "plain")
-    return part.with_kind(kind, "old")

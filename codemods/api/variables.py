@@ -5,7 +5,7 @@
     os.getenv("OPENAI_API_BASE")                  # mentioned, so probably set out of sight
     OPENAI_API_BASE=                              # mentioned, in a template
 
-These variables decide which host a client calls, unless the code gives it an address.
+These variables decide which host a client calls, and with what key, unless the code says.
 """
 
 from functools import cached_property
@@ -25,7 +25,15 @@ OLD_ADDRESS = "OPENAI_API_BASE"
 NEW_ADDRESS = "OPENAI_BASE_URL"
 AZURE_ADDRESS = "AZURE_OPENAI_ENDPOINT"
 AZURE_KEY = "AZURE_OPENAI_API_KEY"
-_NAMES = (API_TYPE, OLD_ADDRESS, NEW_ADDRESS, AZURE_ADDRESS, AZURE_KEY)
+API_VERSION = "OPENAI_API_VERSION"
+KEY = "OPENAI_API_KEY"
+KEY_PATH = "OPENAI_API_KEY_PATH"
+OLD_ORGANIZATION = "OPENAI_ORGANIZATION"
+NEW_ORGANIZATION = "OPENAI_ORG_ID"
+_NAMES = (
+    API_TYPE, OLD_ADDRESS, NEW_ADDRESS, AZURE_ADDRESS, AZURE_KEY, API_VERSION, KEY, KEY_PATH,
+    OLD_ORGANIZATION, NEW_ORGANIZATION,
+)  # fmt: skip
 _SETTERS = ("setdefault", "putenv", "setenv")
 _MAGICS = ("%env ", "%set_env ")
 
@@ -52,8 +60,8 @@ class Variable(NamedTuple):
 
 
 def may_choose_a_host(data: bytes) -> bool:
-    """Whether a file names a variable by which the 0.x SDK chose its host."""
-    return API_TYPE.encode() in data or OLD_ADDRESS.encode() in data
+    """Whether a file names a variable by which the 0.x SDK chose its host or its key's file."""
+    return any(name.encode() in data for name in (API_TYPE, OLD_ADDRESS, KEY_PATH))
 
 
 class Variables:

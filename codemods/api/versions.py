@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..python.facts import Facts
-from ..python.syntax import keyword_argument
+from ..python.syntax import Node, keyword_argument
 from ..python.values import Const, Unknown, Value, Values, source_of
 from ..sources.folders import Folders
 from ..sources.pins import Pin, Pins
@@ -22,6 +22,9 @@ from ..sources.project import Project
 from ..sources.settings import Setting, find_settings, section_of
 from .clients import Clients
 from .requests import Request
+
+CURRENT_AZURE_VERSION = "2024-10-21"
+"""The first general release that has both `tools` and `parallel_tool_calls`."""
 
 _BEFORE_TOOLS = ["1.0.0", "1.0.1"]
 # 1.1.0 to 1.31.9. A pin can only be asked about single versions, so these are spelled out.
@@ -42,6 +45,8 @@ class AzureVersion(NamedTuple):
     line: int
     is_optional: bool = False
     """Whether it reaches the request in a dict of settings, and so perhaps in only some runs."""
+    literal: Node | None = None
+    """The string that holds it, if it is written in the code."""
 
 
 class Versions:
@@ -75,22 +80,28 @@ class Versions:
 
     def oldest_azure_version(self, request: Request) -> AzureVersion | None:
         """Return the oldest Azure API version that a request may be sent with."""
+        versions = self.azure_versions(request)
+        if not versions:
+            return None
+        is_in_body = any("api_version" in self._facts.keys(body) for body in request.bodies)
+        is_optional = is_in_body and not keyword_argument(request.node, "api_version")
+        oldest = min(versions, key=lambda version: (version.date, version.path, version.line))
+        return oldest._replace(is_optional=is_optional, literal=None)
+
+    def azure_versions(self, request: Request) -> list[AzureVersion]:
+        """Return every Azure API version that a request may be sent with."""
         versions: list[AzureVersion] = []
         for values in self._find_api_version_values(request):
             spelled_out = self._in_literals(values)
-            if spelled_out:
-                versions += spelled_out
-            else:  # api_version=os.environ["VERSION"]
+            versions += spelled_out
+            # api_version=os.environ["VERSION"], or os.getenv("VERSION", "2024-10-21")
+            if not spelled_out or any(isinstance(value, Unknown) for value in values):
                 versions += self._in_settings(self._code.path(request.node))
         if request.client_kind == "http":  # post(url + "?api-version=2023-07-01-preview")
             for target in request.targets:
                 for arg in target.args:
                     versions += self._in_literals(arg.values)
-        if not versions:
-            return None
-        is_in_body = any("api_version" in self._facts.keys(body) for body in request.bodies)
-        is_optional = is_in_body and not keyword_argument(request.node, "api_version")
-        return min(versions)._replace(is_optional=is_optional)
+        return versions
 
     def _find_api_version_values(self, request: Request) -> list[Values]:
         """Return what the request gives `api_version`, or else what each client setup does."""
@@ -124,7 +135,7 @@ class Versions:
                 module = self._code.module(value.origin)
                 start, _ = self._code.span(value.origin)
                 line, _, _ = module.document.locate(start)
-                versions.append(AzureVersion(date[1], module.path, line))
+                versions.append(AzureVersion(date[1], module.path, line, literal=value.origin))
         return versions
 
     def _in_settings(self, file: Path) -> list[AzureVersion]:

@@ -37,7 +37,6 @@ from .values import (
     string_of,
 )
 
-
 Adjustment = Callable[[Node, Values], Values]
 """Gives an expression other values, to trace a program as it would be after an edit there."""
 

@@ -11,13 +11,14 @@ one that such a file includes, as with `-r base.txt`.
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
 
+from .documents import UTF16_MARKS
 from .folders import Folders
 from .project import Project
 from .settings import read_text
@@ -76,6 +77,14 @@ class Pin(NamedTuple):
             candidates += [bound, Version(f"{bound.major}.{bound.minor}.{bound.micro + 1}")]
         return any(candidate >= floor and candidate in self.allowed for candidate in candidates)
 
+    def allows_below(self, version: str) -> bool:
+        """Whether any earlier version is allowed."""
+        for clause in self.allowed:
+            is_lower_bound = clause.operator in (">=", ">", "==", "===", "~=")
+            if is_lower_bound and Version(clause.version.removesuffix(".*")) >= Version(version):
+                return False
+        return True
+
 
 class _PinText(NamedTuple):
     """The text after a package's name, before it is parsed."""
@@ -95,6 +104,8 @@ class Manifests:
         """The manifests for each folder's code, wherever they are kept."""
         self.texts: dict[Path, str] = {}
         """The text of each manifest, without its comments."""
+        self.includes: dict[Path, list[Path]] = {}
+        """The files that each manifest names."""
         folders = Folders(project)
         for path in (*project.other_files, *project.python_files):
             if _is_manifest(path):
@@ -120,6 +131,7 @@ class Manifests:
             for start in (path.parent, folder):
                 included = Path(os.path.realpath(start / name))
                 if included.is_relative_to(project.root) and os.path.isfile(included):
+                    self.includes.setdefault(path, []).append(included)
                     self._add(project, included, folder)
                     break
 
@@ -127,6 +139,15 @@ class Manifests:
 def manifests_of(project: Project) -> Manifests:
     """Return a project's manifests, as the migrations so far have left them."""
     return project.keep(Manifests, lambda: Manifests(project))
+
+
+def included_by(project: Project, manifest: Path) -> list[Path]:
+    """Return the files that a manifest includes, at any depth."""
+    includes = manifests_of(project).includes
+    paths = [manifest]
+    for path in paths:  # the list grows as it is walked
+        paths += [included for included in includes.get(path, ()) if included not in paths]
+    return paths[1:]
 
 
 def _is_manifest(path: Path) -> bool:
@@ -256,41 +277,55 @@ def _standard_clause(operator: str, version: str) -> str:
     return operator + version
 
 
-def files_with_raised_pins(project: Project, pins: Iterable[Pin], floor: str) -> dict[Path, bytes]:
+def files_with_raised_pins(
+    project: Project, pins: Iterable[Pin], floor: str, edited: Mapping[Path, bytes] | None = None
+) -> dict[Path, bytes]:
     """Return the new bytes of each file in which pins can be replaced by a floor.
 
-    With the floor 1.0, `openai==0.28.1` becomes `openai>=1.0`.
+    With the floor 1.0, `openai==0.28.1` becomes `openai>=1.0`. `edited` has the files that the
+    caller has changed already.
     """
     files: dict[Path, bytes] = {}
     for pin in dict.fromkeys(pins):
-        if not _can_edit(project, pin.path):
+        if not can_edit(project, pin.path):
             continue
-        data = files.get(pin.path)  # an earlier pin may be in the same file
-        if data is None:
-            data = project.data(pin.path)
+        # An earlier pin may be in the same file.
+        data = files.get(pin.path) or (edited or {}).get(pin.path) or project.data(pin.path)
         new_data = _replace_pin(data, pin, floor)
         if new_data != data:
             files[pin.path] = new_data
     return files
 
 
+def decode_manifest(data: bytes) -> tuple[list[str], str]:
+    """Return a manifest's lines with their endings, and the encoding that gives its bytes back."""
+    encoding = "latin-1"  # it keeps any bytes, and all that is edited is ASCII
+    if data.startswith(UTF16_MARKS):  # as PowerShell's `pip freeze >` writes
+        encoding = "utf-16-le" if data.startswith(b"\xff") else "utf-16-be"
+    return re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", data.decode(encoding)), encoding
+
+
 def _replace_pin(data: bytes, pin: Pin, floor: str) -> bytes:
     """Return a file's bytes with `>=floor` for a pin, if the package's name is on the same line."""
-    lines = data.splitlines(keepends=True)
+    lines, encoding = decode_manifest(data)
     row = pin.line - 1
-    pattern = f"(?i)({re.escape(pin.package)}\\b.*?){re.escape(pin.written)}"
-    lines[row] = re.sub(pattern.encode(), rb"\1>=" + floor.encode(), lines[row], count=1)
-    return b"".join(lines)
+    name = "[-_]".join(re.escape(word) for word in pin.package.split("-"))
+    pattern = f"(?i)({name}\\b.*?){re.escape(pin.written)}"
+    if row < len(lines):
+        lines[row] = re.sub(pattern, rf"\1>={floor}", lines[row], count=1)
+    return "".join(lines).encode(encoding)
 
 
-def _can_edit(project: Project, path: Path) -> bool:
+def can_edit(project: Project, path: Path) -> bool:
     """Whether a file may change, and is a list of dependencies that is kept by hand."""
     if path not in project.chosen or why_protected(path):
         return False
-    data = project.data(path)
-    is_utf16 = b"\0" in data
-    has_hashes = b"--hash" in data  # they would not match a newer release
-    if is_utf16 or has_hashes:
+    try:
+        lines, _ = decode_manifest(project.data(path))
+    except UnicodeError:
+        return False
+    # Hashes would not match a newer release. Nulls are a sign of some other encoding.
+    if any("--hash" in line or "\0" in line for line in lines):
         return False
     if _EDITABLE.fullmatch(path.name):
         return True

@@ -66,7 +66,7 @@ def test_an_included_package_holds_the_project_back(project):
 
 
 def test_folders_that_share_a_pin_move_together(project):
-    project.write({"base.txt": OLD, "a/app.py": APP, "b/bot.py": APP + "openai.proxy = 'p'"})
+    project.write({"base.txt": OLD, "a/app.py": APP, "b/bot.py": APP + "openai.app_info = 'p'"})
     project.write(dict.fromkeys(["a/requirements.txt", "b/requirements.txt"], "-r ../base.txt"))
     assert project.migrate("--sdk", ".").report["changed"] == []
     project.write({"b/bot.py": APP})

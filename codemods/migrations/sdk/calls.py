@@ -41,6 +41,7 @@ def rewrite(context: RuleContext, settings: Settings, requests: list[Request]) -
         elif is_class_alias(context, use, path):
             with context.block_on_refusal():
                 _rename_class_alias(context, use, path[0])
+    settings.async_clients.define_all()
 
 
 def endpoint_at(path: SdkPath) -> Endpoint | None:
@@ -65,10 +66,7 @@ def _rename_function(
 
     endpoint = endpoint_at(path)
     assert endpoint
-    resource, _, method = endpoint.new.rpartition(".")
-    if use in context.raw_response_senders:
-        resource += ".with_raw_response"
-    context.draft.replace(use, f"{client}.{resource}.{method}")
+    context.draft.replace(use, f"{client}.{endpoint.new}")
 
 
 def _check_callers_are_seen(facts: Facts, function: Node) -> None:

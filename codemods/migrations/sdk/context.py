@@ -13,6 +13,7 @@ from ...python.facts import Facts
 from ...python.syntax import Node, as_access
 from ...python.values import Unknown
 from ...report import Remark
+from ...sources.project import Project
 from .. import Options
 from ..findings import is_ignored
 from ..verdict import Verdict
@@ -26,17 +27,16 @@ SdkPath = tuple[str, ...]
 class RuleContext:
     """The traced code, the verdict that the rules fill in, and what they tell later rules."""
 
-    def __init__(self, facts: Facts, options: Options) -> None:
+    def __init__(self, project: Project, facts: Facts, options: Options) -> None:
+        self.project = project
         self.facts = facts
         self.code = facts.code
         self.options = options
         self.verdict = Verdict("rewritten", Draft(facts.code))
         self.needs_openai_import: set[Node] = set()
         """The places whose new code says `openai`, where the old used a name imported from it."""
-        self.raw_response_senders: set[Node] = set()
-        """The SDK functions to call through `with_raw_response`, for the server's own text."""
-        self.has_dict_annotations = False
-        """Whether an annotation of a reply has become `dict`, so that replies must be dicts."""
+        self.annotated_classes: dict[Node, str] = {}
+        """The kind of object that an annotated parameter, function or variable now has."""
 
     # The verdict
 
@@ -67,6 +67,13 @@ class RuleContext:
         self.verdict.draft = None
 
     # The code
+
+    @cached_property
+    def may_import_toolschema(self) -> bool:
+        """Whether `--bridge` allows that dependency, in this run or in an earlier one."""
+        if self.options.bridge:
+            return True
+        return bool(self.facts.expressions_of(Unknown(("toolschema", "bridge"))))
 
     @cached_property
     def sdk_uses(self) -> dict[cst.BaseExpression, SdkPath]:

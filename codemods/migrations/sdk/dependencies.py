@@ -1,74 +1,54 @@
-"""Raise the SDK's pin, and check the other packages that an installation depends on.
+"""Bring an installation's requirements in line with the new SDK.
 
-openai==0.28.1        is raised to the oldest SDK that the new code is tested on
-langchain==0.0.200    calls the old SDK itself, and so holds the installation back
-pydantic==1.8         is too old for the new SDK, and gets a note
+openai==0.28.1              is raised to the oldest SDK that the new code is tested on
+typing-extensions==4.7.1    is raised too, or pip could not install that SDK
+pydantic==1.8               is too old as well, but the program may need it, so it gets a note
+import requests             came with the old SDK, and is added to the requirements
 """
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from ...api.old_sdk import NEED_OLD_SDK, NEW_SDK_NEEDS, ONLY_OLD_SDK, SDK_FLOOR
+from packaging.specifiers import SpecifierSet
+
+from ...api.old_sdk import (
+    CAME_WITH_OLD_EXTRAS,
+    CAME_WITH_OLD_SDK,
+    NEW_SDK_NEEDS,
+    NEWEST_SDK_NEEDS,
+    SDK_FLOOR,
+)
 from ...report import Finding, Location
 from ...sources.pins import Pin, Pins, files_with_raised_pins
 from ...sources.project import Project
+from ...sources.requirements import Listing, find_listings, is_listed_beside, with_added_package
 from .. import Outcome
-from ..findings import location_of_match
+from .imported import find_imports
+
+_SAFE_TO_RAISE = {"typing-extensions": "4.14"}
+"""Their later versions take nothing away."""
 
 
-def find_old_dependencies(project: Project, files: Sequence[Path]) -> list[Finding]:
-    """Report the pinned or imported packages that call the old SDK themselves."""
-    findings = []
-    for package, version in NEED_OLD_SDK.items():
-        for pin in _pins_below(project, package, version, files):
-            reason = f"{package}{pin.allowed} needs the 0.x SDK; {version} does not"
-            findings.append(Finding(Location(pin.path, pin.line, 1), "old-dependency", reason))
-    for module in ONLY_OLD_SDK:
-        findings += _report_imports(project, module, files)
-    return findings
-
-
-def _report_imports(project: Project, module: str, files: Sequence[Path]) -> list[Finding]:
-    """Report each file's first import of a module that has no version for the new SDK."""
-    if any(module in path.with_suffix("").parts for path in project.python_files):
-        return []  # the project has its own copy, which moves with it
-    statement = re.compile(rb"(?:from|import) %b\b" % module.encode())
-    findings = []
-    for path in sorted(set(files).intersection(project.importers(module))):
-        match = statement.search(project.data(path))
-        if match:
-            reason = f"{module} works only with the 0.x SDK"
-            findings.append(Finding(location_of_match(path, match), "old-dependency", reason))
-    return findings
-
-
-def raise_pins(project: Project, files: Sequence[Path], outcome: Outcome) -> None:
-    """Add to `outcome` the files with the SDK's pins raised, and notes on the pins that are not."""
-    sdk_pins = _collect_pins(Pins(project, "openai").around, files)
-    old_pins = [pin for pin in sdk_pins if allows_old_sdk(pin)]
-    # A file that the rules have edited, such as a script with its own pin, is not edited again.
-    editable = [pin for pin in old_pins if pin.path not in outcome.files]
-    outcome.files |= files_with_raised_pins(project, editable, SDK_FLOOR)
-    for pin in old_pins:
-        if pin not in editable or not files_with_raised_pins(project, [pin], SDK_FLOOR):
-            outcome.notes.append(_ask_to_raise(pin, SDK_FLOOR))
-    for package, floor in NEW_SDK_NEEDS.items():
-        for pin in _pins_below(project, package, floor, files):
-            outcome.notes.append(_ask_to_raise(pin, floor))
+def update_requirements(project: Project, files: Sequence[Path], outcome: Outcome) -> None:
+    """Add to `outcome` the manifests that change, and a note on each change that is not made."""
+    for pin in collect_pins(Pins(project, "openai").around, files):
+        if allows_old_sdk(pin):
+            _raise_pin(project, pin, SDK_FLOOR, outcome)
+    for package in NEW_SDK_NEEDS:
+        for pin in collect_pins(Pins(project, package).nearest, files):
+            _check_pin_for_new_sdk(project, pin, outcome)
+    _add_packages(project, files, outcome)
 
 
 def allows_old_sdk(pin: Pin) -> bool:
     return "0.28.1" in pin.allowed or not pin.allows_from(SDK_FLOOR)
 
 
-def _pins_below(project: Project, package: str, version: str, files: Sequence[Path]) -> list[Pin]:
-    """Return the files' nearest pins of a package that rule out `version` and all after it."""
-    pins = _collect_pins(Pins(project, package).nearest, files)
-    return [pin for pin in pins if not pin.allows_from(version)]
+def allows_only_old_sdk(pin: Pin) -> bool:
+    return not pin.allows_from("1")
 
 
-def _collect_pins(pins_for: Callable[[Path], Iterable[Pin]], files: Sequence[Path]) -> list[Pin]:
+def collect_pins(pins_for: Callable[[Path], Iterable[Pin]], files: Sequence[Path]) -> list[Pin]:
     """Return the pins of all the files, each once."""
     pins: list[Pin] = []
     for path in files:
@@ -76,6 +56,67 @@ def _collect_pins(pins_for: Callable[[Path], Iterable[Pin]], files: Sequence[Pat
     return list(dict.fromkeys(pins))
 
 
-def _ask_to_raise(pin: Pin, floor: str) -> Finding:
-    reason = f"{pin.package}{pin.allowed} must become {pin.package}>={floor}"
-    return Finding(Location(pin.path, pin.line, 1), "sdk-pin", reason)
+# Pins
+
+
+def _raise_pin(project: Project, pin: Pin, floor: str, outcome: Outcome) -> bool:
+    """Raise a pin, or else ask for that. Return whether it was raised."""
+    raised = files_with_raised_pins(project, [pin], floor, edited=outcome.files)
+    outcome.files |= raised
+    if not raised:
+        _add_note(outcome, pin, f"must become {pin.package}>={floor}", "sdk-pin")
+    return bool(raised)
+
+
+def _check_pin_for_new_sdk(project: Project, pin: Pin, outcome: Outcome) -> None:
+    floor = NEW_SDK_NEEDS[pin.package]
+    newest_needs = NEWEST_SDK_NEEDS.get(pin.package, "")
+    if not pin.allows_from(floor) and pin.package in _SAFE_TO_RAISE:
+        floor = _SAFE_TO_RAISE[pin.package]
+        if _raise_pin(project, pin, floor, outcome):
+            _add_note(outcome, pin, f"is now >={floor}, which the new SDK needs", "sdk-change")
+    elif not pin.allows_from(floor):
+        _add_note(
+            outcome, pin, f"must become {pin.package}{newest_needs or '>=' + floor}", "sdk-pin"
+        )
+    elif not pin._replace(allowed=pin.allowed & SpecifierSet(newest_needs)).allows_from(floor):
+        reason = f"keeps pip from the newest SDK, which needs {pin.package}{newest_needs}"
+        _add_note(outcome, pin, reason, "sdk-change")
+
+
+def _add_note(outcome: Outcome, pin: Pin, words: str, code: str) -> None:
+    place = Location(pin.path, pin.line, 1)
+    outcome.notes.append(Finding(place, code, f"{pin.package}{pin.allowed} {words}"))
+
+
+# Packages that came with the old SDK
+
+
+def _add_packages(project: Project, files: Sequence[Path], outcome: Outcome) -> None:
+    """List each package that the files import beside `openai`, wherever that is listed alone."""
+    listings = find_listings(project, "openai", files)
+    packages = dict(CAME_WITH_OLD_SDK)
+    if any(listing.has_extras for listing in listings):
+        packages |= CAME_WITH_OLD_EXTRAS
+
+    additions: list[tuple[Listing, str]] = []
+    for module, package in packages.items():
+        imports = find_imports(project, module, files)
+        if not imports:
+            continue
+        lacking = [each for each in listings if not is_listed_beside(project, each, package)]
+        additions += [(listing, package) for listing in lacking]
+        if not listings and not find_listings(project, package, files):
+            reason = f"{package} came with the 0.x SDK, and must now be installed by itself"
+            outcome.notes.append(Finding(imports[0], "sdk-pin", reason))
+
+    # From the bottom up, so that each listing is still on its line.
+    for listing, package in sorted(set(additions), reverse=True):
+        data = outcome.files.get(listing.path) or project.data(listing.path)
+        new_data = with_added_package(project, data, listing, package)
+        place = Location(listing.path, listing.line, 1)
+        if new_data is None:
+            reason = f"{package} came with the 0.x SDK, and must now be listed here too"
+            outcome.notes.append(Finding(place, "sdk-pin", reason))
+        else:
+            outcome.files[listing.path] = new_data

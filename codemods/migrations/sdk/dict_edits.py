@@ -3,18 +3,19 @@
     reply.usage                   ->  reply["usage"]
     hasattr(message, "content")   ->  "content" in message
     reply.to_dict_recursive()     ->  copy.deepcopy(reply)
-    print(reply)                  ->  print(json.dumps(reply, indent=2))
+    file.write(str(reply))        ->  file.write(json.dumps(reply, indent=2))
     except AttributeError:        ->  except (AttributeError, KeyError):
 
 reply_uses.py chooses them before it is known whether the reply will be a dict. So each takes the
 draft last, and waits as a `partial` until reply_conversion.py calls it.
 """
 
+from collections.abc import Collection
+
 import libcst as cst
 
 from ...edits.draft import Draft
 from ...edits.imports import import_module
-from ...edits.splicing import CannotEdit
 from ...python.syntax import Access, Node
 
 _NEED_NO_PARENTHESES = (cst.If, cst.While, cst.BooleanOperation, cst.IfExp)
@@ -23,12 +24,6 @@ _NEED_NO_PARENTHESES = (cst.If, cst.While, cst.BooleanOperation, cst.IfExp)
 def replace_attribute(attribute: cst.Attribute, draft: Draft) -> None:
     key = draft.match_quotes(attribute, f'["{attribute.attr.value}"]')
     draft.replace(attribute, draft.quote_as_operand(attribute.value) + key)
-
-
-def refuse_mixed_receiver(receiver: Node, draft: Draft) -> None:
-    """Stand in for the edit of `x.content`, where `x` is only sometimes part of a reply."""
-    reason = "this reads attributes of replies and of other things"
-    raise CannotEdit(receiver, reason, "old-sdk-reply")
 
 
 def replace_getattr_or_hasattr(read: Access, draft: Draft) -> None:
@@ -45,7 +40,9 @@ def replace_getattr_or_hasattr(read: Access, draft: Draft) -> None:
     draft.replace(read.node, text)
 
 
-def replace_to_dict(call: Node, method: cst.Attribute, requests: set[Node], draft: Draft) -> None:
+def replace_to_dict(
+    call: Node, method: cst.Attribute, requests: Collection[Node], draft: Draft
+) -> None:
     """Replace `x.to_dict()` or `x.to_dict_recursive()` by a copy that is as deep."""
     receiver = draft.quote(method.value)
     source: Node = method.value
@@ -59,9 +56,10 @@ def replace_to_dict(call: Node, method: cst.Attribute, requests: set[Node], draf
         draft.replace(call, f"{import_module(draft, call, 'copy')}.deepcopy({receiver})")
 
 
-def show_as_json(node: Node, draft: Draft) -> None:
+def write_as_json(node: Node, replaced: Node, draft: Draft) -> None:
+    """Write the text that an old reply had. `replaced` is the node itself, or a `str(node)`."""
     json = import_module(draft, node, "json")
-    draft.replace(node, f"{json}.dumps({draft.quote(node)}, indent=2)")
+    draft.replace(replaced, f"{json}.dumps({draft.quote(node)}, indent=2)")
 
 
 def catch_key_error_too(classes: Node, draft: Draft) -> None:

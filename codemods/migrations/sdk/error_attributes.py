@@ -1,14 +1,14 @@
-"""Rewrite what a program reads from an error that it has caught: its attributes and its text.
+"""Rewrite the attributes that a program reads from an error that it has caught.
 
     except openai.error.RateLimitError as error:
-        wait(error.http_status, error.headers)
-        print(f"Refused: {error}")
+        wait(error.http_status, error.headers, error.error.code)
 
 becomes
 
     except openai.RateLimitError as error:
-        wait(error.status_code, error.response.headers)
-        print(f"Refused: {error.body['message']}")
+        wait(error.status_code, error.response.headers, error.code)
+
+Its text is left as it is read. error_texts.py notes the code that depends on the wording.
 """
 
 import libcst as cst
@@ -18,10 +18,9 @@ from ...edits.splicing import CannotEdit
 from ...python.code import Code
 from ...python.facts import Facts
 from ...python.guards import conditions
-from ...python.syntax import Access, Node, as_access, callee_name, dotted_names, is_in
+from ...python.syntax import Access, Node, as_access, callee_name, dotted_names
 from ...python.usage import use_of
 from ...python.values import CAUGHT, Unknown
-from ..escapes import escape_at, text_around
 from .context import RuleContext
 from .error_classes import OTHER_CLASS, error_classes_in
 
@@ -42,6 +41,9 @@ _MESSAGE_ATTRIBUTES = ("user_message", "_message")
 _OLD_ATTRIBUTES = (*_NEW_ATTRIBUTES, *_MESSAGE_ATTRIBUTES, "organization")
 _DISTINCTIVE_ATTRIBUTES = ("http_status", "json_body", "http_body", "user_message")
 """These suggest the SDK's error by their name alone. Any package's error may have `headers`."""
+_FIELDS_OF_ERRORS = ("code", "param", "type")
+_WHOLE_TEXT_NOTE = "this now has the status and the whole body, and not only the server's message"
+_ANY_BODY_NOTE = "this fails if the body is not the API's own JSON, as a gateway's error may not be"
 
 
 def rewrite(context: RuleContext) -> None:
@@ -51,9 +53,6 @@ def rewrite(context: RuleContext) -> None:
             with context.block_on_refusal():
                 if _is_read_from_sdk_error(context.facts, read):
                     _rewrite_attribute(context, read)
-    for error in context.facts.expressions_of(CAUGHT):
-        with context.block_on_refusal():
-            _rewrite_text(context, error)
 
 
 # Which error it is
@@ -150,15 +149,30 @@ def _rewrite_attribute(context: RuleContext, read: Access) -> None:
     if read.form != "attribute":
         raise CannotEdit(read.node, f"errors have no `{read.key}` now")
     if read.key in _MESSAGE_ATTRIBUTES:
-        fallback = f"str({draft.quote_as_operand(read.receiver)})"
-        draft.replace(read.node, _spell_message(context, read.receiver, classes, fallback))
+        draft.replace(read.node, f"str({draft.quote(read.receiver)})")
+        context.note(read.node, _WHOLE_TEXT_NOTE, "sdk-errors")
         return
 
     if not _can_read_new_attribute(context.code, read, classes):
         raise CannotEdit(read.node, f"not all of these errors have what `{read.key}` held")
+    if read.key == "error" and _read_field_of_error(context, read):
+        return
     draft.rename(read.key_node, _NEW_ATTRIBUTES[read.key])
+    if read.key in ("error", "json_body"):
+        context.note(read.node, _ANY_BODY_NOTE, "sdk-errors")
     if read.key == "error":
         _read_body_by_key(context, read.node)
+
+
+def _read_field_of_error(context: RuleContext, read: Access) -> bool:
+    """Turn `error.error.code` into `error.code`, which is there whatever the body was."""
+    use = use_of(context.code, read.node)
+    field = as_access(use.call or use.by)
+    if field is None or field.key not in _FIELDS_OF_ERRORS or field.form == "has" or field.default:
+        return False
+    draft = context.draft
+    draft.replace(field.node, f"{draft.quote_as_operand(read.receiver)}.{field.key}")
+    return True
 
 
 def _rewrite_status(context: RuleContext, read: Access, classes: set[str]) -> None:
@@ -182,7 +196,7 @@ def _can_read_new_attribute(code: Code, read: Access, classes: set[str]) -> bool
 
 
 def _read_body_by_key(context: RuleContext, body: Node) -> None:
-    """Turn `error.error.code` into `error.body["code"]`, since the new body is a plain dict."""
+    """Turn `error.error.message` into `error.body["message"]`, since that is a plain dict."""
     draft = context.draft
     parent = context.code.parent(body)
     if isinstance(parent, (cst.Assign, cst.Return)):
@@ -191,43 +205,3 @@ def _read_body_by_key(context: RuleContext, body: Node) -> None:
         draft.replace(
             parent, draft.quote(body) + draft.match_quotes(parent, f'["{parent.attr.value}"]')
         )
-
-
-# Text
-
-
-def _rewrite_text(context: RuleContext, error: Node) -> None:
-    """Keep `print(error)` to the server's message. A new error's text has the whole body too."""
-    classes = _possible_classes(context.facts, error)
-    may_have_message = not classes.isdisjoint(_WITH_A_JSON_BODY) or "OpenAIError" in classes
-    if isinstance(error, cst.Name) and may_have_message and _does_text_matter(context.facts, error):
-        context.draft.replace(error, _spell_message(context, error, classes, fallback=error.value))
-
-
-def _does_text_matter(facts: Facts, error: Node) -> bool:
-    """Whether an error is printed or made into a string, other than to be logged or searched.
-
-    The new text contains the old, so `"quota" in str(error)` needs no change.
-    """
-    code = facts.code
-    if callee_name(code.grandparent(error)) == "str":
-        text = code.grandparent(error)
-    else:
-        text = text_around(facts, error)
-    if isinstance(code.parent(text), cst.ComparisonTarget) and is_in(code.grandparent(text)):
-        return False
-    escape = escape_at(facts, text)
-    if escape and escape.fate == "logged":
-        return False
-    if escape and escape.fate == "shown":
-        return True
-    return text is not error
-
-
-def _spell_message(context: RuleContext, error: Node, classes: set[str], fallback: str) -> str:
-    """Return code for the server's message. `fallback` is the code for an error with no body."""
-    name = context.code.source(error)
-    text = f'{name}.body["message"]'
-    if not classes <= _WITH_A_JSON_BODY:
-        text = f'({text} if isinstance(getattr({name}, "body", None), dict) else {fallback})'
-    return context.draft.match_quotes(error, text)

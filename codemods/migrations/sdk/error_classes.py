@@ -27,11 +27,14 @@ OTHER_CLASS = ""
 
 _ALSO_AT_TOP_LEVEL = ("OpenAIError", "APIError", "InvalidRequestError")
 _DIFFERENCES = {
-    "APIError": "it is now any 5xx or 422, and no longer an error in the middle of a stream",
+    "APIError": (
+        "it is now any 5xx or 422; 408, 413 and other statuses are a plain `APIStatusError`, "
+        "and an error in the middle of a stream is the new `APIError`"
+    ),
     "ServiceUnavailableError": "it is now any 5xx, not only 503",
     "InvalidRequestError": "it is now 400 or 404, and no longer 415",
     "APIConnectionError": "it now includes timeouts",
-    "AuthenticationError": "a missing key is now taken from OPENAI_API_KEY, or is another error",
+    "AuthenticationError": "a missing key now raises TypeError or OpenAIError instead",
 }
 
 

@@ -21,6 +21,7 @@ from ...python.facts import Facts
 from ...python.modules import Module
 from ...python.syntax import Node, dotted_names
 from .context import OPENAI_MODULE, RuleContext, SdkPath
+from .definitions import define_above
 from .error_classes import error_class_at
 from .settings import SETTING_NAMES
 
@@ -39,7 +40,6 @@ _HELPERS = {
     ],
 }
 _HELPER_PARAMETERS = ("a", "b", "text", "engine")
-_TWO_BLANK_LINES = ("", "")
 
 
 def rewrite(context: RuleContext) -> None:
@@ -105,8 +105,12 @@ class _FileImports:
         lines = []
         if kept:
             lines.append(_spell_import(self._code, statement, kept))
-        if helper_lines:
-            lines += [*helper_lines, *_TWO_BLANK_LINES]
+        # Between two imports, a definition would make the second one misplaced.
+        below_imports = _find_statement_below_imports(self._code, statement)
+        if helper_lines and below_imports:
+            define_above(self._context.draft, below_imports, helper_lines[2:])
+        elif helper_lines:
+            lines += [*helper_lines, "", ""]
 
         would_empty_block = not lines and _is_alone_in_block(self._code, statement)
         adds_import = would_empty_block or self._lacks_openai(statement, helper_lines)
@@ -126,6 +130,19 @@ class _FileImports:
             return True
         frame = self._code.frame(statement)
         return any(self._code.contains(frame, use) for use in self._context.needs_openai_import)
+
+
+def _find_statement_below_imports(code: Code, statement: _Import) -> Node | None:
+    """Return the first statement after a top-level import that is not an import itself."""
+    tree = code.module(statement).tree
+    line = code.statement(statement)
+    if code.parent(line) is not tree:
+        return None
+    for later in tree.body[tree.body.index(line) + 1 :]:
+        first = later.body[0] if isinstance(later, cst.SimpleStatementLine) else later
+        if not isinstance(first, (cst.Import, cst.ImportFrom)):
+            return later
+    return None
 
 
 def _is_from_sdk(statement: Node) -> bool:
@@ -207,7 +224,7 @@ def _define_helper(context: RuleContext, alias: cst.ImportAlias, name: str) -> l
     if name == "cosine_similarity":
         import_module(draft, alias, "math")
     header, *body = _HELPERS[name]
-    lines = [*_TWO_BLANK_LINES, header.format(name=alias.evaluated_alias or name)]
+    lines = ["", "", header.format(name=alias.evaluated_alias or name)]
     return lines + [draft.indented(alias, line) for line in body]
 
 

@@ -4,6 +4,8 @@
     bot/requirements.txt    bot/main.py      # another
 
 The two are one if `bot/main.py` imports a user of the SDK from `api/`, or if they share an old pin.
+An old script outside the command's paths is a *stray*, and holds nothing back, unless it is tied
+to the chosen files in one of those ways.
 """
 
 import re
@@ -11,15 +13,16 @@ from collections.abc import Collection, Hashable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from ...api.old_sdk import OldReplies, find_first_use
+from ...api.old_replies import OldReplies
+from ...api.old_sdk import NEED_OLD_SDK, find_first_use
 from ...api.variables import may_choose_a_host
 from ...python.facts import Facts
-from ...python.graphs import find_group_leaders
+from ...python.graphs import find_group_leaders, reachable_from
 from ...sources.pins import Pin, Pins, manifests_of
 from ...sources.project import Project
 from .. import budgets
 from ..loading import trace_around
-from .dependencies import allows_old_sdk
+from .dependencies import allows_old_sdk, collect_pins
 
 _IMPORTS_SDK = re.compile(rb"(?:import|from) [^\n#]*?\bopenai\b")
 _IMPORTS_SDK_UNDER_ALIAS = re.compile(rb"import openai as \w")
@@ -30,21 +33,29 @@ class Installation(NamedTuple):
     facts: Facts
     is_fully_traced: bool
     """Whether every file that may use the SDK's replies was traced."""
+    strays: list[Path]
 
 
 def find_installations(project: Project) -> list[Installation]:
     """Trace each installation that may use the old SDK, and imports it in a chosen file."""
-    file_groups = _group_by_manifest(project)
+    file_groups = group_by_manifest(project)
     importers = {path for path in project.python_files if _IMPORTS_SDK.search(project.data(path))}
     pending = [files for files in file_groups if not project.chosen.isdisjoint(files)]
+    strays: set[Path] = set()
+    for files in pending:
+        strays.update(_find_strays(project, files))
     traced: list[Installation] = []
     while pending:
         files = pending.pop(0)
-        if not any(_may_use_old_sdk(project.data(path)) for path in files):
+        kept = [path for path in files if path not in strays]
+        if not any(_may_use_old_sdk(project.data(path)) for path in kept):
             continue
-        installation = _trace(project, files, importers)
-        outside_importers = importers.intersection(installation.facts.code.modules) - set(files)
-        if outside_importers:
+        facts, is_fully_traced = _trace(project, kept, importers)
+        outside_importers = importers.intersection(facts.code.modules) - set(files)
+        if not strays.isdisjoint(facts.code.modules):  # the chosen code leads into it after all
+            strays -= facts.code.modules.keys()
+            pending.insert(0, files)
+        elif outside_importers:
             # Imports lead into other groups, so merge those into this one and trace it again.
             linked = [group for group in file_groups if not outside_importers.isdisjoint(group)]
             others = [group for group in pending if group not in linked]
@@ -52,7 +63,8 @@ def find_installations(project: Project) -> list[Installation]:
         else:
             # A merged group replaces any part of it that was traced by itself.
             traced = [earlier for earlier in traced if set(files).isdisjoint(earlier.files)]
-            traced.append(installation)
+            its_strays = [path for path in files if path in strays]
+            traced.append(Installation(kept, facts, is_fully_traced, its_strays))
 
     chosen = importers.intersection(project.chosen)
     return [installation for installation in traced if not chosen.isdisjoint(installation.files)]
@@ -66,7 +78,7 @@ def folders_above(files: Iterable[Path]) -> set[Path]:
     return folders
 
 
-def _group_by_manifest(project: Project) -> list[list[Path]]:
+def group_by_manifest(project: Project) -> list[list[Path]]:
     """Group the Python files by the nearest folder that has a manifest, such as pyproject.toml.
 
     Folders that share an old pin, as with `-r ../base.txt`, are one group: raising it moves both.
@@ -107,9 +119,33 @@ def _may_use_old_sdk(data: bytes) -> bool:
     return bool(find_first_use(data) or _IMPORTS_SDK_UNDER_ALIAS.search(data))
 
 
-def _trace(project: Project, files: list[Path], importers: set[Path]) -> Installation:
+def _find_strays(project: Project, files: list[Path]) -> list[Path]:
+    """Return the old scripts outside the paths that no pin or import ties to the chosen files."""
+    outside = [path for path in files if path not in project.chosen]
+    on_frameworks: set[Path] = set()
+    for framework in NEED_OLD_SDK.values():
+        on_frameworks.update(project.importers(framework.module))
+    candidates = [
+        path for path in outside if path in on_frameworks or find_first_use(project.data(path))
+    ]
+    if not candidates:
+        return []
+    chosen = [path for path in files if path in project.chosen]
+    with_importers = set(reachable_from(chosen, project.users_of))
+    pins = Pins(project, "openai")
+    our_pins = set(collect_pins(pins.around, chosen))
+
+    strays = []
+    for path in candidates:
+        shares_pin = any(allows_old_sdk(pin) and pin in our_pins for pin in pins.around(path))
+        is_tied = not with_importers.isdisjoint(reachable_from([path], project.users_of))
+        if not shares_pin and not is_tied:
+            strays.append(path)
+    return strays
+
+
+def _trace(project: Project, files: list[Path], importers: set[Path]) -> tuple[Facts, bool]:
     """Trace the files that use the SDK or choose its host, with the code around them."""
     seeds = [path for path in files if path in importers or find_first_use(project.data(path))]
     seeds += [path for path in files if may_choose_a_host(project.data(path))]
-    facts, is_fully_traced = trace_around(project, OldReplies(), seeds, budgets.BUDGET)
-    return Installation(files, facts, is_fully_traced)
+    return trace_around(project, OldReplies(), seeds, budgets.BUDGET)

@@ -13,8 +13,8 @@ import libcst as cst
 
 from ...edits.splicing import CannotEdit
 from ...python.effects import can_drop
-from ...python.syntax import Node
-from ...python.values import NONE, Entry
+from ...python.syntax import Node, literal_value
+from ...python.values import NONE, Const, Entry
 from .. import entries
 from .context import RuleContext
 from .requests import Request
@@ -26,6 +26,7 @@ _NEW_NAMES = {
     "engine": "model",
     "deployment_id": "model",
 }
+_OLD_TIMEOUT = "600"
 _NOT_FOR_THE_BODY = (*SETTING_NAMES, "id", "sid", "request_id", "user_provided_filename")
 """The old SDK used these itself and did not send them, so they cannot go in `extra_body`."""
 
@@ -164,9 +165,24 @@ class _KeywordEditor:
         draft = self._context.draft
         for entry, name in self._renames.items():
             draft.rename(entry.key_node, name)
+            if name == "timeout":
+                self._keep_default_timeout(entry.value)
         # A setting's value lives on in a client, so it needs no check for side effects.
         removals = dict.fromkeys(self._removals)
         moved = [entry.node for entry in removals if entry.key in SETTING_NAMES]
         dropped = [entry for entry in removals if entry.key not in SETTING_NAMES]
         draft.remove_items(moved)
         entries.remove(self._facts, draft, dropped)
+
+    def _keep_default_timeout(self, timeout: Node) -> None:
+        """None and 0 meant ten minutes. They would now mean no limit, and failing at once."""
+        draft = self._context.draft
+        values = self._facts.values(timeout)
+        is_number = isinstance(timeout, cst.Float) and timeout.evaluated_value > 0
+        if is_number or isinstance(timeout, cst.Tuple):
+            return
+        if literal_value(timeout) in (None, 0):
+            draft.replace(timeout, _OLD_TIMEOUT)
+        elif not all(isinstance(value, Const) and value.value for value in values):
+            given = draft.quote_as_operand(timeout, only_loose=True)
+            draft.replace(timeout, f"{given} or {_OLD_TIMEOUT}")

@@ -15,7 +15,15 @@ from typing import NamedTuple
 import libcst as cst
 
 from ...api.clients import ApiType, Assignment, Clients, api_type_of, block_of, has_run, host_of
-from ...api.variables import API_TYPE, AZURE_ADDRESS, AZURE_KEY, NEW_ADDRESS, OLD_ADDRESS, Variable
+from ...api.variables import (
+    API_TYPE,
+    API_VERSION,
+    AZURE_ADDRESS,
+    AZURE_KEY,
+    NEW_ADDRESS,
+    OLD_ADDRESS,
+    Variable,
+)
 from ...python.graphs import reachable_from
 from ...python.syntax import Node, dotted_names, sides, string_value
 from ...python.values import NONE, Unknown, Values
@@ -45,14 +53,10 @@ class _RequestSite(NamedTuple):
 
 
 def find_lost_hosts(
-    project: Project,
-    files: Sequence[Path],
-    context: RuleContext,
-    clients: Clients,
-    requests: list[Request],
+    context: RuleContext, clients: Clients, variables: list[Variable], requests: list[Request]
 ) -> list[Finding]:
     """Report each place that chooses a host in a way that the migrated code would not follow."""
-    check = _HostCheck(context, clients, _variables_for(project, files, clients))
+    check = _HostCheck(context, clients, variables)
     findings: dict[tuple[Location, str], Finding] = {}
     for site in _find_sites(context, requests):
         for finding in check.find_problems(site):
@@ -60,7 +64,7 @@ def find_lost_hosts(
     return list(findings.values())
 
 
-def _variables_for(project: Project, files: Sequence[Path], clients: Clients) -> list[Variable]:
+def find_variables(project: Project, files: Sequence[Path], clients: Clients) -> list[Variable]:
     """Return the variables that may be in force when any of the files runs."""
     variables = list(clients.variables.in_code)
     for path in files:
@@ -112,6 +116,12 @@ class _HostCheck:
                 if not self._is_type_kept(site, variable):
                     reason = f"this may choose Azure, and the new SDK needs more; {_SPELL_IT_OUT}"
                     yield Finding(Location(variable.path, variable.line, 1), "old-sdk-use", reason)
+                elif api_types == {"openai"} and not self._has_api_version(site):
+                    reason = (
+                        f"Azure's API version has no default now; set {API_VERSION} beside this"
+                    )
+                    place = Location(variable.path, variable.line, 1)
+                    yield Finding(place, "old-environment", reason)
             if api_types == {"openai"}:
                 if any(variable.text for variable in type_variables):
                     api_types = {"azure"}
@@ -150,6 +160,11 @@ class _HostCheck:
             return False
         has_azure_key = any(key.path == variable.path for key in self._variables_named(AZURE_KEY))
         return has_azure_key or bool(self._assignments_for(site, "api_key"))
+
+    def _has_api_version(self, site: _RequestSite) -> bool:
+        return bool(
+            self._variables_named(API_VERSION) or self._assignments_for(site, "api_version")
+        )
 
     def _report_unseen_azure(self, site: _RequestSite) -> Iterator[Finding]:
         """Report a request that is Azure's by its keywords, though nothing in sight says so."""

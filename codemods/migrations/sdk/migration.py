@@ -7,30 +7,34 @@ Every rule runs even after one has found a blocker, so that one report has all t
 from pathlib import Path
 
 from ...api.clients import Clients
-from ...api.old_sdk import CLASSES
+from ...api.old_sdk import CLASSES, find_first_use
 from ...edits.applying import apply_drafts
 from ...edits.splicing import CannotEdit
 from ...report import Finding
 from ...sources.project import Project
 from .. import Options, Outcome
-from ..findings import find_unwritable_files, locate_node, locate_remarks
+from ..findings import find_unwritable_files, locate_node, locate_remarks, location_of_match
 from . import (
     calls,
     dependencies,
+    environment,
     error_attributes,
     error_classes,
+    error_texts,
     imports,
     reply_conversion,
     type_annotations,
     unsupported,
+    uploads,
 )
 from .context import RuleContext
-from .installations import Installation, find_installations
-from .lost_hosts import find_lost_hosts
+from .frameworks import find_old_frameworks
+from .installations import Installation, find_installations, group_by_manifest
+from .lost_hosts import find_lost_hosts, find_variables
 from .requests import Request, find_requests, may_have_unseen_keywords
 from .settings import Settings
 
-_NAMES_OF_OLD_CODE = (*CLASSES, "error", "embeddings_utils")
+_NAMES_OF_OLD_CODE = (*CLASSES, "error", "embeddings_utils", "openai_object")
 _NEW_SDK_NOTE = (
     "this now needs the current SDK, which retries a failed request twice by itself, words its "
     "errors differently, and reads OPENAI_BASE_URL and OPENAI_ORG_ID in place of OPENAI_API_BASE "
@@ -40,33 +44,43 @@ _NEW_SDK_NOTE = (
 
 def migrate(project: Project, options: Options) -> Outcome:
     outcome = Outcome()
+    with_old_code: set[Path] = set()
     for installation in find_installations(project):
-        _migrate_installation(project, installation, options, outcome)
+        if _migrate_installation(project, installation, options, outcome):
+            with_old_code.update(installation.files, installation.strays)
+
+    # A program may be on the old SDK through a framework alone.
+    for files in group_by_manifest(project):
+        chosen = [path for path in files if path in project.chosen]
+        if chosen and with_old_code.isdisjoint(files):
+            outcome.left += find_old_frameworks(project, chosen, has_old_code=False)
     return outcome
 
 
 def _migrate_installation(
     project: Project, installation: Installation, options: Options, outcome: Outcome
-) -> None:
-    """Add either the installation's new files to `outcome`, or the reasons why it is left."""
+) -> bool:
+    """Add to `outcome` the new files, or why they are left. Return whether there is old code."""
     facts, files = installation.facts, installation.files
-    context = RuleContext(facts, options)
+    context = RuleContext(project, facts, options)
     clients = Clients(project, facts)
 
     # 1. Find the old code.
     requests = find_requests(facts)
     untraced_uses = unsupported.find_untraced_uses(project, facts.code, files)
     if not (requests or untraced_uses or _names_old_code(context)):
-        return
+        return False
 
     # 2. Draft the edits, and check that they give valid files.
     _apply_rules(context, clients, requests, installation.is_fully_traced)
     new_files = _render_files(project, context)
 
     # 3. Look for obstacles beyond the rules' reach, such as a pin or a line of `.env`.
-    obstacles = dependencies.find_old_dependencies(project, files)
+    variables = find_variables(project, files, clients)
+    obstacles = find_old_frameworks(project, files, has_old_code=True)
     obstacles += untraced_uses
-    obstacles += find_lost_hosts(project, files, context, clients, requests)
+    obstacles += find_lost_hosts(context, clients, variables, requests)
+    obstacles += environment.find_lost_keys(variables)
     if may_have_unseen_keywords(facts, requests):
         obstacles += unsupported.find_old_keywords_in_settings(project, files)
 
@@ -77,7 +91,23 @@ def _migrate_installation(
     else:
         outcome.files |= new_files
         outcome.notes += _report_notes(context, requests)
-        dependencies.raise_pins(project, files, outcome)
+        is_key_in_code = ("api_key",) in context.sdk_uses.values()
+        outcome.notes += environment.find_changed_variables(
+            variables, is_key_in_code=is_key_in_code
+        )
+        outcome.notes += _report_strays(project, installation.strays)
+        dependencies.update_requirements(project, files, outcome)
+    return True
+
+
+def _report_strays(project: Project, strays: list[Path]) -> list[Finding]:
+    reason = "this is outside the paths and still needs openai 0.x, so upgrading here breaks it"
+    findings = []
+    for path in strays:
+        use = find_first_use(project.data(path))
+        if use:
+            findings.append(Finding(location_of_match(path, use), "sdk-change", reason))
+    return findings
 
 
 def _names_old_code(context: RuleContext) -> bool:
@@ -90,13 +120,15 @@ def _apply_rules(
 ) -> None:
     settings = Settings(context, clients)
     unsupported.block_removed_names(context)
-    type_annotations.rewrite(context)
     settings.rewrite()
     error_classes.rewrite(context)
     error_attributes.rewrite(context)
+    error_texts.add_notes(context, requests)
+    uploads.rewrite(context, requests)
 
-    # Replies come before calls, since they decide which calls need `with_raw_response`.
+    # Replies come before annotations, which name the classes that they turn out to have.
     senders_to_wrap = reply_conversion.rewrite(context, requests, is_fully_traced)
+    type_annotations.rewrite(context)
     calls.rewrite(context, settings, requests)
     # The wrapper goes around the function's new name, so it comes after calls.
     reply_conversion.wrap_in_old_replies(context, senders_to_wrap)

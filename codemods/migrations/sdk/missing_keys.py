@@ -5,12 +5,13 @@
     except AttributeError:
         ...
 
-An old reply raised AttributeError here. A new object gives None, so this reply must become a dict.
+An old reply raised AttributeError here. A new object gives None, so this delta must become a dict.
 A dict raises KeyError, so the handler must catch that too.
 """
 
 import libcst as cst
 
+from ...api.old_replies import is_list_part
 from ...edits.splicing import CannotEdit
 from ...python.code import Code
 from ...python.facts import Facts
@@ -31,11 +32,27 @@ def classes_catching_missing_key(facts: Facts, read: Node) -> set[str]:
     code = facts.code
     names = set()
     for place in reachable_from([read], lambda node: facts.callers(code.frame(node))):
-        for statement in _tries_around(code, place):
-            for handler in statement.handlers:
-                names |= _class_names(handler) & _FOR_A_MISSING_KEY
+        names |= _classes_caught_around(code, place) & _FOR_A_MISSING_KEY
         if _is_under_suppress(code, place):
             names.add("AttributeError")
+    return names
+
+
+def is_key_error_expected(code: Code, read: Node) -> bool:
+    """Whether a read's own function has a handler for KeyError around it."""
+    return not _FOR_KEY_ERRORS.isdisjoint(_classes_caught_around(code, read))
+
+
+def is_type_error_caught(code: Code, read: Node) -> bool:
+    """`None["key"]` raised TypeError, where `None.key` raises AttributeError."""
+    return "TypeError" in _classes_caught_around(code, read)
+
+
+def _classes_caught_around(code: Code, node: Node) -> set[str]:
+    names = set()
+    for statement in _tries_around(code, node):
+        for handler in statement.handlers:
+            names |= _class_names(handler)
     return names
 
 
@@ -67,7 +84,7 @@ def _may_raise_key_error(facts: Facts, block: Node) -> bool:
     """Whether a block calls a function of the project, or subscripts other than a reply's list."""
     for node in facts.code.subtree(block):
         if isinstance(node, cst.Subscript):
-            is_reply_list = any(part.kind == "list" for part in facts.parts(node.value))
+            is_reply_list = any(is_list_part(part) for part in facts.parts(node.value))
             if not is_reply_list:
                 return True
         elif isinstance(node, cst.Call):

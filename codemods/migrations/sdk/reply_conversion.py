@@ -4,21 +4,19 @@
 
 becomes, with `create` for the function's new name, one of
 
-    reply = create(...)                                       # the new objects
-    reply = create(...).to_dict()                             # plain dicts
-    reply = json.loads(with_raw_response.create(...).text)    # dicts in the server's order
-    reply = old_replies(create)(...)                          # the old kind, only with --bridge
+    reply = create(...)                 # the new objects, with `.to_dict()` where a use needs it
+    reply = create(...).to_dict()       # plain dicts throughout
+    reply = old_replies(create)(...)    # the old kind, only with --bridge
 
 reply_uses.py finds out what the readers need.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import Literal
 
 import libcst as cst
 
-from ...api.models import model_named, needs_responses
-from ...edits.imports import import_module
+from ...edits.draft import Draft
 from ...edits.splicing import CannotEdit
 from ...python.facts import Facts
 from ...python.graphs import find_group_leaders
@@ -29,44 +27,113 @@ from ..entries import has_unseen_keys
 from ..wrapping import wrap_sender
 from .asyncio_gather import find_awaited_gather
 from .context import RuleContext
-from .dict_edits import show_as_json
-from .reply_uses import ReplyNeeds, find_reply_needs
+from .copies import trace_with_copies
+from .reply_uses import Replies, ReplyNeeds, find_needs_as_dicts, find_needs_as_objects
 from .requests import Request
 
+_Group = list[Request]
 _Streaming = Literal["never", "always", "maybe"]
 
 _TEXT_FORMATS = ("text", "srt", "vtt")
 """With these as its `response_format`, an audio request returns a string."""
 
 
+_MAX_TRACES = 3
+_MAX_COPIES_FOR_KEYS = 2
+"""With more reads like `delta.to_dict()["content"]`, one dict for the whole reply is plainer."""
+
+
 def rewrite(context: RuleContext, requests: list[Request], is_fully_traced: bool) -> list[Node]:
-    """Convert the replies that need it. Return the senders that need `old_replies` instead."""
+    """Edit the replies and their readers. Return the senders that need `old_replies` instead."""
     facts = context.facts
     requests = [request for request in requests if not _always_returns_text(facts, request)]
-    calls: set[Node] = {request.node for request in requests}
-    streams: set[Node] = set()
-    for request in requests:
-        if _streaming_of(context, request) != "never":
-            streams.add(request.node)
+    replies = Replies(
+        calls={request.node for request in requests},
+        streams={r.node for r in requests if _streaming_of(context, r) != "never"},
+        texts={request.node for request in requests if _may_return_text(facts, request)},
+        imported_names={path.stem for path in facts.code.modules if context.project.users_of(path)},
+    )
+    groups = _group_by_shared_readers(facts, requests)
 
     senders_to_wrap = []
-    for group in _group_by_shared_readers(facts, requests):
-        parts: list[Part] = []
-        for request in group:
-            parts += facts.parts_from(request.node)
-        needs = find_reply_needs(facts, parts, calls, streams)
-        if not is_fully_traced:
+    for group, as_objects in zip(groups, _settle_copies(context, replies, groups), strict=True):
+        if is_fully_traced:
+            doubts = _convert_group(context, replies, group, as_objects)
+        else:
             reason = "there is too much code to find every reader of this reply"
-            needs.doubts.append(Remark("old-sdk-reply", group[0].node, reason))
-
-        if not needs.doubts and (needs.needs_dicts or context.has_dict_annotations):
-            try:
-                _DictConversion(context).convert(group, needs)
-            except CannotEdit as refusal:
-                needs.doubts.append(refusal.remark._replace(code="old-sdk-reply"))
-        if needs.doubts:
-            senders_to_wrap += _wrap_or_block(context, group, needs.doubts)
+            doubts = [*as_objects.doubts, Remark("old-sdk-reply", group[0].node, reason)]
+        if doubts:
+            senders_to_wrap += _wrap_or_block(context, group, doubts)
     return senders_to_wrap
+
+
+def _settle_copies(
+    context: RuleContext, replies: Replies, groups: list[_Group]
+) -> list[ReplyNeeds]:
+    """Return what each group needs as objects. A copy changes what its readers get, so retrace."""
+    facts = context.facts
+    copies: set[Node] = set()
+    originals: Mapping[Node, Values] = {}
+    settled: dict[int, ReplyNeeds] = {}
+    earlier: dict[int, ReplyNeeds] = {}
+    for traces_left in reversed(range(_MAX_TRACES + 1)):
+        for number, group in enumerate(groups):
+            if number in settled:
+                continue
+            needs = find_needs_as_objects(facts, replies, _parts_of(facts, group), originals)
+            if number in earlier:
+                needs.copies_for_keys |= earlier[number].copies_for_keys
+                needs.prefers_whole_dicts |= earlier[number].prefers_whole_dicts
+            earlier[number] = needs
+            copies |= needs.new_copies
+            if not needs.new_copies:
+                settled[number] = needs
+        if len(settled) == len(groups) or not traces_left:
+            break
+        traced = trace_with_copies(context.project, facts, copies)
+        if traced is None:
+            break
+        facts, originals = traced
+    return [settled.get(n, ReplyNeeds(needs_whole_dicts=True)) for n in range(len(groups))]
+
+
+def _parts_of(facts: Facts, group: _Group) -> list[Part]:
+    parts: list[Part] = []
+    for request in group:
+        parts += facts.parts_from(request.node)
+    return parts
+
+
+def _convert_group(
+    context: RuleContext, replies: Replies, group: _Group, as_objects: ReplyNeeds
+) -> list[Remark]:
+    """Make the edits for the first form that works. If neither does, return the reasons."""
+    as_dicts = find_needs_as_dicts(context.facts, replies, _parts_of(context.facts, group))
+    if as_objects.needs_whole_dicts:
+        forms = [as_dicts]
+    elif as_objects.prefers_whole_dicts or len(as_objects.copies_for_keys) > _MAX_COPIES_FOR_KEYS:
+        forms = [as_dicts, as_objects]
+    else:
+        forms = [as_objects, as_dicts]
+
+    for needs in forms:
+        if needs.doubts:
+            continue
+        # The edits go into a copy of the draft, so that a refusal changes nothing.
+        draft = context.draft.copy()
+        try:
+            if needs is as_dicts:
+                _DictConversion(context, draft).convert(group)
+            for edit in needs.edits:
+                edit(draft)
+        except CannotEdit as refusal:
+            needs.doubts.append(refusal.remark._replace(code="old-sdk-reply"))
+            continue
+        context.verdict.draft = draft
+        context.verdict.notes += needs.notes
+        context.annotated_classes |= needs.annotated_classes
+        return []
+    return as_dicts.doubts
 
 
 def _group_by_shared_readers(facts: Facts, requests: list[Request]) -> list[list[Request]]:
@@ -138,7 +205,7 @@ def _wrap_or_block(context: RuleContext, group: list[Request], doubts: list[Rema
         sender = _outermost_sender(request)
         if sender:
             senders.append(sender)
-    can_wrap = context.options.bridge and len(senders) == len(group)
+    can_wrap = context.may_import_toolschema and len(senders) == len(group)
     for doubt in doubts:
         is_settled = can_wrap and doubt.code == "old-sdk-reply"
         if not is_settled:
@@ -170,34 +237,22 @@ def wrap_in_old_replies(context: RuleContext, senders: list[Node]) -> None:
 
 
 class _DictConversion:
-    """Turns one group's replies into dicts. It works on a copy, so a refusal changes nothing."""
+    """Turns replies into dicts where they arrive."""
 
-    def __init__(self, context: RuleContext) -> None:
+    def __init__(self, context: RuleContext, draft: Draft) -> None:
         self._context = context
         self._facts = context.facts
         self._code = context.code
-        self._draft = context.draft.copy()
-        self._raw_response_senders: set[Node] = set()
+        self._draft = draft
 
-    def convert(self, group: list[Request], needs: ReplyNeeds) -> None:
-        """Edit the requests and their readers, or raise `CannotEdit`."""
-        gather_of: dict[Node, cst.Await] = {}
-        if not needs.needs_key_order:
-            gather_of = self._find_gathers(group)
+    def convert(self, group: list[Request]) -> None:
+        """Edit the requests, or raise `CannotEdit`."""
+        gather_of = self._find_gathers(group)
         for gather in dict.fromkeys(gather_of.values()):
             self._convert_gathered(gather)
         for request in group:
             if request.node not in gather_of:
-                self._convert_reply(request, needs_key_order=needs.needs_key_order)
-        for edit in needs.edits.values():
-            edit(self._draft)
-        for node in needs.shown_as_json:
-            show_as_json(node, self._draft)
-
-        # Nothing was refused, so the copy becomes the draft.
-        self._context.verdict.draft = self._draft
-        self._context.verdict.notes += needs.notes
-        self._context.raw_response_senders |= self._raw_response_senders
+                self._convert_reply(request)
 
     # Replies that `asyncio.gather` awaits
 
@@ -230,7 +285,7 @@ class _DictConversion:
 
     # Other replies
 
-    def _convert_reply(self, request: Request, *, needs_key_order: bool) -> None:
+    def _convert_reply(self, request: Request) -> None:
         reply = self._find_reply_expression(request)
         for target in self._facts.targets(request.node):
             if target.effect != "shows" and target not in request.targets:
@@ -239,10 +294,7 @@ class _DictConversion:
             raise CannotEdit(request.node, "the reply may be text or an object")
 
         streaming = _streaming_of(self._context, request)
-        # The raw text of embeddings has them in base64, which only the SDK decodes.
-        if needs_key_order and not request.endpoint.new.startswith("embeddings"):
-            self._decode_raw_response(request, reply, streaming)
-        elif streaming == "never":
+        if streaming == "never":
             self._draft.replace(reply, f"{self._draft.quote_as_operand(reply)}.to_dict()")
         elif streaming == "always":
             self._convert_stream(request, reply)
@@ -266,19 +318,6 @@ class _DictConversion:
         if request.is_async or _is_sent_by_another_function(request):
             raise CannotEdit(request.node, "the reply is awaited somewhere else")
         return reply
-
-    def _decode_raw_response(self, request: Request, reply: Node, streaming: _Streaming) -> None:
-        """Decode the server's own text, which has the keys in their old order."""
-        draft, options = self._draft, self._context.options
-        function = request.node.func
-        # `--model` runs next, and may put `bridge` around this function.
-        model = model_named(options.model)
-        may_be_bridged = options.bridge and model and needs_responses(model, ["tools"])
-        if streaming != "never" or function not in self._context.sdk_uses or may_be_bridged:
-            raise CannotEdit(request.node, "the order of this reply's keys shows, and would change")
-        self._raw_response_senders.add(function)
-        json = import_module(draft, reply, "json")
-        draft.replace(reply, f"{json}.loads({draft.quote_as_operand(reply)}.text)")
 
     def _convert_stream(self, request: Request, stream: Node) -> None:
         """Convert each chunk: first thing in a loop over the stream, or else in a generator."""

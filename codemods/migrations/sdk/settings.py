@@ -6,7 +6,7 @@
 becomes
 
     openai.base_url = "https://gateway.example/v1/"
-    await openai.AsyncOpenAI(base_url=openai.base_url).chat.completions.create(...)
+    await async_client(base_url=openai.base_url).chat.completions.create(...)
 """
 
 from collections.abc import Mapping
@@ -22,13 +22,17 @@ from ...api.clients import (
     block_of,
     has_run,
 )
+from ...api.variables import API_VERSION
+from ...api.versions import CURRENT_AZURE_VERSION
 from ...edits.imports import import_module
 from ...edits.splicing import CannotEdit
 from ...python.code import Code
 from ...python.guards import is_known_present
 from ...python.syntax import Node, string_value
 from ...python.values import NONE
+from .async_clients import AsyncClients
 from .context import RuleContext, SdkPath
+from .proxies import Proxies
 
 SETTING_NAMES = ("api_key", "organization", "api_base", "api_type", "api_version")
 _OLD_DEFAULTS = {
@@ -48,6 +52,8 @@ class Settings:
         self._facts = context.facts
         self._code = context.code
         self._clients = clients
+        self._proxies = Proxies(context)
+        self.async_clients = AsyncClients(context)
         self.assignments: list[Assignment] = []
         for assignment in clients.assignments_to("openai"):
             if assignment.name in SETTING_NAMES:
@@ -74,6 +80,7 @@ class Settings:
             self._context.block(use, f"`{name}` is changed in a way that is not followed")
 
     def rewrite(self) -> None:
+        self._proxies.rewrite()
         for assignment in self.assignments:
             with self._context.block_on_refusal():
                 self._rewrite_assignment(assignment)
@@ -139,10 +146,30 @@ class Settings:
             self._context.draft.rename(assignment.target.attr, name)
         if name == "base_url":
             self._rewrite_address(assignment.value)
+        elif name == "api_key":
+            self._fill_empty_key(assignment.value)
         elif name == "api_type" and self._api_type(assignment.value) != "openai":
             self._rewrite_switch_to_azure(assignment)
         if name in ("azure_endpoint", "azure_ad_token", "api_type", "api_version"):
             self._check_never_changes(assignment, name)
+
+    def _fill_empty_key(self, value: cst.BaseExpression) -> None:
+        """An empty key was sent as it was, which suits a local server. The new SDK raises."""
+        draft = self._context.draft
+        if "" not in self._facts.strings(value) or is_known_present(self._facts, value):
+            return
+        if "api_key" in self._reads.values():  # if not openai.api_key: ...
+            reason = "an empty key now raises; for a server that takes no key, give any text"
+            self._context.note(value, reason)
+            return
+        placeholder = draft.match_quotes(value, '"EMPTY"')
+        if string_value(value) == "":
+            draft.replace(value, placeholder)
+        else:
+            draft.replace(
+                value, f"{draft.quote_as_operand(value, only_loose=True)} or {placeholder}"
+            )
+        self._context.note(value, 'the new SDK refuses an empty key, so "EMPTY" is sent for one')
 
     def _rewrite_address(self, value: cst.BaseExpression) -> None:
         """End an address in a slash, since the module's client joins it to a path as it is."""
@@ -177,6 +204,22 @@ class Settings:
             option = _option_name("api_key", self._api_type(assignment.value))
             line = f"{self._context.spell_module(target)}.{option} = {default}"
             draft.insert_after(target, [draft.match_quotes(target, line)])
+        if not self._is_api_version_given(target):
+            # 0.x had a default, if the environment chose Azure too.
+            os = import_module(draft, target, "os")
+            default = f'{os}.environ.get("{API_VERSION}", "{CURRENT_AZURE_VERSION}")'
+            line = f"{self._context.spell_module(target)}.api_version = {default}"
+            draft.insert_after(target, [draft.match_quotes(target, line)])
+            reason = f"Azure's API version has no default now, so {CURRENT_AZURE_VERSION} is set"
+            self._context.note(target, reason)
+
+    def _is_api_version_given(self, near: Node) -> bool:
+        variables = self._clients.variables
+        if any(each.name == API_VERSION for each in [*variables.in_code, *variables.in_settings]):
+            return True
+        if any(entry.key == "api_version" for _, entry in self._facts.all_entries()):
+            return True
+        return bool(self._setup_at(near).assignments_to("api_version"))
 
     def _check_never_changes(self, assignment: Assignment, name: str) -> None:
         """Azure's module client takes these once, at the first request, and then ignores them."""
@@ -243,8 +286,8 @@ class Settings:
     def spell_client(self, use: Node, given: Mapping[str, Node], *, is_async: bool) -> str:
         """Return code for a client with the module's settings, and those `given` by one call.
 
-        A sync call with no settings of its own uses the module. Any other gets a new client that,
-        like the old SDK's session, lasts for one request, so it can be used on any event loop.
+        A sync call with no settings of its own uses the module, and any other a new client. An
+        async call gets one that is shared by all with the same settings.
         """
         module = self._context.spell_module(use)
         api_type = self._settled_type(use)
@@ -272,7 +315,7 @@ class Settings:
     def _spell_constructor(
         self, use: Node, api_type: ApiType, given: Mapping[str, Node], *, is_async: bool
     ) -> str:
-        """Return code such as `openai.AsyncOpenAI(api_key=key or openai.api_key)`."""
+        """Return code such as `openai.OpenAI(api_key=key or openai.api_key)`."""
         module = self._context.spell_module(use)
         setup = self._setup_at(use)
         is_azure = api_type != "openai"
@@ -281,22 +324,29 @@ class Settings:
         if is_azure:
             class_name = "AzureOpenAI"
             names.append("api_version")
-        if is_async:
-            class_name = "Async" + class_name
 
         arguments = []
         for name in names:
             option = _option_name(name, api_type)
             choices = []
-            if name in given:
+            if name in given and string_value(given[name]) != "":
                 choices.append(self._context.draft.quote_as_operand(given[name], only_loose=True))
             is_on_module = bool(setup.assignments_to(name)) or (is_azure and name == "api_key")
-            is_given_as_literal = string_value(given.get(name)) is not None
+            is_given_as_literal = bool(string_value(given.get(name)))
             if is_on_module and not is_given_as_literal:
                 choices.append(f"{module}.{option}")
             if choices:
                 arguments.append(f"{option}={' or '.join(choices)}")
-        return f"{module}.{class_name}({', '.join(arguments)})"
+
+        has_proxy = bool(self._proxies.assignments)
+        function = f"{module}.{class_name}"
+        if is_async:
+            function = self.async_clients.name_for(use, f"Async{class_name}", takes_proxy=has_proxy)
+        if has_proxy and is_async:
+            arguments.append(f"proxy={self._proxies.spell_for_async(use)}")
+        elif has_proxy:
+            arguments.append(f"http_client={module}.http_client")
+        return f"{function}({', '.join(arguments)})"
 
 
 def _option_name(name: str, api_type: ApiType) -> str:

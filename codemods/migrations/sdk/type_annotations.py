@@ -4,7 +4,7 @@
 
 becomes
 
-    def retry(error: openai.APITimeoutError) -> dict: ...
+    def retry(error: openai.APITimeoutError) -> ChatCompletion: ...   # or `dict`, if it returns one
 
 Annotations are not traced, so their names are resolved here, and edits are charged to the
 parameter, function or assignment that owns them.
@@ -12,23 +12,26 @@ parameter, function or assignment that owns them.
 
 import libcst as cst
 
+from ...api.old_replies import FIELDS, is_object
 from ...api.old_sdk import ERRORS, is_gone, paths_in_sdk
+from ...edits.imports import import_name
 from ...python.facts import Facts
-from ...python.syntax import Node, descendants, dotted_names
+from ...python.syntax import Node, descendants, dotted_names, parameters
+from ...python.usage import use_of
+from ...python.values import NONE, Func, Part, Values
 from .context import RuleContext, SdkPath
 from .error_classes import error_class_at
 
 _REPLY_CLASSES = ("OpenAIObject", "ChatCompletion", "Completion", "Embedding")
+_DICT_CLASSES = ("dict", "Dict", "Mapping", "MutableMapping")
 
 
 def rewrite(context: RuleContext) -> None:
-    names_a_reply = False
-    with context.block_on_refusal():
-        for owner in context.code.nodes():
-            annotation = _annotation_of(owner)
-            if annotation:
-                names_a_reply |= _rewrite_annotation(context, owner, annotation.annotation)
-        context.has_dict_annotations = names_a_reply
+    for owner in context.code.nodes():
+        annotation = _annotation_of(owner)
+        if annotation:
+            with context.block_on_refusal():
+                _rewrite_annotation(context, owner, annotation.annotation)
 
 
 def _annotation_of(node: Node) -> cst.Annotation | None:
@@ -40,9 +43,8 @@ def _annotation_of(node: Node) -> cst.Annotation | None:
     return None
 
 
-def _rewrite_annotation(context: RuleContext, owner: Node, annotation: Node) -> bool:
-    """Replace each old class in an annotation. Return whether any was the class of a reply."""
-    names_a_reply = False
+def _rewrite_annotation(context: RuleContext, owner: Node, annotation: Node) -> None:
+    """Replace each old class in an annotation."""
     replaced: set[Node] = set()
     for node in descendants(annotation):
         if node in replaced:  # the `openai.error` of `openai.error.Timeout`
@@ -57,11 +59,17 @@ def _rewrite_annotation(context: RuleContext, owner: Node, annotation: Node) -> 
             context.draft.splice(owner, start, end, f"openai.{_one_new_class(error_class)}")
             context.needs_openai_import.add(owner)
         elif path[-1] in _REPLY_CLASSES:
-            context.draft.splice(owner, start, end, "dict")
-            names_a_reply = True
+            context.draft.splice(owner, start, end, _spell_reply_class(context, owner))
         else:
             context.block(owner, f"`{path[-1]}`, in this annotation, is gone")
-    return names_a_reply
+
+
+def _spell_reply_class(context: RuleContext, owner: Node) -> str:
+    kind = context.annotated_classes.get(owner)
+    if kind is None:
+        return "dict"
+    package, _, name = f"openai.types.{kind}".rpartition(".")
+    return import_name(context.draft, owner, package, name)
 
 
 def _one_new_class(old_name: str) -> str:
@@ -89,3 +97,62 @@ def _removed_path(facts: Facts, near: Node, names: list[str]) -> SdkPath | None:
     if path and is_gone(path[0]):
         return path
     return None
+
+
+# What the checks of a reply's uses ask
+
+
+def find_receivers(facts: Facts, node: Node) -> list[tuple[Node, Values]]:
+    """Return the annotated things that an expression is passed to, each with all its values."""
+    use = use_of(facts.code, node)
+    receivers: list[tuple[Node, Values]] = []
+    if isinstance(use.by, cst.Return):
+        function = facts.code.frame(node)
+        receivers.append((function, facts.returns(function)))
+    elif isinstance(use.by, cst.AnnAssign):
+        receivers.append((use.by, facts.values(node)))
+    elif use.kind == "argument" and use.call:
+        for target in facts.targets(use.call):
+            if isinstance(target.callee, Func):
+                for parameter in parameters(target.callee.node):
+                    values = facts.values_bound_at(parameter.name)
+                    if not set(values).isdisjoint(facts.values(node)):
+                        receivers.append((parameter, values))
+    return [(owner, values) for owner, values in receivers if _annotation_of(owner)]
+
+
+def find_new_class(facts: Facts, owner: Node, values: Values) -> str | None:
+    """Return the one kind of object that an owner gets, if it is annotated with an old class."""
+    annotation = _annotation_of(owner)
+    if annotation is None or not _is_reply_class(facts, owner, annotation.annotation):
+        return None
+    kinds = set()
+    for value in values:
+        if isinstance(value, Part) and is_object(value):
+            kinds.add(value.kind)
+        elif value != NONE:
+            return None
+    if len(kinds) != 1:
+        return None
+    [kind] = kinds
+    has_a_class = kind in FIELDS and not kind.startswith("page of")
+    return kind if has_a_class else None
+
+
+def promises_dicts(facts: Facts, owner: Node) -> bool:
+    """Whether an annotation has `dict` in it, or an old class that is to become `dict`."""
+    annotation = _annotation_of(owner)
+    assert annotation
+    for node in descendants(annotation.annotation):
+        if isinstance(node, cst.Name) and node.value in _DICT_CLASSES:
+            return True
+        if isinstance(node, cst.Attribute) and node.attr.value in _DICT_CLASSES:
+            return True
+        if _is_reply_class(facts, owner, node):
+            return True
+    return False
+
+
+def _is_reply_class(facts: Facts, owner: Node, node: Node) -> bool:
+    path = _removed_path(facts, owner, dotted_names(node))
+    return path is not None and path[-1] in _REPLY_CLASSES

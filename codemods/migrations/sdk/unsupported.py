@@ -1,6 +1,6 @@
 """Find the uses of the old SDK that no rule rewrites. Each blocks the whole installation.
 
-openai.proxy = "http://proxy"                 # a name that is gone
+openai.requestssession = session              # a name that is gone
 mock.patch("openai.ChatCompletion.create")    # an old name in a string
 %time openai.ChatCompletion.create(...)       # code that is not traced
 request_timeout: 30                           # in a settings file that may fill `**options`
@@ -28,7 +28,6 @@ from .requests import Request, may_have_unseen_keywords
 from .settings import SETTING_NAMES
 
 _REMEDIES = {
-    "proxy": "set HTTPS_PROXY instead",
     "api_key_path": "read the file into `api_key` instead",
     "requestssession": "use `openai.http_client` instead",
     "aiosession": "give the async client an `http_client` instead",
@@ -59,7 +58,7 @@ def block_removed_names(context: RuleContext) -> None:
 
 
 def _has_a_rule(context: RuleContext, use: Node, path: SdkPath) -> bool:
-    if path[0] in SETTING_NAMES or error_class_at(path) or endpoint_at(path):
+    if path[0] in (*SETTING_NAMES, "proxy") or error_class_at(path) or endpoint_at(path):
         return True
     if path[0] == "embeddings_utils" and isinstance(use, cst.Name):
         return True  # imports.py puts a definition in the place of its import

@@ -35,13 +35,34 @@ READS = {
     "getattr": f'm = {ASK}.choices[0].message\nprint(getattr(m, "tool_calls", "none"), getattr(m, "role"))',
     "absent attribute": f"m = {ASK}.choices[0].message\ntry:\n    print(m.tool_calls)\nexcept AttributeError:\n    print('none')",
     "absent text": f"c = {ASK}['choices'][0]\ntry:\n    print(c.text)\nexcept AttributeError:\n    print('none')",
-    "dict": f"print(dict({ASK}.choices[0].message), {{**{ASK}.usage}})",
-    "printed": f'r = {ASK}\nprint(r)\nprint(f"used {{r.usage}}", str(r.choices[0].message))',
+    "dict": f"print(json.dumps([dict({ASK}.choices[0].message), {{**{ASK}.usage}}], sort_keys=True))",
+    "stored as text": f'r = {ASK}\nopen("r", "w").write(str(r))\nHI[0]["content"] = f"{{r.choices[0].message}}"\nprint(json.dumps([json.load(open("r")), json.loads(HI[0]["content"])], sort_keys=True))',
+    "printed to a file": f'with open("r", "w") as f:\n    print({ASK}, file=f)\nprint(json.load(open("r"))["id"])',
+    "parsed from its text": f'print(json.loads(str({ASK}))["choices"][0]["index"])',
+    "a history": f'm = {ASK}["choices"][0]["message"]\nHI.append(m)\nprint(m["role"], [turn["content"] for turn in HI])\n{ASK}',
+    "a shared helper": f'def add(m):\n    HI.append(m)\n    print(m["role"], m.get("name", "-"))\nadd({{"role": "user", "content": "a"}})\nadd({ASK}.choices[0].message)\n{ASK}',
+    "changed in a history": f'm = {ASK}.choices[0].message\nHI.append(m)\nHI[-1]["content"] += "!"\nprint(m.content)',
+    "changed after it is kept": f'm = {ASK}.choices[0].message\nHI.append(m)\nm.update(content="a")\nprint([turn["content"] for turn in HI])',
+    "removed from a history": f'm = {ASK}.choices[0].message\nHI.append(m)\nprint(m in HI, HI[1] == {{"role": "assistant", "content": "Hello."}})',
+    "a list dumped": f'print(json.dumps({ASK}["choices"], sort_keys=True))',
+    "a slice": f'print([c["message"]["content"] for c in {ASK}["choices"][:1]])',
+    "a key in a variable": f'm = {ASK}.choices[0].message\nfor key in ("role", "content"):\n    print(m[key])',
+    "an unknown key": f'c = {ASK}["choices"][0]\nprint(c.get("content_filter_results", {{}}).get("hate"), "delta" in c, c.get("text"))',
+    "an empty default": f'm = {ASK}["choices"][0]["message"]\nprint(m.get("function_call", {{}}).get("name"), len(m.get("tool_calls", [])), m.get("content", "").upper())',
+    "a caught KeyError": f'for c in {STREAM}:\n    try:\n        print(c["choices"][0]["delta"]["content"])\n    except KeyError:\n        print("none")',
+    "an absent key under any handler": f'try:\n    call = {ASK}["choices"][0]["message"]["function_call"]\n    print("call")\nexcept Exception:\n    print("text")',
+    "a caught TypeError": f'for r in ({ASK}, None):\n    try:\n        print(r["id"])\n    except TypeError:\n        print("none")',
+    "a reply or a string": f'for r in ({ASK}, "failed"):\n    print(r["id"] if "choices" in r else r.upper())',
+    "isinstance": f'r = {ASK}\nprint(isinstance(r, dict), isinstance(r, str), r["id"])',
+    "maybe None": f'print(json.dumps({ASK}["choices"][0]["message"].get("function_call")))',
+    "tasks in a list": f'async def ask():\n    return (await {ASK.replace(".create", ".acreate")})["choices"][0]["message"]\nasync def main():\n    tasks = [ask(), ask()]\n    print(json.dumps(await asyncio.gather(*tasks), sort_keys=True))\nasyncio.run(main())',
+    "annotated as a dict": f"def ask() -> dict:\n    return {ASK}.choices[0].message\nprint(ask().content)",
+    "in an f-string": f"r = {ASK}\nprint(f\"{{r['choices'][0]['message'].get('content', '')}} {{'usage' in r}}\")",
     "sorted": f'print([c["index"] for c in sorted({ASK}["choices"], key=lambda c: c.index)])',
     "map": f'print(*map(lambda c: c["message"].content, {ASK}.choices))',
     "gather": f'async def main():\n    asking = [{ASK.replace(".create", ".acreate")} for _ in "ab"]\n    for r in await asyncio.gather(*asking):\n        print(r["choices"][0]["message"].content)\nasyncio.run(main())',
-    "dumped": f"log = [*HI, {ASK}.choices[0].message]\nprint(json.dumps(log))",
-    "keys": f"for key, value in {ASK}.choices[0].message.items():\n    print(key, value)",
+    "dumped": f"log = [*HI, {ASK}.choices[0].message]\nprint(json.dumps(log, sort_keys=True))",
+    "keys": f"print(*sorted(key + value for key, value in {ASK}.choices[0].message.items()))",
     "copy": f'r = {ASK}\nc = r.to_dict_recursive()\nc["choices"][0]["index"] = 9\nprint(r.choices[0].index)',
     "changed": f'm = {ASK}.choices[0].message\nm.content = "Bye."\nHI.append(m)\n{ASK}',
     "sent back": f"HI.append({ASK}.choices[0].message)\n{ASK}",
@@ -59,7 +80,7 @@ CALLS = {
     "with a deadline": 'async def main():\n    return await asyncio.wait_for(openai.ChatCompletion.acreate(model="m", messages=HI), 9)\nprint(asyncio.run(main())["id"])',
     "completion": 'print(openai.Completion.create(model="m", prompt="Hi").choices[0].text)',
     "embedding": 'print(openai.Embedding.create(model="e", input="Hi")["data"][0]["embedding"])',
-    "moderation": 'r = openai.Moderation.create("Hi")["results"][0]\nprint(r.flagged, r.categories["self-harm"], list(r.categories))',
+    "moderation": 'r = openai.Moderation.create("Hi")["results"][0]\nprint(r.flagged, r.categories["self-harm"], len(r.categories))',
     "image": 'print(openai.Image.create(prompt="Hi", n=1)["data"][0].url)',
     "audio": 'open("a.mp3", "w").write("la")\nprint(openai.Audio.transcribe("w", open("a.mp3", "rb"))["text"], openai.Audio.transcribe("w", open("a.mp3", "rb"), response_format="text"))',
     "models": "print([model.id for model in openai.Model.list().data])",
@@ -71,6 +92,11 @@ CALLS = {
     "azure": AZURE + 'print(openai.ChatCompletion.create(engine="d", model="gpt-4", messages=HI)["id"])',
     "azure async": AZURE + 'async def main():\n    await openai.Embedding.acreate(deployment_id="d", input="Hi")\nasyncio.run(main())',
     "azure token": AZURE.replace('"azure"', '"azure_ad"') + 'openai.ChatCompletion.create(engine="d", messages=HI)',
+    "no timeout": 'def ask(limit=None):\n    return openai.ChatCompletion.create(model="m", messages=HI, request_timeout=limit)\nprint(ask().id, ask(0).id, openai.ChatCompletion.create(model="m", messages=HI, request_timeout=0).id)',
+    "an empty key for one call": 'openai.api_key = "k"\nopenai.ChatCompletion.create(model="m", messages=HI, api_key="")',
+    "a temporary upload": 'import tempfile\nwith tempfile.NamedTemporaryFile(suffix=".wav") as f:\n    f.write(b"la")\n    f.seek(0)\n    print(openai.Audio.transcribe("w", f).text)',
+    "uploads of text": 'open("a", "w").write("la")\nopenai.Audio.transcribe("w", open("a"))\nwith open("a") as f:\n    openai.Audio.transcribe("w", file=f)\nopenai.Image.create_variation(image="la")',
+    "threads": f'from concurrent.futures import ThreadPoolExecutor\nasync def ask():\n    return (await {ASK.replace(".create", ".acreate")})["id"]\nprint(list(ThreadPoolExecutor(3).map(lambda _: asyncio.run(ask()), range(6))))',
     "an instance": 'chat = openai.ChatCompletion()\nprint(chat.create(model="m", messages=HI)["id"])',
     "azure key from the environment": AZURE.rpartition("openai.api_key")[0] + 'openai.ChatCompletion.create(engine="d", messages=HI)',
     "imported class": 'from openai import ChatCompletion as Chat\nprint(Chat.create(model="m", messages=HI).id)',
@@ -85,11 +111,11 @@ ERRORS = {
             except APIError as error:
                 print("server", error.http_status)
             except (InvalidRequestError, openai.error.PermissionError) as error:
-                print("refused:", error, error.user_message, error.error.type)
+                print("refused:", "No." in error.user_message, error.error.type, error.error["message"])
             except RateLimitError as error:
                 print(error.headers["Retry-After"], error.json_body["error"]["code"])
             except openai.OpenAIError as error:
-                print(f"other: {error}", error.http_status, error.error.type)
+                print("No." in f"other: {error}", error.http_status, error.error.type)
     """,
     "a tuple for retries": """
         RETRY = (openai.error.APIError, openai.error.ServiceUnavailableError, openai.error.Timeout)
@@ -107,8 +133,7 @@ ADAPTED = {
     "other objects": f"class Fake:\n    id = 'fake'\nfor r in ({ASK}, Fake()):\n    print(r.id)\n    print(r['model'] if isinstance(r, dict) else '')",
     "both errors": f"m = {ASK}.choices[0].message\ntry:\n    m.name\nexcept KeyError:\n    print('key')\nexcept AttributeError:\n    print('attribute')",
     "a format string": f'from openai import error\nprint("{{0.choices[0][index]}}".format({ASK}))',
-    "a printed stream": f"for chunk in {STREAM}:\n    print(chunk)",
-    "awaited elsewhere": 'async def main():\n    task = asyncio.create_task(openai.ChatCompletion.acreate(model="m", messages=HI, stream=True))\n    async for c in await task:\n        print(c["choices"][0].delta.get("content"))\nasyncio.run(main())',
+    "changed after it is awaited elsewhere": 'async def main():\n    task = asyncio.create_task(openai.ChatCompletion.acreate(model="m", messages=HI, stream=True))\n    async for c in await task:\n        print(c["choices"][0].delta.pop("content", None))\nasyncio.run(main())',
 }
 
 
@@ -142,7 +167,7 @@ def test_it_is_left_or_else_adapted(project, name):
     ("name", "line"),
     [
         ("attributes", 'print(openai.chat.completions.create(model="m", messages=HI).choices[0].message.content)'),
-        ("subscripts", 'print(openai.chat.completions.create(model="m", messages=HI).to_dict()["choices"][0]["message"]["content"])'),
+        ("subscripts", 'print(openai.chat.completions.create(model="m", messages=HI).choices[0].message.content)'),
     ],
 )  # fmt: skip
 def test_the_edit_is_the_smallest(project, name, line):

@@ -111,7 +111,9 @@ def test_the_advice_gives_an_azure_client(project):
 
 
 def test_the_modules_client_follows_the_environment(project):
-    assert moved(project, {".env": AZURE + "AZURE_OPENAI_API_KEY=k"}).left == set()
+    assert moved(project, {".env": AZURE + "AZURE_OPENAI_API_KEY=k"}).left == {"old-environment"}
+    settings = AZURE + "AZURE_OPENAI_API_KEY=k\nOPENAI_API_VERSION=2024-10-21"
+    assert moved(project, {".env": settings}).left == set()
 
 
 def test_a_branch_that_turns_to_azure_is_followed(project):

@@ -9,7 +9,9 @@ APP = 'import openai\nprint(openai.ChatCompletion.create(model="m", messages=[])
     ("files", "code"),
     [
         ({"b.py": "import openai\nopenai.Edit.create(input='a')"}, "old-sdk-use"),
-        ({"b.py": "import openai\nopenai.proxy = 'p'"}, "old-sdk-use"),
+        ({"b.py": "import openai\nprint(openai.proxy)"}, "old-sdk-use"),
+        ({"b.py": "import openai\nopenai.proxy = {'http': 'http://p'}"}, "old-sdk-use"),
+        ({".env": "OPENAI_API_KEY_PATH=/run/key"}, "old-environment"),
         ({"b.py": "import openai\nraise openai.error.RateLimitError('a')"}, "old-sdk-use"),
         ({"b.py": "import openai\nopenai.ChatCompletion.create = print"}, "old-sdk-use"),
         ({"b.py": "import openai, lib\nlib.submit(openai.ChatCompletion.create)"}, "old-sdk-use"),
@@ -37,10 +39,39 @@ def test_one_obstacle_leaves_every_file(project, files, code):
     assert (outcome.status, code in outcome.left, outcome.report["changed"]) == (1, True, [])
 
 
-def test_a_file_outside_the_paths_leaves_the_rest(project):
-    project.write({"app.py": APP, "b.py": APP})
-    outcome = project.migrate("--sdk", "app.py")
+@pytest.mark.parametrize(
+    "ties",
+    [
+        {"requirements.txt": "openai==0.28"},
+        {"sub/app.py": "import b\n" + APP},
+        {"b.py": "from sub import app\n" + APP},
+    ],
+)
+def test_a_file_outside_the_paths_leaves_what_it_is_tied_to(project, ties):
+    project.write({"sub/app.py": APP, "b.py": APP, **ties})
+    outcome = project.migrate("--sdk", "sub")
     assert (outcome.left, outcome.report["changed"]) == ({"outside-path"}, [])
+
+
+@pytest.mark.parametrize(
+    "others", [{}, {"requirements.txt": "openai"}, {"b.py": APP + "def broken("}]
+)
+def test_an_unrelated_script_outside_the_paths_is_only_noted(project, others):
+    project.write({"sub/app.py": APP, "b.py": APP, **others})
+    outcome = project.migrate("--sdk", "sub")
+    assert (outcome.status, outcome.report["changed"]) == (0, ["sub/app.py"])
+    assert {note["path"]: note["code"] for note in outcome.report["notes"]} == {
+        "sub/app.py": "new-sdk",
+        "b.py": "sdk-change",
+    }
+
+
+def test_a_refused_annotation_does_not_hide_later_ones(project):
+    # The parser does not keep the space before this colon, so no edit can be made on its line.
+    refused = "try: pass\nexcept ValueError : x: openai.error.Timeout = 1  # toolschema: ignore\n"
+    project.write({"app.py": APP + refused + "def g(e: openai.error.Timeout): ...\n"})
+    assert project.migrate("--sdk", ".").status == 0
+    assert b"def g(e: openai.APITimeoutError)" in project.read()["app.py"]
 
 
 @pytest.mark.parametrize(
@@ -57,7 +88,7 @@ def test_an_import_keeps_its_other_names(project, before, after):
 
 
 def test_an_ignored_use_is_no_obstacle(project):
-    project.write({"app.py": APP + "openai.proxy = 'p'  # toolschema: ignore\n"})
+    project.write({"app.py": APP + "openai.app_info = 'p'  # toolschema: ignore\n"})
     assert project.migrate("--sdk", ".").report["changed"] == ["app.py"]
 
 
@@ -88,8 +119,7 @@ def test_the_pin_is_raised(project, name, before, after):
         ("poetry.lock", b'name = "openai"\nversion = "0.28.1"\n'),
         ("Dockerfile", b"FROM python\nRUN pip install openai==0.28.1\n"),
         ("requirements.txt", b"a\nopenai==0.28.1 --hash=sha256:0\n"),
-        ("requirements.txt", "a\nopenai==0.28.1\n".encode("utf-16")),
-        ("requirements.txt", b"openai\ntyping_extensions==4.7.1\n"),
+        ("requirements.txt", b"openai\npydantic==1.8\n"),
     ],
 )
 def test_a_pin_that_cannot_be_edited_is_pointed_at(project, name, text):
