@@ -19,7 +19,7 @@ from ...api.old_sdk import (
     SDK_FLOOR,
 )
 from ...report import Finding, Location
-from ...sources.pins import Pin, Pins, files_with_raised_pins
+from ...sources.pins import Pin, Pins, files_with_raised_pins, manifests_of
 from ...sources.project import Project
 from ...sources.requirements import Listing, find_listings, is_listed_beside, with_added_package
 from .. import Outcome
@@ -34,9 +34,11 @@ def update_requirements(project: Project, files: Sequence[Path], outcome: Outcom
     for pin in collect_pins(Pins(project, "openai").around, files):
         if allows_old_sdk(pin):
             _raise_pin(project, pin, SDK_FLOOR, outcome)
+    own_manifests = _find_own_manifests(project, files)
     for package in NEW_SDK_NEEDS:
         for pin in collect_pins(Pins(project, package).nearest, files):
-            _check_pin_for_new_sdk(project, pin, outcome)
+            if pin.path in own_manifests or pin.path in files:
+                _check_pin_for_new_sdk(project, pin, outcome)
     _add_packages(project, files, outcome)
 
 
@@ -57,6 +59,18 @@ def collect_pins(pins_for: Callable[[Path], Iterable[Pin]], files: Sequence[Path
 
 
 # Pins
+
+
+def _find_own_manifests(project: Project, files: Sequence[Path]) -> set[Path]:
+    """Return those of each file's nearest folder with any. Others are for another installation."""
+    by_folder = manifests_of(project).by_folder
+    manifests: set[Path] = set()
+    for path in files:
+        for folder in path.parents:
+            if folder in by_folder:
+                manifests.update(by_folder[folder])
+                break
+    return manifests
 
 
 def _raise_pin(project: Project, pin: Pin, floor: str, outcome: Outcome) -> bool:

@@ -128,3 +128,14 @@ def test_a_current_framework_is_no_obstacle(project):
         }
     )
     assert "old-dependency" not in project.migrate("--sdk", ".").left
+
+
+def test_another_installations_pin_stays(project):
+    project.write(
+        {
+            "a/app.py": APP,
+            "a/requirements.txt": "openai",
+            "requirements.txt": "typing_extensions==4.7.1",
+        }
+    )
+    assert project.migrate("--sdk", ".").report["changed"] == ["a/app.py"]
