@@ -21,8 +21,18 @@ from .sources.errors import MigrationError
 from .sources.parsing import run_with_deep_stack
 from .sources.project import Project
 from .sources.writing import write_all
+from .summary import describe_outcome, list_steps
 
-__all__ = ["MIGRATIONS", "MigrationError", "Options", "plan", "unified_diff", "write_all"]
+__all__ = [
+    "MIGRATIONS",
+    "MigrationError",
+    "Options",
+    "describe_outcome",
+    "list_steps",
+    "plan",
+    "unified_diff",
+    "write_all",
+]
 
 MIGRATIONS = (
     sdk.AZURE_VERSION,
@@ -47,10 +57,7 @@ def plan(
     `excludes` are .gitignore patterns. `jobs` is how many large files may be checked at once.
     `progress` is called with a line on what is being done.
     """
-    report = Report(
-        remedies={code: remedy_for(code, options) for code in CODES},
-        standing={code for code, advice in CODES.items() if advice.is_standing},
-    )
+    report = Report(remedies={code: remedy_for(code, options) for code in CODES})
     with _pause_garbage_collection():
         for tree in find_trees(paths, excludes):
             run_with_deep_stack(partial(_migrate_project, tree, jobs, options, report, progress))
@@ -110,6 +117,7 @@ def _migrate_project(
         report.left += outcome.left
         report.notes += outcome.notes
         report.flows.update(outcome.fates)
+        report.state.add(outcome.state)
     changes = project.changes()
     report.changes += changes
     chosen_python = project.chosen.intersection(project.python_files)

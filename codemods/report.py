@@ -5,7 +5,7 @@ the findings and the changes of a whole run.
 """
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -40,6 +40,29 @@ class Finding(NamedTuple):
     """The first request of the flow that this is about, if it is about one."""
 
 
+class Step(NamedTuple):
+    """One thing for a person to do."""
+
+    action: str
+    findings: Sequence[Finding] = ()
+    """The places where, all with one code."""
+
+
+@dataclass
+class ProjectState:
+    """What the code uses once the changes are made."""
+
+    uses_sdk: bool = False
+    uses_old_sdk: bool = False
+    models: dict[str, bool] = field(default_factory=dict)
+    """The names that it is seen to send to OpenAI, with whether each is retired or soon will be."""
+
+    def add(self, other: "ProjectState") -> None:
+        self.uses_sdk |= other.uses_sdk
+        self.uses_old_sdk |= other.uses_old_sdk
+        self.models |= other.models
+
+
 @dataclass
 class Report:
     files: int = 0
@@ -55,5 +78,4 @@ class Report:
     """How many flows had each fate."""
     remedies: dict[str, str] = field(default_factory=dict)
     """What to do about each code."""
-    standing: Collection[str] = ()
-    """The codes of the notes that say what still keeps a project from running."""
+    state: ProjectState = field(default_factory=ProjectState)

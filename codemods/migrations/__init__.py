@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from ..report import Finding
+from ..report import Finding, ProjectState
 from ..sources.project import Project
 
 
@@ -29,6 +29,8 @@ class Outcome:
     """What a person should know or check."""
     fates: list[str] = field(default_factory=list)
     """For each flow: rewritten, bridged, ignored or left."""
+    state: ProjectState = field(default_factory=ProjectState)
+    """Only the closing notes give this, since they see the output of all the others."""
 
 
 class Migration(NamedTuple):

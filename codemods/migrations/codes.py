@@ -1,9 +1,12 @@
 """The stable code of every finding, and what to do about it. Each has a section in the docs."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Collection
+from typing import Literal, NamedTuple
 
 from . import Options
+
+StepKind = Literal["change", "install", "test"]
+STEP_ORDER: tuple[StepKind, ...] = ("change", "install", "test")
 
 
 class Advice(NamedTuple):
@@ -11,8 +14,8 @@ class Advice(NamedTuple):
     """What to do, or a function that words it for the flags of this run."""
     is_bridgeable: bool = False
     """Whether `--bridge` is another way out."""
-    is_standing: bool = False
-    """Whether it is a note on what must be done before the project can run."""
+    step: StepKind | None = None
+    """For a note that is not routine, where it goes among the steps that end the report."""
 
 
 def remedy_for(code: str, options: Options) -> str:
@@ -22,7 +25,7 @@ def remedy_for(code: str, options: Options) -> str:
     if callable(remedy):
         remedy = remedy(options)
     if advice.is_bridgeable and not options.bridge:
-        return remedy.removesuffix(".") + ", or run again with --bridge."
+        return remedy.removesuffix(".") + ", or add --bridge to the command."
     return remedy
 
 
@@ -35,12 +38,13 @@ def _remedy_for_needs_responses(options: Options) -> str:
         missing_flags.append("--sdk")
     if not missing_flags:
         return f"{remedy}."
-    return f"{remedy}, or run again with {' '.join(missing_flags)}."
+    return f"{remedy}, or add {' '.join(missing_flags)} to the command."
 
 
 def _remedy_for_retired_model(options: Options) -> str:
+    """A name that is still there after `--model` is one that it had to leave."""
     if options.model:
-        return "Change it by hand."
+        return "Replace these retired names by hand, where they are still sent."
     return "Run with --model NAME, such as --model gpt-6-luna."
 
 
@@ -74,28 +78,41 @@ def _remedy_for_reply_model(options: Options) -> str:
     )
 
 
-CODES = {
-    # From `functions` to `tools`. Findings are shown in this order, the main obstacle first.
+def _remedy_for_old_api(options: Options) -> str:
+    if options.sdk:
+        return "Raise the version where it is set, and run again."
+    return "Raise the version and run again. --sdk raises one that is written in the code."
+
+
+def codes_about(topic: str) -> Collection[str]:
+    """Return the codes that can keep a project on an old "format", "sdk" or "model"."""
+    return {"format": _FORMAT_CODES, "sdk": _SDK_CODES, "model": _MODEL_CODES}[topic]
+
+
+_FORMAT_CODES = {
     "unreadable-file": Advice("Fix the file, migrate it by hand, or skip it with --exclude."),
     "protected-file": Advice(
         "Make the file writable and unlinked, or apply the change from a copy."
     ),
     "outside-path": Advice("Run on a path that holds the whole flow, without excluding that file."),
-    "old-api": Advice("Raise the version and run again."),
+    "old-api": Advice(_remedy_for_old_api),
     "unknown-request": Advice(
         "Move it to the tool-calling interface of whatever sends this request."
     ),
-    "framework-functions": Advice("Change this by hand to what sends `tools`."),
+    "framework-functions": Advice("Move by hand to the part of the framework that sends `tools`."),
     "too-tangled": Advice("Run on a smaller path, or migrate this by hand.", is_bridgeable=True),
     "stored-history": Advice(
-        "Migrate it by hand, with toolschema.repair where it is loaded.", is_bridgeable=True
+        "Move the flow to `tools` by hand, with toolschema.repair where its history is loaded.",
+        is_bridgeable=True,
     ),
     "trimmed-history": Advice(
-        "Migrate it by hand, with toolschema.repair after the cut.", is_bridgeable=True
+        "Move the flow to `tools` by hand, with toolschema.repair after its history is cut.",
+        is_bridgeable=True,
     ),
     "mixed-apis": Advice("Remove the legacy branch by hand.", is_bridgeable=True),
     "outside-reader": Advice(
-        "Check what reads it there and migrate both together.", is_bridgeable=True
+        "Move the flow to `tools` by hand, together with the outside code that reads it.",
+        is_bridgeable=True,
     ),
     "stream-shape": Advice(
         "Gather `delta.tool_calls` by hand or with toolschema.dispatch.", is_bridgeable=True
@@ -109,7 +126,10 @@ CODES = {
     "unpaired-result": Advice(
         "Add the assistant's turn and its call id by hand.", is_bridgeable=True
     ),
-    "dynamic-use": Advice("Migrate this flow by hand.", is_bridgeable=True),
+    "dynamic-use": Advice(
+        "Spell out its keys and roles and run again, or move the flow to `tools` by hand.",
+        is_bridgeable=True,
+    ),
     "unexplained-use": Advice(
         "Migrate it by hand, or if it is unrelated, add `# toolschema: ignore`."
     ),
@@ -119,56 +139,89 @@ CODES = {
     "parallel-calls": Advice("Raise the API version, then send parallel_tool_calls=False."),
     "old-provider": Advice("Raise the version before this is used with Azure."),
     "eval-arguments": Advice("Use json.loads."),
-    "test-mock": Advice("Give mocks `tool_calls`, and assert on `tools` and `tool_choice`."),
+    "test-mock": Advice(
+        "Run these tests, which may now fail. Give their mocks the new SDK's objects, with "
+        "`tool_calls`, and expect the request as it is now sent.",
+        step="test",
+    ),
     "other-file": Advice("Check whether it feeds or reads these requests."),
-    # --sdk
-    "old-dependency": Advice("Upgrade or replace that package, then run again."),
-    "old-environment": Advice("Set OPENAI_BASE_URL, or AZURE_OPENAI_ENDPOINT, beside it."),
-    "old-sdk-use": Advice("Change this by hand, or mark it `# toolschema: ignore`, and run again."),
+}
+_SDK_CODES = {
+    "old-dependency": Advice(
+        "Pin and install the range given, or replace the package, and run again."
+    ),
+    "old-environment": Advice("Set the variable that is named beside the old one, and run again."),
+    "old-sdk-use": Advice(
+        "Remove this use of the old SDK, or write it for the new one and mark it "
+        "`# toolschema: ignore`. Then run again."
+    ),
+    "old-sdk-mock": Advice(
+        "Point the mock at the new SDK, as in "
+        'patch("openai.resources.chat.completions.Completions.create"), and run again. Until '
+        "then, do not run that test: it would send real requests."
+    ),
     "old-sdk-reply": Advice(
         "Read the reply where it arrives, and pass on plain values.", is_bridgeable=True
     ),
     "new-sdk": Advice(
-        "Run pip install -U openai, and rename those variables where they are set.",
-        is_standing=True,
+        "Install the requirements again, or run pip install -U openai. Rename any of these "
+        "variables that you set outside the project.",
+        step="install",
     ),
-    "sdk-pin": Advice("Change this line, or regenerate the file.", is_standing=True),
+    "sdk-pin": Advice(
+        "Make these changes to the requirements, or regenerate a lock file.", step="change"
+    ),
     "sdk-errors": Advice("Check any code or alert that depends on which error it was."),
     "sdk-change": Advice("Check that nothing relies on the old behaviour."),
-    # --model
-    "model-elsewhere": Advice("Change the name and what goes with it by hand.", is_bridgeable=True),
+}
+_MODEL_CODES = {
+    "model-elsewhere": Advice(
+        "Change the model's name by hand, with the request's keys that the new one refuses.",
+        is_bridgeable=True,
+    ),
     "model-table": Advice(_remedy_for_model_table),
     "reply-model": Advice(_remedy_for_reply_model),
-    "model-keys": Advice("Adapt this request by hand.", is_bridgeable=True),
+    "model-keys": Advice("Change this request's model and keys by hand.", is_bridgeable=True),
     "needs-responses": Advice(_remedy_for_needs_responses),
     "other-request": Advice("Change the name by hand, with any keys that the new model refuses."),
     "changed-key": Advice("Check that the answers are still what you need."),
     "model-source": Advice("Check whatever else sets, compares or expects this request's model."),
-    "stale-table": Advice("Put the new model's figures in the place of the old one's."),
+    "stale-table": Advice(
+        "Put the new model's figures in the place of the old one's.", step="change"
+    ),
     "other-host": Advice("Change the model or deployment there, when that provider retires it."),
     "unknown-model": Advice("Check which keys it refuses, and whether it takes tools on this API."),
-    # What still keeps a project from running, after any run.
-    "unpinned-sdk": Advice(_remedy_for_unpinned_sdk, is_standing=True),
+}
+# What still keeps a project from running, after any run.
+_CLOSING_CODES = {
+    "unpinned-sdk": Advice(_remedy_for_unpinned_sdk, step="change"),
     "unpinned-framework": Advice(
         "Pin the framework and openai to the versions that the project works with, which "
         "pip freeze shows there.",
-        is_standing=True,
+        step="change",
     ),
-    "retired-model": Advice(_remedy_for_retired_model, is_standing=True),
+    "retired-model": Advice(_remedy_for_retired_model, step="change"),
     "retired-special-model": Advice(
-        "Change it by hand, since a general model cannot simply take its place.", is_standing=True
+        "Replace these models by hand, since a general model cannot take their place.",
+        step="change",
     ),
-    "retired-default": Advice("Name a current model here.", is_standing=True),
-    "retired-endpoint": Advice("Rewrite this request by hand.", is_standing=True),
-    "refused-key": Advice(_remedy_for_refused_key, is_standing=True),
-    "refused-api": Advice(_remedy_for_refused_api, is_standing=True),
+    "retired-default": Advice(
+        "Name a current model where a retired default is used.", step="change"
+    ),
+    "retired-endpoint": Advice(
+        "Rewrite these requests by hand, as their endpoint is going or gone.", step="change"
+    ),
+    "refused-key": Advice(_remedy_for_refused_key, step="change"),
+    "refused-api": Advice(_remedy_for_refused_api, step="change"),
     "bridge-dependency": Advice(
         "Run pip install path/to/checkout, and add `toolschema-openai @ URL` to the "
         "requirements, with the URL of a checkout, a wheel or a git repository.",
-        is_standing=True,
+        step="install",
     ),
     "bridge-conflict": Advice(
-        "Install toolschema-openai with --no-deps: the bridge needs none.", is_standing=True
+        "Install toolschema-openai with --no-deps: the bridge needs none.", step="install"
     ),
-    "bridge-python": Advice("Run the program on Python 3.10 or later.", is_standing=True),
+    "bridge-python": Advice("Run the program on Python 3.10 or later.", step="install"),
 }
+CODES = _FORMAT_CODES | _SDK_CODES | _MODEL_CODES | _CLOSING_CODES
+"""Findings and steps are shown in this order, the main obstacle first."""

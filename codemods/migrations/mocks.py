@@ -10,11 +10,15 @@ The files are only searched, and not parsed.
 import re
 from pathlib import Path
 
+from ..python.graphs import reachable_from
+from ..report import Finding
 from ..sources.project import Project
+from .findings import location_of_match
 
 _COMMENT = re.compile(rb"(?m)(?:^|\s)#.*")
 _MOCKING_LIBRARY = re.compile(rb"Mock|(?<![A-Za-z])mock|monkeypatch|(?<![A-Za-z])patch[.(]")
 _FAKE_WORD = re.compile(rb"(?i)mock|fake|stub|dummy")
+_API_WORD = re.compile(rb"(?i)openai|completion|litellm|\bchoices\b")
 _REQUEST = re.compile(rb"ompletions?\.(?:\w+\.)?a?create\(|\ba?completion\(|chat/completions")
 
 
@@ -35,3 +39,15 @@ def mentions_a_request(project: Project, path: Path) -> bool:
     A test that has both mocks and a request may still reach the API, so it always gets a note.
     """
     return bool(_REQUEST.search(project.searchable(path)))
+
+
+def find_mocks_of_changed_code(project: Project) -> list[Finding]:
+    """Note each test that fakes the API for a file that has changed, however far it imports it."""
+    changed = [change.path for change in project.changes() if change.path in project.python_files]
+    notes = []
+    for path in sorted(reachable_from(changed, project.users_of)):
+        word = _API_WORD.search(project.data(path))
+        if word and is_mock(project, path):
+            reason = "this test fakes the API for code that has changed"
+            notes.append(Finding(location_of_match(path, word), "test-mock", reason))
+    return notes

@@ -17,18 +17,21 @@ from pathlib import Path
 from ..api import models
 from ..api.old_sdk import SDK_FLOOR, find_first_use
 from ..python.facts import Facts
-from ..report import Finding, Location, Remark
+from ..report import Finding, Location, ProjectState, Remark
 from ..sources.pins import Pins, manifests_of
 from ..sources.project import Project
 from . import Migration, Options, Outcome, budgets
 from .findings import locate_remarks, location_of_match
+from .imported import find_imports
+from .mocks import find_mocks_of_changed_code
 from .models.inventory import Inventory, take_inventory
 from .models.keys import find_refused_keys
 from .models.model_requests import ModelRequest
 from .retired.endpoints import find_retired_endpoints
-from .retired.framework_pins import find_framework_on_old_sdk, find_unpinned_langchain
 from .retired.frameworks import find_framework_uses
+from .retired.langchain_imports import find_unpinned_langchain
 from .retired.searching import trace_suspects
+from .sdk.frameworks import find_old_frameworks
 
 PYTHON_FLOOR = "3.10"
 _BRIDGE_IMPORT = re.compile(rb"from toolschema import (?:\w+, )*(?:bridge|old_replies)\b")
@@ -46,7 +49,9 @@ _OLDER_PYTHON = re.compile(
 
 
 def migrate(project: Project, options: Options) -> Outcome:
-    notes = _find_unpinned_old_sdk(project)
+    old_sdk_uses = _find_old_sdk_uses(project)
+    notes = _note_unpinned_old_sdk(project, old_sdk_uses)
+    notes += find_mocks_of_changed_code(project)
     notes += find_unpinned_langchain(project)
     notes += _check_bridge_requirements(project)
     inventory = take_inventory(project, budgets.CLOSING_NOTES, only_if_named=True)
@@ -58,7 +63,7 @@ def migrate(project: Project, options: Options) -> Outcome:
         notes += find_retired_endpoints(project, suspects)
         notes += find_framework_uses(project, suspects)
 
-    outcome = Outcome()
+    outcome = Outcome(state=_describe_state(project, old_sdk_uses, inventory))
     for finding in notes:
         if not _is_in_scope(project, finding.location.path):
             continue
@@ -76,30 +81,64 @@ def _is_in_scope(project: Project, path: Path) -> bool:
     return path in project.chosen or path.name == ".env"
 
 
+def _describe_state(
+    project: Project, old_sdk_uses: list[Location], inventory: Inventory | None
+) -> ProjectState:
+    chosen = [path for path in project.python_files if path in project.chosen]
+    state = ProjectState()
+    state.uses_sdk = bool(find_imports(project, "openai", chosen))
+    state.uses_old_sdk = any(use.path in project.chosen for use in old_sdk_uses)
+    if inventory is not None:
+        for name in _list_sent_names(inventory):
+            state.models[name] = models.describe_shutdown(name) is not None
+    return state
+
+
+def _list_sent_names(inventory: Inventory) -> list[str]:
+    """Return the text models that reach OpenAI, once the bridge has replaced what it will."""
+    names = [mention.name for mention in inventory.mentions if mention.is_sent]
+    for request in inventory.requests:
+        if "openai" not in request.hosts:
+            continue
+        written = list(request.name_literals.values())
+        if request.bridged_model:
+            names += inventory.facts.strings(request.bridged_model)
+            written = [name for name in written if not models.is_replaceable(name)]
+        names += written
+    return [name for name in names if models.model_named(name) and models.is_for_text(name)]
+
+
 # The old SDK
 
 
-def _find_unpinned_old_sdk(project: Project) -> list[Finding]:
-    """Return the first use of openai 0.x in each file for which pip would install a newer one."""
-    pins = None  # most projects have no such use, so the pins are read only when one is met
-    findings = []
+def _find_old_sdk_uses(project: Project) -> list[Location]:
+    """Return each file's first use of openai 0.x."""
+    places = []
     for path in project.python_files:
         use = find_first_use(project.data(path))
-        if use is None or _is_in_comment(use):
-            continue
-        if pins is None:
-            pins = Pins(project, "openai")
-        if all(pin.allows_from(SDK_FLOOR) for pin in pins.nearest(path)):
-            reason = "this needs openai 0.x, and no pin keeps a new install from breaking it"
-            findings.append(Finding(location_of_match(path, use), "unpinned-sdk", reason))
-    if not findings:
-        return []
+        if use and not _is_in_comment(use):
+            places.append(location_of_match(path, use))
+    return places
 
-    framework = find_framework_on_old_sdk(project, findings[0].location.path)
-    if framework is None:
-        return findings
-    reason = f"this needs openai 0.x, as {framework} may too, and nothing pins the SDK"
-    return [Finding(finding.location, "unpinned-framework", reason) for finding in findings]
+
+def _note_unpinned_old_sdk(project: Project, uses: list[Location]) -> list[Finding]:
+    """Note the uses of openai 0.x for which pip would install a newer one."""
+    if not uses:
+        return []
+    pins = Pins(project, "openai")
+    unpinned = []
+    for use in uses:
+        if all(pin.allows_from(SDK_FLOOR) for pin in pins.nearest(use.path)):
+            unpinned.append(use)
+
+    # The advice for `unpinned-sdk` is to upgrade, which would break such a framework.
+    if unpinned and find_old_frameworks(project, project.python_files, has_old_code=True):
+        code = "unpinned-framework"
+        reason = "this needs openai 0.x, as a framework here may too, and nothing pins the SDK"
+    else:
+        code = "unpinned-sdk"
+        reason = "this needs openai 0.x, and no pin keeps a new install from breaking it"
+    return [Finding(use, code, reason) for use in unpinned]
 
 
 def _is_in_comment(match: re.Match[bytes]) -> bool:

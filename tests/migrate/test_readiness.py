@@ -27,8 +27,8 @@ def test_each_is_a_note_with_its_remedy(project, files, code, remedy):
     project.write(files)
     outcome = project.migrate()
     assert (outcome.status, outcome.notes, outcome.report["changed"]) == (0, {code}, [])
-    *_, heading, _, advice, _ = project.command(".").stdout.splitlines()
-    assert (heading, remedy in advice) == ("Before this project can run:", True)
+    *_, heading, step, place = project.command(".").stdout.splitlines()
+    assert (heading, remedy in step, code in place) == ("To do:", True, True)
 
 
 @pytest.mark.parametrize(

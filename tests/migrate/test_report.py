@@ -18,7 +18,7 @@ def test_findings_are_grouped_by_flow_with_the_blocker_first(project):
     project.write(FILES)
     lines = project.command(".").stdout.splitlines()
     shown = [": ".join(line.split(": ")[:2]) for line in lines if line[:1].strip()]
-    assert shown[:-1] == [
+    assert shown[:9] == [
         "Left: the flow that starts at a.py:2:5",
         "a.py:4:10: outside-reader",
         "a.py:5:10: outside-reader",
@@ -28,18 +28,82 @@ def test_findings_are_grouped_by_flow_with_the_blocker_first(project):
         "b.py:3:10: outside-reader",
         "Outside any flow:",
         "_loose.py:2:20: unexplained-use",
-        "Before this project can run:",
-        "a.py:2:5: note unpinned-sdk",
-        "b.py:2:5: note unpinned-sdk",
     ]
-    assert [n for n, line in enumerate(lines) if "2 more" in line] == [4]
-    assert "2 left" in lines[-1]
+    assert [n for n, line in enumerate(lines) if "And 2 more" in line] == [4]
+    assert "2 left" in shown[9]
+
+
+OLD_PROJECT = {
+    "app.py": NO_TURN.replace('"m"', '"gpt-4-0613"').replace("json.loads", "eval"),
+    "old.py": 'import openai\nopenai.ChatCompletion.create(model="gpt-4", messages=[], max_tokens=9)\n',
+    "images.py": 'import openai\nopenai.Image.create(model="dall-e-3", prompt="A cat")\n',
+    "requirements.txt": "openai==0.28.1\n",
+    "tests/test_old.py": "import old\nfrom unittest.mock import patch\npatch('old.openai')\n",
+}
+
+
+def test_the_report_ends_with_the_outcome_and_the_steps_in_order(project):
+    project.write(OLD_PROJECT)
+    text = project.command("--sdk", "--model", "gpt-6-luna", ".").stdout
+    routine, _, rest = text.partition(
+        "The project is now on the current SDK, gpt-6-luna and `tools`.\n"
+    )
+    assert "note eval-arguments" in routine and "`max_tokens`" in routine
+    in_order = [
+        "To do:",
+        "dall-e-3",
+        "pip install -U openai",
+        "tests/test_old.py",
+        "toolschema verify",
+    ]
+    places = [rest.index(words) for words in in_order]
+    assert places == sorted(places)
+
+
+def test_before_anything_is_written_the_steps_start_by_saving_runs(project):
+    project.write(OLD_PROJECT)
+    report = project.migrate("--check", ".").report
+    assert report["outcome"] == (
+        "The project would be on `tools`. It stays on openai 0.x, because --sdk was not given; "
+        "on gpt-4 and gpt-4-0613, because --model was not given."
+    )
+    first, *_, last = report["steps"]
+    assert ("--save" in first["action"], "--against" in last["action"]) == (True, True)
+
+
+def test_the_outcome_says_what_holds_a_project_back(project):
+    project.write({**FILES, "requirements.txt": "openai==0.28.1\nlangchain==0.0.200\n"})
+    report = project.migrate("--sdk", "--bridge", ".").report
+    assert "It stays on openai 0.x, because of old-dependency" in report["outcome"]
+    assert report["steps"][0]["code"] == "old-dependency"
+
+
+def test_a_mock_of_the_old_sdk_is_never_to_be_ignored(project):
+    mock = "from unittest.mock import patch\npatch('openai.ChatCompletion.create')\n"
+    by_object = "import openai\nfrom unittest.mock import patch\npatch.object(openai.ChatCompletion, 'create')\n"
+    by_assignment = (
+        "import openai\nfrom unittest.mock import Mock\nopenai.ChatCompletion.create = Mock()\n"
+    )
+    for test in (mock, by_object, by_assignment):
+        project.write({"old.py": OLD_PROJECT["old.py"], "tests/test_old.py": test})
+        outcome = project.migrate("--sdk", ".")
+        assert outcome.left == {"old-sdk-mock"}
+        assert not any("ignore" in step["action"] for step in outcome.report["steps"])
 
 
 def test_json_keeps_every_finding_and_its_keys(project):
     project.write(FILES)
     report = project.migrate().report
-    assert set(report) == {"written", "files", "changed", "flows", "left", "notes"}
+    assert set(report) == {
+        "written",
+        "files",
+        "changed",
+        "flows",
+        "left",
+        "notes",
+        "outcome",
+        "steps",
+    }
     assert report["flows"] == {"rewritten": 0, "bridged": 0, "ignored": 0, "left": 2}
     assert [f["line"] for f in report["left"] if f["path"] == "a.py"] == [4, 5, 6, 7, 8, 3]
     for finding in report["left"]:

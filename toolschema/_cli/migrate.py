@@ -64,10 +64,11 @@ def migrate(
         from .._codemods import engine
 
     writes = not (diff or check)
+    options = engine.Options(bridge, sdk, model)
     try:
         report = engine.plan(
             paths,
-            engine.Options(bridge, sdk, model),
+            options,
             excludes=exclude,
             jobs=jobs or os.cpu_count() or 1,
             progress=show_progress,
@@ -87,11 +88,14 @@ def migrate(
 
     shown = report.changes if diff else ()
     patch = b"".join(engine.unified_diff(each, _patch_name(each.path, paths)) for each in shown)
+    outcome = engine.describe_outcome(report, options, is_written=writes)
+    steps = engine.list_steps(report, is_written=writes)
     if form == "json":
-        click.echo(json.dumps(as_json(report, writes, patch if diff else None), indent=2))
+        content = as_json(report, outcome, steps, writes, patch if diff else None)
+        click.echo(json.dumps(content, indent=2))
     else:
         _print_patch(patch)
-        click.echo(as_text(report, writes), err=diff)
+        click.echo(as_text(report, outcome, steps, writes), err=diff)
     raise SystemExit(1 if report.left or (report.changes and not writes) else 0)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -10,58 +10,104 @@ import click
 from .terminal import inert_code, shown_path
 
 if TYPE_CHECKING:
-    from codemods.report import Finding, Location, Report
+    from codemods.report import Finding, Location, Report, Step
 
 K = TypeVar("K")
 
 _PLACES_SHOWN = 3
-# Their reasons name a key, a model or an endpoint, which must not be lost among "N more".
-_EVERY_REASON_SHOWN = ("changed-key", "retired-special-model", "retired-endpoint")
+# Their reasons name a key, a model, an endpoint or a package, which "N more" must not hide.
+_EVERY_REASON_SHOWN = ("changed-key", "retired-special-model", "retired-endpoint", "sdk-pin")
 _INSTALL = (
     "This project now depends on toolschema-openai. Add it to its requirements, and install it "
     "from a checkout, a wheel or a git URL: pip install path/to/checkout"
 )
 
 
-def as_text(report: Report, written: bool) -> str:
-    standing = [note for note in report.notes if note.code in report.standing]
-    notes = [note for note in report.notes if note.code not in report.standing]
-    lines = list(_by_code(report, notes, "note ", "yellow"))
-    left = _grouped(report.left, lambda finding: finding.flow)
-    for flow, findings in sorted(left.items(), key=lambda group: group[0] is None):
-        heading = f"Left: the flow that starts at {_place(flow)}" if flow else "Outside any flow:"
-        lines += [""] * bool(lines) + [click.style(heading, bold=True)]
-        lines += _by_code(report, findings, "", "red")
+def as_text(report: Report, outcome: str, steps: list[Step], written: bool) -> str:
+    """Routine notes come first, so that the outcome and the steps are what stays on the screen."""
     verb = "changed" if written else "would change"
-    lines += [""] * bool(lines) + [
-        f"{verb} {inert_code(shown_path(c.path))}" for c in report.changes
+    sections = [
+        _routine_notes(report, steps),
+        *_left_by_flow(report),
+        [f"{verb} {inert_code(shown_path(change.path))}" for change in report.changes],
+        [click.style(line, bold=True) for line in _summary(report, outcome, steps, verb)],
+        _numbered_steps(report, steps),
     ]
-    if standing:
-        lines += [""] * bool(lines) + [click.style("Before this project can run:", bold=True)]
-        lines += _by_code(report, standing, "note ", "yellow")
+    return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
-    flows = ", ".join(f"{count} {fate}" for fate, count in report.flows.items() if count)
-    summary = f"{len(report.changes)} of {report.files} files {verb}."
+
+def _routine_notes(report: Report, steps: list[Step]) -> list[str]:
+    in_steps = {finding for step in steps for finding in step.findings}
+    notes = [note for note in report.notes if note not in in_steps]
+    lines = []
+    for code, alike in _grouped(notes, lambda finding: finding.code).items():
+        lines += _finding_lines(alike, "note ", "yellow")
+        lines.append(f"    {report.remedies[code]}")
+    return lines
+
+
+def _left_by_flow(report: Report) -> list[list[str]]:
+    sections = []
+    by_flow = _grouped(report.left, lambda finding: finding.flow)
+    for flow in sorted(by_flow, key=lambda flow: flow is None):
+        heading = f"Left: the flow that starts at {_place(flow)}" if flow else "Outside any flow:"
+        lines = [click.style(heading, bold=True)]
+        for alike in _grouped(by_flow[flow], lambda finding: finding.code).values():
+            lines += _finding_lines(alike, "", "red")
+        sections.append(lines)
+    return sections
+
+
+def _summary(report: Report, outcome: str, steps: list[Step], verb: str) -> list[str]:
+    counts = f"{len(report.changes)} of {report.files} files {verb}."
+    flows = [f"{count} {fate}" for fate, count in report.flows.items() if count]
     if flows:
-        summary += f" Flows: {flows}."
-    elif not (report.left or report.changes or standing):
-        summary += " No legacy use found."
-    summary += f" Other findings: {len(left[None])}." if None in left else ""
-    return "\n".join([*lines, click.style(summary, bold=True)])
+        counts += f" Flows: {', '.join(flows)}."
+    elif not steps and not report.state.uses_old_sdk:
+        counts += " No legacy use found."
+    if outcome:
+        return [counts, inert_code(outcome)]
+    return [counts]
 
 
-def _by_code(report: Report, findings: list[Finding], label: str, colour: str) -> Iterator[str]:
-    for code, alike in _grouped(findings, lambda finding: finding.code).items():
-        shown = alike[:_PLACES_SHOWN]
-        if code in _EVERY_REASON_SHOWN:
-            firsts = [same[0] for same in _grouped(alike, lambda finding: finding.reason).values()]
-            shown += [finding for finding in firsts if finding not in shown]
-        for finding in shown:
-            styled = click.style(label + code, fg=colour)
-            yield f"{_place(finding.location)}: {styled}: {inert_code(finding.reason)}"
-        if rest := len(alike) - len(shown):
-            yield f"    And {rest} more, which --format json lists."
-        yield f"    {report.remedies[code]}"
+def _numbered_steps(report: Report, steps: list[Step]) -> list[str]:
+    if not steps:
+        return []
+    left = set(report.left)
+    lines = [click.style("To do:", bold=True)]
+    for number, step in enumerate(steps, 1):
+        lines.append(f"{number}. {inert_code(step.action)}")
+        if step.findings and step.findings[0] in left:
+            lines.append(f"   {_refer_to(step.findings)}")
+        elif step.findings:
+            lines += [f"   {line}" for line in _finding_lines(step.findings, "", "yellow")]
+    return lines
+
+
+def _refer_to(findings: Sequence[Finding]) -> str:
+    """What was left has been listed by flow, so its step gives only the places."""
+    places = list(dict.fromkeys(_place(finding.location) for finding in findings))
+    text = ", ".join(places[:_PLACES_SHOWN])
+    if len(places) > _PLACES_SHOWN:
+        text += f" and {len(places) - _PLACES_SHOWN} more"
+    return f"See {click.style(findings[0].code, fg='red')} above, at {text}."
+
+
+def _finding_lines(alike: Sequence[Finding], label: str, colour: str) -> list[str]:
+    """List the first few findings of one code."""
+    code = alike[0].code
+    shown = list(alike[:_PLACES_SHOWN])
+    if code in _EVERY_REASON_SHOWN:
+        for same_reason in _grouped(alike, lambda finding: finding.reason).values():
+            if same_reason[0] not in shown:
+                shown.append(same_reason[0])
+    elif code == "test-mock":  # every test that may fail, once
+        shown = [same[0] for same in _grouped(alike, lambda each: each.location.path).values()]
+    styled = click.style(label + code, fg=colour)
+    lines = [f"{_place(each.location)}: {styled}: {inert_code(each.reason)}" for each in shown]
+    if len(alike) > len(shown):
+        lines.append(f"    And {len(alike) - len(shown)} more, which --format json lists.")
+    return lines
 
 
 def _grouped(findings: Iterable[Finding], key: Callable[[Finding], K]) -> dict[K, list[Finding]]:
@@ -75,7 +121,9 @@ def _place(location: Location) -> str:
     return f"{inert_code(shown_path(location.path))}:{location.line}:{location.column}"
 
 
-def as_json(report: Report, written: bool, patch: bytes | None) -> dict[str, Any]:
+def as_json(
+    report: Report, outcome: str, steps: list[Step], written: bool, patch: bytes | None
+) -> dict[str, Any]:
     def place(location: Location) -> dict[str, Any]:
         return {**location._asdict(), "path": shown_path(location.path)}
 
@@ -88,6 +136,9 @@ def as_json(report: Report, written: bool, patch: bytes | None) -> dict[str, Any
             "flow": finding.flow and place(finding.flow),
         }
 
+    def step_record(step: Step) -> dict[str, Any]:
+        return {"action": step.action, "code": step.findings[0].code if step.findings else None}
+
     return {
         "written": written,
         "files": report.files,
@@ -95,6 +146,8 @@ def as_json(report: Report, written: bool, patch: bytes | None) -> dict[str, Any
         "flows": dict(report.flows),
         "left": list(map(record, report.left)),
         "notes": list(map(record, report.notes)),
+        "outcome": outcome,
+        "steps": list(map(step_record, steps)),
         **({"dependency": _INSTALL} if report.flows["bridged"] else {}),
         **({} if patch is None else {"diff": patch.decode(errors="replace")}),
     }

@@ -69,7 +69,7 @@ def report_notes(switch: ModelSwitch, decisions: Decisions) -> list[Finding]:
         for mention in switch.inventory.mock_mentions:
             if switch.replaces(mention.name):
                 reason = f"this test expects {mention.name}"
-                findings.append(Finding(mention.location, "model-source", reason))
+                findings.append(Finding(mention.location, "test-mock", reason))
     return [finding for finding in findings if finding.location.path in switch.project.chosen]
 
 

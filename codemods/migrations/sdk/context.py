@@ -16,6 +16,7 @@ from ...report import Remark
 from ...sources.project import Project
 from .. import Options
 from ..findings import is_ignored
+from ..mocks import is_mock
 from ..verdict import Verdict
 
 OPENAI_MODULE = Unknown(("openai",))
@@ -47,6 +48,8 @@ class RuleContext:
 
     def block(self, node: Node, reason: str, code: str = "old-sdk-use") -> None:
         """Record a reason to leave the installation, unless the node has the ignore comment."""
+        if code == "old-sdk-use" and is_mock(self.project, self.code.path(node)):
+            code = "old-sdk-mock"  # which must not be ignored, or its test would send requests
         if not is_ignored(self.code, node):
             self.verdict.blockers.append(Remark(code, node, reason))
 

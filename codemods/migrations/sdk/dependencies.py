@@ -23,7 +23,7 @@ from ...sources.pins import Pin, Pins, files_with_raised_pins, manifests_of
 from ...sources.project import Project
 from ...sources.requirements import Listing, find_listings, is_listed_beside, with_added_package
 from .. import Outcome
-from .imported import find_imports
+from ..imported import find_imports
 
 _SAFE_TO_RAISE = {"typing-extensions": "4.14"}
 """Their later versions take nothing away."""

@@ -16,8 +16,8 @@ from ...api.old_sdk import NEED_OLD_SDK, ONLY_OLD_SDK, Framework
 from ...report import Finding, Location
 from ...sources.pins import Pin, Pins
 from ...sources.project import Project
+from ..imported import find_imports
 from .dependencies import allows_only_old_sdk, collect_pins
-from .imported import find_imports
 
 # The modules from which only programs of the old SDK's time import its wrappers.
 _EARLY_IMPORTS = {

@@ -81,7 +81,8 @@ def block_old_names_in_strings(context: RuleContext, requests: list[Request]) ->
             continue
         is_dotted_name = callee_name(code.grandparent(node)) in _TAKE_A_DOTTED_NAME
         if is_dotted_name and find_first_use(text.encode(errors="replace")):
-            context.block(node, "this names part of the old SDK, so a mock would stop working")
+            reason = "this names part of the old SDK, so the mock would stop working"
+            context.block(node, reason, "old-sdk-mock")
         if text in _RENAMED_ERRORS:  # type(error).__name__ == "InvalidRequestError"
             context.block(node, f"no error is called {text} now")
         if has_unseen_keywords and text in _OLD_KEYWORDS_IN_CODE and node not in traced_keys:

@@ -9,9 +9,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...report import Location
-from ...sources.project import Project
-from ..findings import has_ignore_comment, location_of_match
+from ..report import Location
+from ..sources.project import Project
+from .findings import has_ignore_comment, location_of_match
 
 _IMPORT = rb"""(?mx) (?: ^[ \t]*"? | \\n | \[" | [;:] | \A\xef\xbb\xbf ) [ \t]*
     (?: from [ \t]+ | import [ \t]+ (?: [\w.]+ (?:[ \t]+as[ \t]+\w+)? [ \t]*,[ \t]* )* )

@@ -1,0 +1,115 @@
+"""Sum a report up: where the project stands, and the steps that are left, in order.
+
+The project is now on the current SDK and gpt-6-luna. It stays on `functions`, because of
+stored-history.
+
+1. Move the flow to `tools` by hand, ..., or add --bridge to the command.
+2. Install the requirements again, or run pip install -U openai.
+3. Check the program against a stand-in model: ...
+"""
+
+from collections.abc import Iterable
+
+from .migrations import Options
+from .migrations.codes import CODES, STEP_ORDER, codes_about
+from .report import Finding, Report, Step
+
+_SAVE = (
+    "While the program is as it was, keep its conversations: toolschema verify --call-all "
+    "--save ../before.json -- python YOUR_SCRIPT. Its tools really run; --call NAME limits them."
+)
+_WRITE = "Run this command again without --diff or --check, to write the changes."
+_COMPARE = (
+    "Compare the new program with those: toolschema verify --call-all --against ../before.json "
+    "-- python YOUR_SCRIPT"
+)
+_VERIFY = (
+    "Run the program against a stand-in model, with no key: toolschema verify -- python "
+    "YOUR_SCRIPT. That lists its tools, and --call NAME lets one run. To compare conversations, "
+    "verify the old code with --save FILE, and the new with --against FILE."
+)
+
+
+def describe_outcome(report: Report, options: Options, *, is_written: bool) -> str:
+    """Say which SDK, model and format the project is on, and what stays behind and why."""
+    old_models = [name for name, is_retired in report.state.models.items() if is_retired]
+    current_models = [name for name in report.state.models if name not in old_models]
+    format_codes = _find_codes_left(report, "format")
+    has_tools = report.flows["rewritten"] or report.flows["bridged"]
+
+    current = []
+    if report.state.uses_sdk and not report.state.uses_old_sdk:
+        current.append("the current SDK")
+    current += sorted(current_models)
+    if has_tools:
+        current.append(_describe_tools(report, is_in_part=bool(format_codes)))
+
+    old = []
+    if report.state.uses_old_sdk:
+        reason = _explain(_find_codes_left(report, "sdk"), "--sdk", is_given=options.sdk)
+        old.append(f"on openai 0.x{reason}")
+    if old_models:
+        codes = _find_codes_left(report, "model")
+        reason = _explain(codes, "--model", is_given=bool(options.model))
+        old.append(f"on {_join(sorted(old_models))}{reason}")
+    if format_codes:
+        old.append(f"on `functions`, because of {_join(format_codes)}")
+    elif report.flows["ignored"]:
+        old.append("on `functions` where that is marked to be ignored")
+
+    sentences = []
+    if current:
+        verb = "is"
+        if report.changes:
+            verb = "is now" if is_written else "would be"
+        sentences.append(f"The project {verb} on {_join(current)}.")
+    if old:
+        subject = "It" if current else "The project"
+        sentences.append(f"{subject} stays {'; '.join(old)}.")
+    return " ".join(sentences)
+
+
+def _describe_tools(report: Report, *, is_in_part: bool) -> str:
+    words = "in part on `tools`" if is_in_part else "`tools`"
+    if report.flows["bridged"]:
+        return f"{words} (through the bridge)"
+    return words
+
+
+def _find_codes_left(report: Report, topic: str) -> list[str]:
+    codes = [finding.code for finding in report.left if finding.code in codes_about(topic)]
+    return list(dict.fromkeys(codes))
+
+
+def _explain(codes: list[str], flag: str, *, is_given: bool) -> str:
+    if not is_given:
+        return f", because {flag} was not given"
+    if codes:
+        return f", because of {_join(codes)}"
+    return " in places that the steps name"
+
+
+def _join(words: list[str]) -> str:
+    if len(words) == 1:
+        return words[0]
+    return f"{', '.join(words[:-1])} and {words[-1]}"
+
+
+def list_steps(report: Report, *, is_written: bool) -> list[Step]:
+    """Return what was left, what else to change and install, the tests, and how to verify."""
+    steps = _one_step_for_each_code(report, report.left)
+    for kind in STEP_ORDER:
+        notes = [note for note in report.notes if CODES[note.code].step == kind]
+        steps += _one_step_for_each_code(report, notes)
+    if not report.changes:
+        return steps
+    if is_written:
+        return [*steps, Step(_VERIFY)]
+    return [Step(_SAVE), Step(_WRITE), *steps, Step(_COMPARE)]
+
+
+def _one_step_for_each_code(report: Report, findings: Iterable[Finding]) -> list[Step]:
+    by_code: dict[str, list[Finding]] = {}
+    for finding in findings:
+        by_code.setdefault(finding.code, []).append(finding)
+    return [Step(report.remedies[code], by_code[code]) for code in CODES if code in by_code]
