@@ -46,6 +46,7 @@ def write_cell(project, cell):
     ids=["help", "help after", "indented", "timed", "shell", "nested magic", "continued", "await"],
 )
 def test_a_cell_that_is_read(project, cell):
+    project.write({"ruff.toml": "line-length = 320"})
     write_cell(project, cell)
     assert project.migrate().status == 0
     after = json.loads(project.read()["app.ipynb"])["cells"][1]["source"]

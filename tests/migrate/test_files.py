@@ -43,7 +43,8 @@ def test_notebooks(project, layout, split):
             {"cell_type": "code", "outputs": [{"text": "functions=[F]"}], "source": split(s)}
             for s in sources
         ]
-        return {"app.ipynb": json.dumps({"cells": cells, "nbformat": 4}, **layout).encode()}
+        data = json.dumps({"cells": cells, "nbformat": 4}, **layout).encode()
+        return {"app.ipynb": data, "ruff.toml": b"line-length = 320"}
 
     project.write(notebook(OLD))
     assert (project.migrate().status, project.read()) == (0, notebook(NEW))

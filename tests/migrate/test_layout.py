@@ -10,7 +10,17 @@ import pytest
 
 ROOT = Path(__file__).parents[2] / "codemods"
 # Each may import those after it.
-LAYERS = ["__init__", "engine", "migrations", "api", "edits", "report", "python", "sources"]
+LAYERS = [
+    "__init__",
+    "engine",
+    "summary",
+    "migrations",
+    "api",
+    "edits",
+    "report",
+    "python",
+    "sources",
+]
 API_WORD = re.compile(
     r"(?i)openai|azure|litellm|gpt|function_?call|tool_?call|tool_choice|choices|completion|finish_reason|assistant"
 )

@@ -211,8 +211,10 @@ def _ending_finding(run: Run) -> Finding | None:
         )
         if outcome.input_ran_out:
             remedy = (
-                "It waits for input. Put what a user would type in a file, and add --input FILE."
+                "It read to the end of its input. Put all that a user would type in a file, and "
+                "give that as --input FILE. If you have, it may have caught an error."
             )
+            said = _last_lines(outcome.stdout)  # stderr ends with the EOFError
         message = f"The program made no request, and ended with status {outcome.status}."
         return Finding("failure", "no-request", message, remedy, detail=said)
     if run.ending != "exit 0":

@@ -235,7 +235,7 @@ ONE_CALL = Scenario("one-call", _one_call)
 UNKNOWN_NAME = Scenario(
     "unknown-name",
     _unknown_name,
-    "every call is forced, or it could fall through to a tool that you did not name",
+    "every call is forced",
     "a call to a tool that does not exist",
 )
 SCENARIOS = [
@@ -244,7 +244,11 @@ SCENARIOS = [
     Scenario("two-calls", _two_calls, "no request allows two calls in one reply"),
     Scenario("second-round", _second_round, "no request offered tools after a first result"),
     Scenario("text-with-call", _text_with_call, "every call is forced"),
-    Scenario("optional-left-out", _optional_left_out, "no call has an optional argument"),
+    Scenario(
+        "optional-left-out",
+        _optional_left_out,
+        "no call, as given or made up, has an optional argument",
+    ),
     Scenario(
         "broken-json", _broken_json, "strict mode rules it out", "arguments that are not JSON"
     ),

@@ -6,14 +6,14 @@ import shlex
 from collections.abc import Iterator
 
 from ..testing._model_checks import shutdown_date
-from .runs import Run, never_called, offered_tools
-from .scenarios import ONE_CALL, SCENARIOS, Permission, Scenario
+from .runs import Run, defined_tools, never_called, offered_tools
+from .scenarios import ONE_CALL, SCENARIOS, UNKNOWN_NAME, Permission, Scenario
 
 
 def untried(runs: list[Run], permission: Permission, chosen: list[Scenario]) -> list[str]:
     if not runs[0].exchanges:
         return []
-    notes = [*_tools(runs, permission), *_scenarios(runs, chosen), *_models(runs)]
+    notes = [*_tools(runs, permission), *_scenarios(runs, permission, chosen), *_models(runs)]
     for run in runs:
         if last := run.unanswered:
             notes.append(f"What follows request {last.number}, since {last.why_unanswered}.")
@@ -39,7 +39,7 @@ def _tools(runs: list[Run], permission: Permission) -> Iterator[str]:
             yield f"The tool {name}: no request offered it. Those on offer: {others}."
 
 
-def _scenarios(runs: list[Run], chosen: list[Scenario]) -> Iterator[str]:
+def _scenarios(runs: list[Run], permission: Permission, chosen: list[Scenario]) -> Iterator[str]:
     played = {run.scenario.name for run in runs if run.played}
     could_call = any(run.allows(ONE_CALL) for run in runs)
     by_reason: dict[str, list[str]] = {}
@@ -51,6 +51,8 @@ def _scenarios(runs: list[Run], chosen: list[Scenario]) -> Iterator[str]:
             reason = f"they would only end as {runs[-1].scenario.name} did"
         elif not could_call:
             reason = "there was no tool that the stand-in could call"
+        elif scenario is UNKNOWN_NAME and not permission.allows_unknown_name(defined_tools(runs)):
+            reason = "it could fall through to a tool that you did not name"
         else:
             reason = scenario.why_unplayed
         by_reason.setdefault(reason, []).append(scenario.name)

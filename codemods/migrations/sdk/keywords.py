@@ -51,7 +51,7 @@ def rewrite_keywords(
 class _KeywordEditor:
     """Requests may share a dict of keywords, so renames and removals are collected first.
 
-    An `Entry` is a place that writes a keyword. Its `holder` is the argument `engine=x`, the dict
+    An `Entry` is a place that writes a keyword. Its `node` is the argument `engine=x`, the dict
     item `"engine": x`, or the statement `options["engine"] = x`.
     """
 

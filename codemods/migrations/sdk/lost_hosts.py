@@ -170,11 +170,10 @@ class _HostCheck:
         """Report a request that is Azure's by its keywords, though nothing in sight says so."""
         if not site.names_a_deployment or is_ignored(self._code, site.node):
             return
-        # In both cases, the new code would be written for OpenAI's client.
-        if site.needs_client or self._assignments_for(site, "api_base"):
-            place, hint = locate_node(self._code, site.node)
-            reason = f"{hint}this names a deployment, so its key may be Azure's; {_SPELL_IT_OUT}"
-            yield Finding(place, "old-sdk-use", reason)
+        # Once its keyword is `model`, nothing would show that, and `--model` might replace it.
+        place, hint = locate_node(self._code, site.node)
+        reason = f"{hint}this names a deployment, so its key may be Azure's; {_SPELL_IT_OUT}"
+        yield Finding(place, "old-sdk-use", reason)
 
     # The address
 

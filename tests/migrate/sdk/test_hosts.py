@@ -96,6 +96,7 @@ def test_an_address_that_is_kept(project, files):
         {"compose.yml": "environment:\n  OPENAI_API_TYPE: ${TYPE}", "app.py": HEAD + ASK_ASYNC},
         {"b.py": "import os\nos.environ['OPENAI_API_TYPE'] = 'azure'", "app.py": HEAD + ASK_ASYNC},
         {"app.py": HEAD + ASK_ASYNC.replace("model=", "engine=")},
+        {"app.py": HEAD + ASK.replace("model=", "engine=")},
         {"app.py": HEAD + SET + "openai.Embedding.create(deployment_id='d', input='a')"},
         {"app.py": HEAD + "openai.api_type = 'azure'\n" + ASK.replace("[]", "[], api_type='open_ai'")},
     ],

@@ -19,7 +19,7 @@ APP = 'import openai\nprint(openai.ChatCompletion.create(model="m", messages=[])
         ({"b.py": "import openai\nopenai.api_type = 'azure'\nopenai.api_base = 'a'\nopenai.api_base = 'b'"}, "old-sdk-use"),
         ({"b.py": "import openai\nprint(openai.Embedding.create(input='a').response_ms)"}, "old-sdk-use"),
         ({"b.py": "import openai\nopenai.Embedding.create(input='a'"}, "old-sdk-use"),
-        ({"test_b.py": "from unittest import mock\nmock.patch('openai.ChatCompletion.create')"}, "old-sdk-use"),
+        ({"test_b.py": "from unittest import mock\nmock.patch('openai.ChatCompletion.create')"}, "old-sdk-mock"),
         ({"app.py": "import openai\nopenai.FineTune.create()"}, "old-sdk-use"),
         ({"app.py": APP + "try:\n    f()\nexcept Exception as e:\n    print(hasattr(e, 'headers'))"}, "old-sdk-use"),
         ({"app.py": APP + "openai.api_base = 'a'", ".env": "OPENAI_API_TYPE=azure"}, "old-sdk-use"),
@@ -77,7 +77,7 @@ def test_a_refused_annotation_does_not_hide_later_ones(project):
 @pytest.mark.parametrize(
     ("before", "after"),
     [
-        ("import os as system, openai.error, sys", "import openai\nimport os as system, sys"),
+        ("import os as system, openai.error, sys", "import os as system, sys\n\nimport openai"),
         ("from openai import version, error", "from openai import version"),
     ],
 )
@@ -161,5 +161,5 @@ def test_a_project_with_only_helpers_is_told_of_the_new_sdk(project):
 
 def test_the_upgrade_is_among_what_the_project_needs_to_run(project):
     project.write({"app.py": APP})
-    needs = project.command("--sdk", ".").stdout.partition("Before this project can run:")[2]
+    needs = project.command("--sdk", ".").stdout.partition("To do:")[2]
     assert "pip install -U openai" in needs

@@ -4,7 +4,7 @@
 +   ChatCompletionToolMessageParam(role="tool", tool_call_id=..., content=output)
 
 That class requires an id and has no `name`, so a result that keeps its name, or gets its id on a
-later line, becomes a `dict(...)`. The old import stays, since other code may rely on it.
+later line, is left.
 """
 
 import libcst as cst
@@ -21,12 +21,7 @@ def rewrite(plan: Plan) -> None:
             continue
         call = result.node
         assert isinstance(call, cst.Call)
-        if result in plan.nameless_results_with_id:
-            name = import_name(
-                plan.draft, call, "openai.types.chat", "ChatCompletionToolMessageParam"
-            )
-        elif plan.facts.code.scope(call).owner("dict"):
-            raise CannotEdit(call, "the new code needs `dict`, which the program has redefined")
-        else:
-            name = "dict"
+        if result not in plan.nameless_results_with_id:
+            raise CannotEdit(call, "a tool message's class needs an id here, and has no `name`")
+        name = import_name(plan.draft, call, "openai.types.chat", "ChatCompletionToolMessageParam")
         plan.draft.replace(call.func, name)
