@@ -94,7 +94,10 @@ class Draft:
         self.imports.append(ImportNeed(new_import, use))
 
     def splice(self, node: Node, start: int, end: int, text: str) -> None:
-        """Put `quote` between two offsets in a node's file. All other edits are made with this."""
+        """Put `text` between two offsets in a node's file. All other edits are made with this.
+
+        The text may hold placeholders from `quote`, which is how edits nest.
+        """
         module = self.code.module(node)
         if module.positions.drifts_at(start) or module.positions.drifts_at(end):
             raise CannotEdit(
@@ -128,7 +131,7 @@ class Draft:
         return self.quote(node)
 
     def quote_replacing(self, outer: Node, inner: Node, text: str) -> str:
-        """Return a placeholder for the source of `outer`, with `quote` in the place of `inner`."""
+        """Return a placeholder for the source of `outer`, with `text` in the place of `inner`."""
         outer_start, outer_end = self.code.span(outer)
         inner_start, inner_end = self.code.outer_span(inner)
         return quotation(outer_start, inner_start) + text + quotation(inner_end, outer_end)

@@ -104,6 +104,8 @@ def _wraps_between(scan: Scan, narrow: int, wide: int) -> bool:
 
 
 def _is_laid_out_by_hand(module: Module, scan: Scan, conventions: Conventions) -> bool:
+    if "\n\t" in scan.mask and module.tree.default_indent != "\t":
+        return True
     if not conventions.allows_single_quotes:
         for string in _SINGLE_QUOTED.finditer(scan.mask):
             if '"' not in scan.text[string.start() : string.end()]:

@@ -43,8 +43,7 @@ def test_notebooks(project, layout, split):
             {"cell_type": "code", "outputs": [{"text": "functions=[F]"}], "source": split(s)}
             for s in sources
         ]
-        data = json.dumps({"cells": cells, "nbformat": 4}, **layout).encode()
-        return {"app.ipynb": data, "ruff.toml": b"line-length = 320"}
+        return {"app.ipynb": json.dumps({"cells": cells, "nbformat": 4}, **layout).encode()}
 
     project.write(notebook(OLD))
     assert (project.migrate().status, project.read()) == (0, notebook(NEW))
