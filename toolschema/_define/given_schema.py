@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from functools import partial
 from inspect import Parameter
@@ -11,8 +10,9 @@ from typing import Any
 from jsonschema import Draft4Validator, Draft7Validator, Draft202012Validator
 from jsonschema.validators import validator_for
 
+from .given_parts import parts_of
 from .nodes import Schema, target_of, types_of, walk
-from .patterns import searcher
+from .patterns import compile_pattern
 from .signature import Signature
 
 
@@ -60,28 +60,11 @@ def _unusable(node: Schema, root: Schema) -> Iterator[str]:
     target = target_of(node["$ref"], root) if isinstance(node.get("$ref"), str) else None
     if any(part is node for part in parts_of(target, root, certain=True)):
         yield f"{node['$ref']} leads back here with nothing in between. Break the circle."
-    try:
-        searcher(node.get("pattern", ""))
-        for pattern in node.get("patternProperties", ()):
-            re.compile(pattern)
-    except re.error as error:
-        yield f"{error.pattern!r:.60} is not a regular expression ({error}). Correct it."
-
-
-def parts_of(node: Any, root: Schema, certain: bool) -> list[Schema]:
-    """Return the schemas that apply to one value: those that always do, or all that may."""
-    found: list[Schema] = []
-    pending = [node]
-    for part in pending:  # which grows on the way
-        if isinstance(part, dict) and not any(part is seen for seen in found):
-            found.append(part)
-            pending += part.get("allOf", ())
-            pending += [target_of(part["$ref"], root)] if "$ref" in part else []
-            if not certain:
-                pending += [*part.get("anyOf", ()), *part.get("oneOf", ())]
-                pending += [part.get("then"), part.get("else")]
-                pending += part.get("dependentSchemas", {}).values()
-    return found
+    for pattern in (node.get("pattern", ""), *node.get("patternProperties", ())):
+        try:
+            compile_pattern(pattern)
+        except ValueError as error:
+            yield f"{pattern!r:.60} is not a regular expression ({error}). Correct it."
 
 
 class Fit:

@@ -1,22 +1,82 @@
-"""Match a model's text against an author's regular expression."""
+"""Match a model's text against an author's regular expression, in bounded time."""
 
 from __future__ import annotations
 
-import re
+import time
 from collections.abc import Callable
 from functools import lru_cache
+from typing import Any
 
 from pydantic_core import SchemaError, SchemaValidator
 
+from . import ecma
+
+_MAX_UNROLLED = 200_000
+
+
+class TooSlow(Exception):
+    """A pattern has used up the time for one call."""
+
+    def __init__(self, pattern: str, text: str) -> None:
+        super().__init__(pattern)
+        self.pattern = pattern
+        self.text = text
+
+
+class Searcher:
+    """Searches with JSON Schema's patterns. Those that backtrack share one allowance of time."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds_left = seconds
+
+    def finds(self, pattern: str, text: str) -> bool:
+        compiled = compile_pattern(pattern)
+        if isinstance(compiled, SchemaValidator):
+            return compiled.isinstance_python(text)
+        if self._seconds_left <= 0:
+            raise TooSlow(pattern, text)
+        start = time.thread_time()
+        try:
+            return compiled.search(text, timeout=self._seconds_left) is not None
+        except (TimeoutError, MemoryError):
+            raise TooSlow(pattern, text) from None
+        finally:
+            self._seconds_left -= time.thread_time() - start
+
 
 @lru_cache(maxsize=512)
-def searcher(pattern: str) -> Callable[[str], bool]:
-    """Return a test for a match anywhere in a text. Raises `re.error` on a bad pattern."""
+def compile_pattern(pattern: str) -> Any:
+    """Compile a JSON Schema pattern, or raise a `ValueError` that says why not."""
     try:
-        return SchemaValidator({"type": "str", "pattern": pattern}).isinstance_python
-    except SchemaError:  # that engine is linear in time, but has no lookaround
-        compiled = re.compile(pattern)
-        return lambda text: compiled.search(text) is not None
+        return SchemaValidator({"type": "str", "pattern": ecma.translate(pattern, "rust")})
+    except (SchemaError, UnicodeError):
+        pass  # that engine is linear in time, but has no lookaround or backreferences
+
+    import regex  # unlike `re`, it can be given a timeout
+
+    if _unrolled_size(pattern) > _MAX_UNROLLED:
+        raise ValueError("its counts are too large")
+    try:
+        return regex.compile(ecma.translate(pattern, "regex"), regex.VERSION0)
+    except regex.error as error:
+        raise ValueError(error.msg) from None  # its position is one in the translation
+    except (OverflowError, RecursionError):
+        raise ValueError("it is too large") from None
+
+
+def _unrolled_size(pattern: str) -> int:
+    """`regex` compiles `a{3}` as `aaa`, so `(a{9999}){9999}` would fill the memory."""
+    open_groups, last = [0], 0
+    for token in ecma.tokens(pattern):
+        if token == "(" or token == "(?<":
+            open_groups.append(0)
+        elif token.startswith("{") and token != "{":
+            least = int(token[1:-1].partition(",")[0] or 0)
+            open_groups[-1] += last * least
+        else:
+            last = open_groups.pop() if token == ")" and len(open_groups) > 1 else 1
+            open_groups[-1] += last
+    return sum(open_groups)
 
 
 def whole_matcher(pattern: str) -> Callable[[str], bool] | None:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from copy import deepcopy
 
-from .._define.given_schema import parts_of, subschemas
+from .._define.given_parts import parts_of
+from .._define.given_schema import subschemas
 from .._define.nodes import Schema
 from .._wire.functions.rules import NOT_AT_THE_TOP
 
