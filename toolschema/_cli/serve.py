@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Coroutine
 from contextlib import redirect_stdout
 from typing import Any
 
@@ -12,6 +13,8 @@ from .._define.toolbox import Toolbox
 from .failures import Failure, definition_errors
 from .targets import load, tools_in
 from .terminal import escape_logs
+
+_CLEAN_UP_SECONDS = 0.5
 
 
 @click.command()
@@ -23,8 +26,6 @@ def serve(target: str) -> None:
     named `context` in that module. Calls that need approval are refused; to decide on them,
     name a toolschema.mcp.server(tools, approve=...) as TARGET.
     """
-    import asyncio
-
     try:
         from ..mcp import server
     except ImportError as error:
@@ -39,7 +40,23 @@ def serve(target: str) -> None:
                 raise Failure(f"{target} holds no tools. Mark some with @tool.")
             loaded = server([box], name=module.__name__, context=getattr(module, "context", None))
     escape_logs()
-    asyncio.run(_over_stdio(loaded))
+    _run_until_interrupted(_over_stdio(loaded))
+
+
+def _run_until_interrupted(serving: Coroutine[Any, Any, None]) -> None:
+    """`asyncio.run` would wait after Ctrl-C for the thread that reads standard input."""
+    import asyncio
+
+    loop = asyncio.new_event_loop()
+    asyncio.set_event_loop(loop)
+    task = loop.create_task(serving)
+    try:
+        loop.run_until_complete(task)
+    finally:
+        if running := asyncio.all_tasks(loop):
+            for each in running:
+                each.cancel()
+            loop.run_until_complete(asyncio.wait(running, timeout=_CLEAN_UP_SECONDS))
 
 
 async def _over_stdio(server: Any) -> None:

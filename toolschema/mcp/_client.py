@@ -7,22 +7,21 @@ import logging
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from mcp import Client, MCPError, types
+from mcp import Client
 
-from .._define.given_schema import schema_problems
+from .._define.cache import tool_of
 from .._define.marking import tool
 from .._define.namespaces import distinct_name, legal_name
 from .._errors import ToolError
 from .._limits import NAME
 from .._records import Call
-from .._wire.functions import rules
-from .._wire.functions.given import completed
+from ._calling import call_tool
+from ._listing import list_tools
 from ._results import value_of
 from ._schemas import offerable
 
 logger = logging.getLogger("toolschema")
 
-_MAX_PAGES = 1000
 _BLOCKED_SECONDS = 2
 
 
@@ -38,58 +37,59 @@ async def tools(
         confirm: As on `@tool`, for each of them. The server's own hints are not trusted.
         timeout: As on `@tool`, for each of them.
     """
-    listed = await _listed(client)
-    taken = {name for name in listed if NAME.fullmatch(name)}
+    tool(confirm=confirm, timeout=timeout)  # so that the caller's mistake is not blamed on a tool
+    listed = {}
+    for remote in await list_tools(client):
+        if isinstance(remote, dict) and isinstance(remote.get("name"), str):
+            listed[remote["name"]] = remote
+        else:
+            logger.warning("An MCP tool with no name is left out: %.200r", remote)
+
     found: list[Callable[..., Any]] = []
-    for name, remote in listed.items():
-        if not NAME.fullmatch(name):
-            legal = legal_name(name)
-            is_free = NAME.fullmatch(legal) and legal not in taken
-            taken.add(name := legal if is_free else distinct_name(name, taken))
-        schema = remote.input_schema
-        if not (problems := list(schema_problems(schema))):
-            schema = offerable(schema)
-            problems = list(schema_problems(schema))  # a reference may have led into a moved part
-            problems += rules.problems({"name": name, "parameters": completed(schema)})
-        if problems:  # one bad tool must not cost the user all the others
-            logger.warning("The MCP tool %r is left out: %r", remote.name, problems)
-            continue
-        mark = tool(
-            name=name,
-            description=remote.description or remote.title or "",
-            parameters=schema,
-            confirm=confirm,
-            timeout=timeout,
-        )
-        proxy = _proxy(client, remote.name)
-        proxy.__name__ = name  # by which the caller can choose among them
-        found.append(mark(proxy))
+    for name, offered_name in _offered_names(list(listed)).items():
+        proxy = _proxy(client, name)
+        proxy.__name__ = offered_name  # by which the caller can choose among them
+        try:
+            mark = tool(
+                name=offered_name,
+                description=_description(listed[name]),
+                parameters=offerable(listed[name].get("inputSchema")),
+                confirm=confirm,
+                timeout=timeout,
+            )
+            tool_of(mark(proxy))  # built now, since a fault found later would stop a whole request
+        except Exception as error:  # one bad tool must not cost the user all the others
+            logger.warning("The MCP tool %r is left out: %r", name, str(error))
+        else:
+            found.append(proxy)
     return found
 
 
-async def _listed(client: Client) -> dict[str, types.Tool]:
-    found: dict[str, types.Tool] = {}
-    cursor = None
-    for _ in range(_MAX_PAGES):
-        page = await client.list_tools(cursor=cursor)
-        found |= {remote.name: remote for remote in page.tools}
-        if (cursor := page.next_cursor) is None:
-            return found
-    raise ValueError(
-        f"The MCP server's list of tools did not end within {_MAX_PAGES:,} pages. "
-        "Check its next_cursor."
-    )
+def _offered_names(names: list[str]) -> dict[str, str]:
+    """Give each tool a name that model APIs take."""
+    taken = {name for name in names if NAME.fullmatch(name)}
+    offered = {}
+    for name in names:
+        legal = legal_name(name)
+        if not NAME.fullmatch(legal) or (legal != name and legal in taken):
+            legal = distinct_name(name, taken)
+        taken.add(legal)
+        offered[name] = legal
+    return offered
+
+
+def _description(remote: dict[str, Any]) -> str:
+    for text in (remote.get("description"), remote.get("title")):
+        if text and isinstance(text, str):
+            return text
+    return ""
 
 
 def _proxy(client: Client, name: str) -> Callable[..., Any]:
     home = asyncio.get_running_loop()
 
     async def mcp_tool(**arguments: Any) -> Any:
-        try:
-            result = await _on(home, lambda: client.call_tool(name, arguments))
-        except MCPError as error:
-            raise ToolError(f"The MCP server answered: {error}") from error
-        return value_of(result)
+        return value_of(await _on(home, lambda: call_tool(client, name, arguments)))
 
     return mcp_tool
 

@@ -48,11 +48,22 @@ def _piece(block: Any) -> str | File:
     if isinstance(block, types.TextContent):
         return block.text
     if isinstance(block, (types.ImageContent, types.AudioContent)):
-        return File(base64.b64decode(block.data), media_type=block.mime_type)
+        return _file(block.data, None, block.mime_type)
     if not isinstance(block, types.EmbeddedResource):  # a link, which is never followed
         return str(block.model_dump_json(by_alias=True, exclude_none=True))
     resource = block.resource
     if isinstance(resource, types.TextResourceContents):
         return f"{resource.uri}:\n{resource.text}"
     name = unquote(str(resource.uri).rpartition("/")[2])
-    return File(base64.b64decode(resource.blob), name=name, media_type=resource.mime_type)
+    return _file(resource.blob, name, resource.mime_type)
+
+
+def _file(encoded: str, name: str | None, media_type: str | None) -> str | File:
+    """A broken attachment does not undo the action, so the rest of the result still goes out."""
+    try:
+        data = base64.b64decode(encoded)
+    except ValueError:
+        return f"[{name or media_type} was not sent, as it is not valid base64]"
+    if not data:
+        return f"[{name or media_type} was not sent, as it is empty]"
+    return File(data, name=name, media_type=media_type)

@@ -3,14 +3,40 @@
 from __future__ import annotations
 
 from copy import deepcopy
+from typing import Any
 
 from .._define.given_parts import parts_of
-from .._define.given_schema import subschemas
+from .._define.given_schema import schema_problems, subschemas
 from .._define.nodes import Schema
-from .._wire.functions.rules import NOT_AT_THE_TOP
+from .._errors import DefinitionError
+from .._wire.functions.given import completed
+from .._wire.functions.rules import NOT_AT_THE_TOP, problems
 
 
-def offerable(schema: Schema) -> Schema:
+def offerable(schema: Any) -> Schema:
+    """Raises `DefinitionError` if there is no such form."""
+    if schema is None:  # as some servers have it for a tool with no parameters
+        schema = {}
+    if not isinstance(schema, dict):
+        raise DefinitionError(f"its inputSchema is {schema!r:.40}, and not an object.")
+    if found := list(schema_problems(schema)):
+        raise DefinitionError(" ".join(found))
+    root = _rewritten(schema)
+    # Checked again, since a reference may have led into a part that was moved.
+    if found := list(schema_problems(root)) or _refused_by_the_api(root):
+        raise DefinitionError(" ".join(found))
+    return root
+
+
+def _refused_by_the_api(schema: Schema) -> list[str]:
+    """Patterns do not count, as one that an API cannot read is enforced without being sent."""
+    root = completed(schema)
+    for _, node in list(subschemas(root)):
+        node.pop("pattern", None)
+    return problems({"name": "any", "parameters": root})
+
+
+def _rewritten(schema: Schema) -> Schema:
     root = deepcopy(schema)
     if old := [node for _, node in subschemas(root) if _is_old(node)]:
         root.pop("$schema", None)

@@ -11,11 +11,13 @@ from mcp.server import Server
 
 from .._define.toolbox import Toolbox, Tools, stated
 from .._dispatch import ainvoke
+from .._errors import ToolError
 from .._execute.jobs import injected_values
 from .._execute.options import MAX_RESULT_CHARS
 from .._records import Call, Part
 from .._wire.functions.definitions import natural
 from .._wire.parts import base64_in
+from ._exits import catching_exits, exit_as_error
 
 
 def server(
@@ -42,15 +44,20 @@ def server(
         return types.ListToolsResult(tools=offered)
 
     async def call_tool(_: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
-        result = await ainvoke(
-            params.name,
-            params.arguments or {},
-            [box],
-            context=context,
-            approve=approve or _refuse,
-            around=around,
-            max_result_chars=max_result_chars,
-        )
+        try:
+            with exit_as_error(params.name):  # from a validator or from `approve`
+                result = await ainvoke(
+                    params.name,
+                    params.arguments or {},
+                    [box],
+                    context=context,
+                    approve=approve or _refuse,
+                    around=catching_exits(around, box),
+                    max_result_chars=max_result_chars,
+                )
+        except ToolError as error:
+            text = types.TextContent(text=f"Error: {error}")
+            return types.CallToolResult(content=[text], is_error=True)
         content = [types.TextContent(text=result.content), *map(_block, result.parts)]
         return types.CallToolResult(content=content, is_error=result.error is not None)
 
