@@ -6,6 +6,7 @@ import dataclasses
 import enum
 import json
 import os
+import sys
 from collections.abc import Collection, Mapping
 from copy import copy
 from types import ModuleType
@@ -13,14 +14,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from .._errors import DefinitionError
+from .._limits import sendable_text
 from .._wire import LOOP_DIALECTS
-from .failures import Failure, definition_errors
+from .failures import Failure
 from .targets import load, tools_in
 from .terminal import escape_logs, inert, inert_line
 
 if TYPE_CHECKING:
-    from .._agents import Agent
+    from .._agents import Agent, Run
     from .._records import Call, Result, Turn
+    from .keyboard import Keyboard
 
 
 @click.command()
@@ -33,51 +37,91 @@ def chat(target: str, model: str | None, base_url: str | None, api: Any, debug: 
     """Chat in the terminal with an agent, or with a module's tools.
 
     TARGET is pkg.module, pkg.module:name or a file path. Injected values come from a mapping
-    named `context` in that module. End the chat with Ctrl-D or /exit.
+    named `context` in that module. Ctrl-C stops a reply, and Ctrl-D or /exit ends the chat.
     """
-    import openai
-
-    from .._run import run
-
     module, loaded = load(target)
-    screen = _Screen(_agent(loaded))
-    if not (model or _model_of(screen.agent)):
+    agent = _agent(loaded)
+    if not (model or _model_of(agent)):
         raise Failure("No model is named. Pass --model.")
     client = _client(base_url)
+    if debug:
+        client = _Traced(client)
+    options = {"api": api, "model": model, "context": getattr(module, "context", None)}
     escape_logs()
+    if sys.stdin is not None and sys.stdin.isatty():
+        from .keyboard import Keyboard, long_lines_kept
+
+        with long_lines_kept():
+            _converse(client, _Screen(agent, Keyboard()), options)
+    elif not _converse(client, _Screen(agent, None), options):
+        raise SystemExit(2)  # a script cannot see the error as a person does
+
+
+def _converse(client: Any, screen: _Screen, options: dict[str, Any]) -> bool:
+    """Chat until the user leaves, and return whether it went without an error."""
     history: list[Any] = []
-    while (line := screen.ask("you: ")) not in (None, "/exit"):
-        if not line:
+    went_well = True
+    while (text := screen.read_message()) not in (None, "/exit"):
+        if not text:
             continue
-        history.append({"role": "user", "content": line})
+        question = {"role": "user", "content": text}
         try:
-            with definition_errors():
-                outcome = run(
-                    _Traced(client) if debug else client,
-                    screen.agent,
-                    history,
-                    api=api,
-                    model=model,
-                    context=getattr(module, "context", None),
-                    approve=screen.approve,
-                    on_text=screen.show_text,
-                    on_call=screen.show_call,
-                    on_result=screen.show_result,
-                    on_turn=screen.end_turn,
-                )
-        except openai.APIConnectionError as error:
-            raise Failure(
-                f"Cannot reach {client.base_url}. Is the server running there?"
-            ) from error
-        except (openai.APIError, ValueError) as error:
-            raise Failure(f"The request failed: {' '.join(str(error).split())}") from error
-        except Failure:
-            raise
-        except Exception as error:  # from the agent's options, or from its own functions
-            raise Failure(f"{screen.agent!r} failed: {type(error).__name__}: {error}") from error
-        history += outcome.messages
-        if outcome.stop != "done":
-            screen.note(f"stopped: {outcome.stop}")
+            outcome = _reply(client, screen, [*history, question], options)
+        except DefinitionError as error:
+            raise Failure(str(error)) from error
+        except KeyboardInterrupt as stop:
+            if screen.keyboard is None and not isinstance(stop, _StoppedAtApproval):
+                raise  # or the rest of a script would go on being sent
+            history += [question, *_finished_before(stop, screen)]
+            screen.note("stopped: Ctrl-C")
+        except Exception as error:
+            went_well = False
+            # A message that got no reply is dropped, since it may be what the server refuses.
+            if finished := _finished_before(error, screen):
+                history += [question, *finished]
+            screen.show_error(_explained(error, screen.agent))
+        else:
+            history += [question, *outcome.messages]
+            if outcome.stop != "done":
+                screen.note(f"stopped: {outcome.stop}")
+    return went_well
+
+
+def _reply(client: Any, screen: _Screen, history: list[Any], options: dict[str, Any]) -> Run:
+    from .._run import run
+
+    return run(
+        client,
+        screen.agent,
+        history,
+        approve=screen.approve,
+        on_text=screen.show_text,
+        on_call=screen.show_call,
+        on_result=screen.show_result,
+        on_turn=screen.end_turn,
+        **options,
+    )
+
+
+def _finished_before(error: BaseException, screen: _Screen) -> list[Any]:
+    """Return the messages of a run that ended early, so that the model knows what has run."""
+    run = getattr(error, "run", None)
+    if run is None:
+        return []
+    if run.agent.name != screen.agent.name:  # it handed off in the turn that was cut short
+        screen.hand_off(run.agent)
+    return list(run.messages)
+
+
+def _explained(error: Exception, agent: Agent) -> str:
+    import openai
+
+    if isinstance(error, openai.APIConnectionError):
+        return f"Cannot reach {error.request.url}. Is the server running there?"
+    if isinstance(error, (openai.APIError, ValueError)):
+        return f"The request failed: {' '.join(str(error).split())}"
+    # From the agent's options or its own functions, or from a stream that broke.
+    return f"{agent!r} failed: {type(error).__name__}: {error}"
 
 
 def _agent(loaded: Any) -> Agent:
@@ -144,22 +188,52 @@ def _visible(value: Any) -> Any:
     return [_visible(item) for item in value] if is_list else str(value)
 
 
+class _StoppedAtApproval(KeyboardInterrupt):
+    pass
+
+
 class _Screen:
-    def __init__(self, agent: Agent) -> None:
+    def __init__(self, agent: Agent, keyboard: Keyboard | None) -> None:
         self.agent = agent
+        self.keyboard = keyboard
+        """None if the input is a script, each of whose lines is a message or an answer."""
         self._mid_line = False
 
-    def ask(self, prompt: str) -> str | None:
+    def read_message(self) -> str | None:
         self._end_line()
         try:
-            return input(inert_line(prompt)).strip()
+            text = self.keyboard.message("you: ") if self.keyboard else input("you: ")
         except (EOFError, KeyboardInterrupt):
             click.echo()
             return None
+        # The indent of a pasted block's first line is part of it.
+        text = text.strip("\n") if "\n" in text.strip() else text.strip()
+        return sendable_text(text)
 
     def approve(self, call: Call) -> bool:
-        answer = self.ask(f"{self.agent.name} wants to run {_shown(call)}. Approve? [y/N] ")
-        return (answer or "").lower() in ("y", "yes")
+        self._end_line()
+        question = inert_line(f"{self.agent.name} wants to run {_shown(call)}.")
+        try:
+            if self.keyboard is None:
+                self._mid_line = True
+                answer = input(f"{question} Approve? [y/N] ")
+                self._mid_line = False
+            else:
+                if self.keyboard.discard_waiting():
+                    click.echo()
+                    self.note("what you typed before this question was dropped")
+                # Apart from the prompt, of which the editor shows no more than fits the window.
+                click.echo(question, err=not sys.stdout.isatty())
+                answer = self.keyboard.answer("Approve? [y/N] ")
+        except EOFError:
+            return False
+        except KeyboardInterrupt:
+            raise _StoppedAtApproval from None
+        return answer.strip().lower() in ("y", "yes")
+
+    def show_error(self, text: str) -> None:
+        self._end_line()
+        Failure(text).show()
 
     def show_text(self, text: str) -> None:
         if not self._mid_line:
@@ -181,11 +255,14 @@ class _Screen:
             self.note(f"refused: {turn.refusal}")
         for result in turn.results:
             if isinstance(result.value, Agent):
-                self.note(f"hands off to {result.value.name}")
-                # One that names no model goes on with the last, as it does within a run.
-                last, self.agent = _model_of(self.agent), copy(result.value)
-                self.agent.model = _model_of(self.agent) or last
+                self.hand_off(result.value)
                 break
+
+    def hand_off(self, agent: Agent) -> None:
+        self.note(f"hands off to {agent.name}")
+        # One that names no model goes on with the last, as it does within a run.
+        last, self.agent = _model_of(self.agent), copy(agent)
+        self.agent.model = _model_of(self.agent) or last
 
     def note(self, text: str) -> None:
         self._end_line()
