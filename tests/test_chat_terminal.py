@@ -76,7 +76,13 @@ def chatting(folder, server):
     process = subprocess.Popen(
         [sys.executable, "-c", LAUNCH, *words],
         cwd=ROOT,
-        env={**os.environ, "TERM": "xterm", "NO_PROXY": "*", "OPENAI_API_KEY": "", "PYTHONUTF8": "1"},
+        env={
+            **os.environ,
+            "TERM": "xterm",
+            "NO_PROXY": "*",
+            "OPENAI_API_KEY": "",
+            "PYTHONUTF8": "1",
+        },
         stdin=theirs,
         stdout=theirs,
         stderr=theirs,
@@ -123,18 +129,18 @@ def test_a_paste_is_one_message_and_whole(tmp_path):
 @pytest.mark.parametrize("ahead", ["y\r", "y", "y\r" * 5000, "\x1b[200~y\x1b[201~\r"], ids=len)
 def test_what_came_before_the_question_does_not_answer_it(tmp_path, ahead):
     calls = [call("wipe", name=name) for name in "abc"]
-    with ScriptedServer(call("wait"), calls, "Done.") as server:
-        with chatting(tmp_path, server) as terminal:
-            terminal.type("Go.\r")
-            terminal.expect("calls wait")
-            terminal.type(ahead)
-            (tmp_path / "go").touch()
-            terminal.expect("was dropped")
-            for name, answer in [("a", "\r"), ("b", "y\r\x05y\r"), ("c", "\r")]:
-                terminal.expect(f'"{name}"')
-                terminal.expect("Approve?")
-                terminal.type(answer)
-            terminal.expect("Done.")
+    script = [call("wait"), calls, "Done."]
+    with ScriptedServer(*script) as server, chatting(tmp_path, server) as terminal:
+        terminal.type("Go.\r")
+        terminal.expect("calls wait")
+        terminal.type(ahead)
+        (tmp_path / "go").touch()
+        terminal.expect("was dropped")
+        for name, answer in [("a", "\r"), ("b", "y\r\x05y\r"), ("c", "\r")]:
+            terminal.expect(f'"{name}"')
+            terminal.expect("Approve?")
+            terminal.type(answer)
+        terminal.expect("Done.")
     assert [name for name in "abc" if (tmp_path / name).exists()] == ["b"]
 
 

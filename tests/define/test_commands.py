@@ -171,3 +171,32 @@ def test_an_agent_whose_tools_are_a_mapping(command, tmp_path, name):
     (tmp_path / "bot.py").write_text(source + "agent = Agent('a', tools={'renamed': good})")
     done = command(name, "bot:agent")
     assert (done.returncode, "renamed" in done.stdout) == (0, True), done.stderr
+
+
+def test_check_adds_up_the_sizes(command):
+    printed = command("check", "pkg.tools", "pkg.tools:WRITTEN").stdout
+    *each, total = map(int, re.findall(r"(\d+) bytes", printed))
+    assert (f"Total: 3 tool(s), {sum(each)} bytes." in printed, total > 0) == (True, True)
+
+
+@pytest.mark.parametrize("target", [".", "./", "pkg", "pkg/"])
+def test_a_folder_is_not_imported_and_its_tools_are_pointed_to(command, tmp_path, target):
+    (tmp_path / "script.py").write_text("open('ran', 'w')")
+    done = command("check", target)
+    assert (done.returncode, (tmp_path / "ran").exists()) == (2, False)
+    assert "is a folder" in done.stderr and "such as pkg/tools.py." in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "status", "words"),
+    [
+        ("t.json", '[{"name": "t", "parameters": {"maximum": Infinity}}]', 1, "no NaN or Infinity"),
+        ("t.json", "```json\n[]\n```", 2, "at '```json'"),
+        ("t.py", "", 2, "t has no @tool members"),
+        ("T.PY", "import toolschema\n@toolschema.tool\ndef t(): ...", 0, "Total: 1 tool(s)"),
+    ],
+)
+def test_check_on_files_as_people_save_them(command, tmp_path, name, text, status, words):
+    (tmp_path / name).write_text(text)
+    done = command("check", name)
+    assert (done.returncode, words in done.stdout + done.stderr) == (status, True)

@@ -71,7 +71,9 @@ def test_an_action_that_succeeded_is_told_as_a_success(mode, result, words):
 def test_nulls_are_not_sent_and_patterns_are_javascripts():
     properties = {"name": {"pattern": r"^(?<word>\p{L}+)$"}, "cursor": {"type": "string"}}
     schema = {**OBJECT, "properties": properties}
-    assert json.loads(through(echo, {"name": "été", "cursor": None}, schema).value) == {"name": "été"}
+    assert json.loads(through(echo, {"name": "été", "cursor": None}, schema).value) == {
+        "name": "été"
+    }
     assert through(echo, {"name": "42"}, schema).error.kind == "invalid_arguments"
 
 

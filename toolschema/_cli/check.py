@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from .._define.cache import entry_of
 from .._define.namespaces import Namespace
 from .._define.toolbox import Toolbox, expand, is_table
 from .._errors import DefinitionError
+from .._wire import dialect
 from .._wire.functions import rules
 from .._wire.functions.definitions import published
 from .._wire.functions.review import shortcomings
@@ -25,6 +27,8 @@ class Verdict(NamedTuple):
     heading: str
     errors: list[str]
     warnings: list[str]
+    size: int | None = None
+    """The definition's bytes, if this is about one that could be written."""
 
 
 @click.command()
@@ -37,6 +41,7 @@ def check(targets: tuple[str, ...], strict: bool) -> None:
     definitions can be checked too, in a .json file or as module:name.
     """
     errors = warnings = 0
+    sizes = []
     for target in targets:
         click.secho(inert(target), bold=True)
         for verdict in _verdicts(target):
@@ -52,6 +57,9 @@ def check(targets: tuple[str, ...], strict: bool) -> None:
                     )
             errors += len(verdict.errors)
             warnings += len(verdict.warnings)
+            if verdict.size is not None:
+                sizes.append(verdict.size)
+    click.echo(f"Total: {len(sizes)} tool(s), {sum(sizes)} bytes.")
     click.echo(f"{errors} error(s), {warnings} warning(s).")
     raise SystemExit(1 if errors or (strict and warnings) else 0)
 
@@ -98,6 +106,13 @@ def _read_json(path: Path) -> Any:
         raise Failure(f"{path} cannot be read: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         raise Failure(f"{path} is not UTF-8 ({error.reason}). Save it as UTF-8.") from error
+    except json.JSONDecodeError as error:
+        found = error.doc[error.pos :].partition("\n")[0].strip()
+        where = f", at {found[:40]!r}" if found else ", at the end of the text"
+        raise Failure(
+            f"{path} is not valid JSON: {error}{where}. "
+            "JSON is one value, with no comments, code fences or trailing commas."
+        ) from error
     except (ValueError, RecursionError) as error:
         raise Failure(f"{path} is not valid JSON: {error}.") from error
 
@@ -141,13 +156,16 @@ def _function_verdict(function: Any, entry: Any) -> Verdict:
         tool = entry.built(function)
         if tool.free_text:
             lacks = [] if tool.description else list(shortcomings({}))
-            return Verdict(f"{tool.name}: free text", [], [*tool.warnings, *lacks])
+            size = _size_of(dialect("responses").definitions([replace(tool, group=None)])[0])
+            heading = f"{tool.name}: free text, {size} bytes"
+            return Verdict(heading, [], [*tool.warnings, *lacks], size)
         definition = published(tool)
     except DefinitionError as error:
         return Verdict(entry.name, [str(error)], [])
     verdict = _verdict(json.loads(definition.text))
     reasons = "".join(f"\n    not strict because {reason}" for reason in definition.why_not_strict)
-    return Verdict(verdict.heading + reasons, verdict.errors, [*tool.warnings, *verdict.warnings])
+    warnings = [*tool.warnings, *verdict.warnings]
+    return Verdict(verdict.heading + reasons, verdict.errors, warnings, verdict.size)
 
 
 def _verdict(function: Any) -> Verdict:
@@ -159,13 +177,28 @@ def _verdict(function: Any) -> Verdict:
         and kind != "function"
         and not function.keys() & {"parameters", "properties"}
     ):
-        return Verdict(f"{kind}: not a function, so not checked", [], [])
+        size = _size_of(function)
+        return Verdict(f"{kind}: not a function, so not checked, {size} bytes", [], [], size)
     errors = rules.problems(function)
+    if not _is_finite(function):
+        errors.append("JSON has no NaN or Infinity; give a number, or leave the keyword out")
     if kind != "function":
         errors.append('type: must be "function"')
-    size = len(
-        json.dumps(function, ensure_ascii=False, separators=(",", ":"), default=str).encode()
-    )
+    size = _size_of(function)
     mode = "strict" if function.get("strict") else "not strict"
     warnings = [] if errors else list(shortcomings(function))
-    return Verdict(f"{function.get('name', '(no name)')}: {mode}, {size} bytes", errors, warnings)
+    heading = f"{function.get('name', '(no name)')}: {mode}, {size} bytes"
+    return Verdict(heading, errors, warnings, size)
+
+
+def _is_finite(definition: Any) -> bool:
+    try:
+        json.dumps(definition, allow_nan=False, default=str)
+    except ValueError:
+        return False
+    return True
+
+
+def _size_of(definition: Any) -> int:
+    text = json.dumps(definition, ensure_ascii=False, separators=(",", ":"), default=str)
+    return len(text.encode(errors="replace"))

@@ -4,15 +4,25 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
+import os
 import re
 import sys
-from contextlib import redirect_stdout
+from collections.abc import Iterator
+from contextlib import redirect_stdout, suppress
 from functools import reduce
+from importlib.machinery import SourceFileLoader
+from itertools import islice
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from .._define.toolbox import marked_members
 from .failures import Failure
+from .terminal import inert_code, shown_path
+
+_DECORATOR = re.compile(rb"^@(?:\w+\.)?tool\b", re.MULTILINE)
+_MAX_FOLDERS = 1000
+_MAX_SUGGESTED = 5
 
 
 def load(target: str) -> tuple[ModuleType, Any]:
@@ -20,18 +30,58 @@ def load(target: str) -> tuple[ModuleType, Any]:
     # A drive letter's colon is followed by a path, not by a name.
     named = re.fullmatch(r"(.{2,}):([\w.]+)", target)
     source, name = named.groups() if named else (target, "")
-    is_path = source.endswith(".py") or "/" in source or "\\" in source
+    is_path = bool(re.search(r"[/\\]|^\.\.?$", source)) or _is_python_file(source)
     if is_path and not Path(source).exists():
         raise Failure(f"{source} does not exist. Give a file path or a module name.")
+    if is_path and Path(source).is_dir() and not Path(source, "__init__.py").exists():
+        raise _is_a_folder(source, Path(source))
     try:
         with redirect_stdout(sys.stderr):  # what a module prints must not spoil the JSON
             module = _import_file(Path(source).resolve()) if is_path else _import_name(source)
     except (Exception, SystemExit) as error:
         raise Failure(f"Importing {source} failed with {type(error).__name__}: {error}") from error
+    if not name and hasattr(module, "__path__") and not marked_members(module):
+        _refuse_bare_package(source, module)
     try:
         return module, reduce(getattr, name.split("."), module) if name else module
     except AttributeError:
         raise Failure(f"{source} has no {name!r}. Check the name after the colon.") from None
+
+
+def _is_python_file(source: str) -> bool:
+    return source.endswith(".py") or (source.lower().endswith(".py") and Path(source).is_file())
+
+
+def _refuse_bare_package(source: str, package: ModuleType) -> None:
+    """A package with no tools may still hold an agent, which is what `chat` looks for."""
+    from .._agents import Agent
+
+    if not any(isinstance(value, Agent) for value in vars(package).values()):
+        raise _is_a_folder(source, Path(next(iter(package.__path__), ".")))
+
+
+def _is_a_folder(source: str, folder: Path) -> Failure:
+    text = (
+        f"{source} is a folder, and its files are not imported unasked, since that runs them. "
+        "Name the file or module that has the tools, such as "
+    )
+    found = list(islice(_files_with_tools(folder), _MAX_SUGGESTED))
+    shown = [inert_code(shown_path(path.resolve())) for path in found]
+    return Failure(text + (" or ".join(shown) or "app/tools.py or app.tools") + ".")
+
+
+def _files_with_tools(folder: Path) -> Iterator[Path]:
+    """Guess by their text, which is enough for a suggestion."""
+    for root, folders, files in islice(os.walk(folder), _MAX_FOLDERS):
+        if "pyvenv.cfg" in files:
+            folders.clear()
+            continue
+        folders[:] = sorted(name for name in folders if name.isidentifier())
+        for name in sorted(files):
+            path = Path(root, name)
+            with suppress(OSError):
+                if name.endswith(".py") and path.is_file() and _DECORATOR.search(path.read_bytes()):
+                    yield path
 
 
 def _import_name(name: str, root: Path | None = None) -> ModuleType:
@@ -50,7 +100,8 @@ def _import_file(path: Path) -> ModuleType:
     sys.path.insert(0, str(root))
     # Its name may be that of a module that is already imported, or of an earlier target.
     name = path.stem if path.stem not in sys.modules else f"{path.stem}_{len(sys.modules)}"
-    spec = importlib.util.spec_from_file_location(name, path)
+    loader = SourceFileLoader(name, str(path)) if path.suffix.lower() == ".py" else None
+    spec = importlib.util.spec_from_file_location(name, path, loader=loader)
     if spec is None or spec.loader is None:
         raise ImportError("it is not a Python file")
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
@@ -62,6 +113,11 @@ def tools_in(loaded: Any) -> list[Any]:
     """Return a loaded target as the `tools` argument."""
     from .._agents import Agent
 
+    if isinstance(loaded, ModuleType) and not marked_members(loaded):
+        raise Failure(
+            f"{loaded.__name__} has no @tool members. Mark some, or name a list of tools "
+            "or of definitions after a colon, as in app.py:TOOLS."
+        )
     if isinstance(loaded, Agent):
         if callable(loaded.tools):
             raise Failure(
