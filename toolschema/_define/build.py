@@ -48,7 +48,8 @@ def build(fn: Any, name: str) -> Tool:
 def _from_signature(chain: list[Any], settings: Mark) -> Tool:
     local, where = settings.local_names or {}, label(chain[0])
     signature = _signature(chain, settings)
-    problems, fields = signature.problems + _name_problems(settings), fields_of(signature)
+    problems = signature.problems + signature.unclear + _name_problems(settings)
+    fields = fields_of(signature)
     try:
         adapter = arguments_adapter(fields, local)
         natural = natural_schema(adapter)
@@ -116,7 +117,7 @@ def _from_schema(chain: list[Any], settings: Mark, root: Schema) -> Tool:
     # The hints are not used, so an unreadable one matters only if it may hide an injection.
     unsure = [p.name for p in signature.parameters if "Injected" in str(p.annotation)]
     problems = [text for text in signature.problems if text.partition(":")[0] in ("self", *unsure)]
-    if problems := problems + fit.problems + _name_problems(settings):
+    if problems := problems + signature.unclear + fit.problems + _name_problems(settings):
         raise cannot_be_a_tool(where, problems)
     return Tool(
         name=str(settings.name),

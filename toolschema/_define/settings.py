@@ -13,9 +13,15 @@ from .layers import Confirm, Mark, is_marked, layers, overridden, own_mark
 
 def relatives(chain: list[Any]) -> list[list[Any]]:
     """Return the layers of the other callables whose guards this one inherits."""
-    hidden = [layers(tool) for layer in chain for tool in registry.hidden_behind(layer)]
-    held = [other for other in reach(chain)[1:] if is_marked(other[0])]
-    return [*overridden(chain), *held, *hidden]
+    return [*overridden(chain), *held_tools(chain), *hidden_tools(chain)]
+
+
+def held_tools(chain: list[Any]) -> list[list[Any]]:
+    return [other for other in reach(chain)[1:] if is_marked(other[0])]
+
+
+def hidden_tools(chain: list[Any]) -> list[list[Any]]:
+    return [layers(tool) for layer in chain for tool in registry.hidden_behind(layer)]
 
 
 def settings_of(chain: list[Any]) -> Mark:

@@ -19,7 +19,8 @@ from .docstring import Docs, read_docstring
 from .hints import QUALIFIERS, Scope, annotated_text, field_hints, injected_type, resolve
 from .layers import class_of, overridden
 from .local_names import raw_annotations
-from .settings import relatives
+from .passing import passes
+from .settings import held_tools, hidden_tools, label
 from .source import field_docstrings, origin_of
 from .tool import Supplier
 
@@ -49,6 +50,8 @@ class Signature:
     """The function's named parameters, with those that a layer has bound."""
     takes_any_keyword: bool = False
     problems: list[str] = field(default_factory=list)
+    unclear: list[str] = field(default_factory=list)
+    """Problems about who supplies a parameter, which count even where hints are not used."""
     warnings: list[str] = field(default_factory=list)
 
 
@@ -72,7 +75,7 @@ def read_signature(chain: list[Any], local: dict[str, Any], strict: bool | None)
     if first and first.name == "self" and owner and not owner.endswith("<locals>"):
         signature.problems.append(f"self: it is a method. Take it from an instance of {owner}.")
 
-    inherited = _injected_elsewhere([chain, *relatives(chain)], local)
+    inherited = _inherited_injections(chain, signature, local)
     for parameter in signature.parameters:
         try:
             if parameter.name in inherited:
@@ -174,20 +177,51 @@ def _supplier(hint: Any, scope: Scope) -> Supplier:
     return "either" if name == "Call" else "context"
 
 
-def _injected_elsewhere(chains: list[list[Any]], local: dict[str, Any]) -> dict[str, Supplier]:
-    """Find names that a wrapper, a wrapped function or an overridden method marks as injected."""
+def _inherited_injections(
+    chain: list[Any], signature: Signature, local: dict[str, Any]
+) -> dict[str, Supplier]:
+    """Find the parameters that another function's `Injected` keeps from the model."""
     found: dict[str, Supplier] = {}
-    for chain in chains:
-        for layer in chain:
-            if not isinstance(layer, FunctionType) or layer is chains[0][-1]:
+    for other in (chain, *overridden(chain), *hidden_tools(chain)):
+        found |= _injected_in([layer for layer in other if layer is not chain[-1]], local)
+
+    names = {parameter.name for parameter in signature.parameters}
+    marked_here = _injected_in(chain[-1:], local)
+    for held in held_tools(chain):
+        for name, supplier in _injected_in(held, local).items():
+            if name not in names or name in found or name in marked_here:
                 continue
-            for name, annotation in raw_annotations(layer).items():
-                scope = Scope(layer.__globals__, local)
-                try:
-                    if (injected := injected_type(scope.evaluate(annotation))) is not None:
-                        found[name] = _supplier(injected, scope)
-                except Exception:  # reported if that annotation is the one in use
-                    continue
+            defaults = {p.name: p.default for p in _declared(chain[-1])}
+            is_passed = passes(chain, defaults, name, held)
+            if is_passed or (is_passed is None and _mirrors(names, held)):
+                found[name] = supplier
+            elif is_passed is None:
+                signature.unclear.append(
+                    f"{name}: is also injected into {label(held[0])}, which this function holds. "
+                    "Mark it Injected[...] if it is the same value. If not, rename it."
+                )
+    return found
+
+
+def _mirrors(names: set[str], held: list[Any]) -> bool:
+    """Whether a function has all of a held tool's required parameters, as its wrapper would."""
+    parameters = _as_called(held, _declared(held[-1]))
+    required = [p for p in parameters if p.kind not in _STARS and p.default is Parameter.empty]
+    return all(parameter.name in names for parameter in required)
+
+
+def _injected_in(functions: list[Any], local: dict[str, Any]) -> dict[str, Supplier]:
+    found: dict[str, Supplier] = {}
+    for function in functions:
+        if not isinstance(function, FunctionType):
+            continue
+        for name, annotation in raw_annotations(function).items():
+            scope = Scope(function.__globals__, local)
+            try:
+                if (injected := injected_type(scope.evaluate(annotation))) is not None:
+                    found[name] = _supplier(injected, scope)
+            except Exception:  # reported if that annotation is the one in use
+                continue
     return found
 
 

@@ -1,4 +1,4 @@
-"""What only a module's source can tell: field docstrings, and imports that never ran."""
+"""What only a module's source can tell: field docstrings, imports that never ran, and bodies."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import linecache
 import sys
 from collections.abc import Iterator
 from functools import lru_cache
+from types import FunctionType
 from typing import Any, NamedTuple, get_origin
 
 from .local_names import raw_annotations
@@ -18,6 +19,8 @@ class _Facts(NamedTuple):
     """For each qualified name, every definition's fields with their docstrings."""
     imports: dict[str, str]
     """The dotted origin of each imported name."""
+    functions: dict[tuple[str, int], ast.FunctionDef | ast.AsyncFunctionDef]
+    """By name and first line, which is that of the first decorator."""
 
 
 def field_docstrings(cls: type) -> dict[str, str]:
@@ -41,6 +44,14 @@ def origin_of(name: str, module: dict[str, Any]) -> str | None:
     return _facts(module).imports.get(name)
 
 
+def definition_of(function: FunctionType) -> ast.FunctionDef | ast.AsyncFunctionDef | None:
+    """Return a function's `def` statement, if its source is at hand."""
+    code = function.__code__
+    linecache.checkcache(code.co_filename)
+    source = "".join(linecache.getlines(code.co_filename, function.__globals__))
+    return _read(source).functions.get((code.co_name, code.co_firstlineno))
+
+
 def _facts(module: dict[str, Any]) -> _Facts:
     path = module.get("__file__") or ""
     linecache.checkcache(path)
@@ -49,7 +60,7 @@ def _facts(module: dict[str, Any]) -> _Facts:
 
 @lru_cache(maxsize=32)
 def _read(source: str) -> _Facts:
-    facts = _Facts({}, {})
+    facts = _Facts({}, {}, {})
     try:
         tree = ast.parse(source)
     except (SyntaxError, ValueError):  # edited since it was imported
@@ -57,6 +68,9 @@ def _read(source: str) -> _Facts:
     for prefix, node in _statements(tree, ""):
         if isinstance(node, ast.ClassDef):
             facts.classes.setdefault(prefix + node.name, []).append(_fields(node.body))
+        elif isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
+            first = node.decorator_list[0] if node.decorator_list else node
+            facts.functions[node.name, first.lineno] = node
         elif isinstance(node, (ast.Import, ast.ImportFrom)):
             package = f"{node.module or ''}." if isinstance(node, ast.ImportFrom) else ""
             facts.imports.update({a.asname or a.name: package + a.name for a in node.names})

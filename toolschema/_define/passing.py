@@ -1,0 +1,136 @@
+"""Whether a function hands its parameter to a tool that it holds, as that tool's injected one.
+
+Where `refund(order, user: Injected[str])` is held:
+
+    def quick(user: str):                         # hands it on, so the model must not set it
+        return refund("last", user)
+
+    def gift(user: str, me: Injected[str]):       # only has the same name
+        return refund(last_order(user), user=me)
+"""
+
+from __future__ import annotations
+
+import ast
+import inspect
+from contextlib import suppress
+from functools import partial
+from types import FunctionType, MemberDescriptorType, MethodType
+from typing import Any
+
+from .holding import held_by, reach
+from .layers import attributes, layers
+from .source import definition_of
+
+_HARMLESS_ATTRIBUTES = ("__doc__", "__module__", "__name__", "__qualname__")
+
+
+def passes(chain: list[Any], defaults: dict[str, Any], name: str, held: list[Any]) -> bool | None:
+    """Return None if the source does not show it. `defaults` has every parameter, in order."""
+    function = chain[-1]
+    definition = definition_of(function) if isinstance(function, FunctionType) else None
+    if definition is None or _is_held_by_a_decorator(chain, held):
+        return None
+
+    variables = _variables(chain, defaults)
+    nodes = [node for statement in definition.body for node in ast.walk(statement)]
+    uses = [node for node in nodes if _leads_to(_value_of(node, variables), held)]
+    independent = _independent_names(nodes) - {name}
+    is_clear = bool(uses)
+    for use in uses:
+        parent = next(node for node in nodes if use in ast.iter_child_nodes(node))
+        if isinstance(parent, ast.Attribute) and parent.attr in _HARMLESS_ATTRIBUTES:
+            continue
+        if not isinstance(parent, ast.Call):
+            is_clear = False
+            continue
+        arguments = _arguments_for(name, parent, use, _value_of(use, variables), held)
+        if any(_mentions(argument, name) for argument in arguments):
+            return True
+        if parent.func is not use or not all(_is_fixed(each, independent) for each in arguments):
+            is_clear = False
+    return False if is_clear else None
+
+
+def _variables(chain: list[Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    """Return what the function's names hold before it is called."""
+    function = chain[-1]
+    found = dict(defaults)
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # not assigned yet
+            found[name] = cell.cell_contents
+    bound: list[Any] = []
+    for layer in reversed(chain):
+        if isinstance(layer, MethodType):
+            bound.append(layer.__self__)
+        elif isinstance(layer, partial):
+            bound += layer.args
+            found |= layer.keywords
+    return found | dict(zip(defaults, bound, strict=False))
+
+
+def _is_held_by_a_decorator(chain: list[Any], held: list[Any]) -> bool:
+    """A decorator sees the arguments too, and its source is not read."""
+    for layer in chain[:-1]:
+        if isinstance(layer, FunctionType):
+            others = [value for value in held_by(layer) if not any(value is x for x in chain)]
+            if any(_leads_to(value, held) for value in others):
+                return True
+    return False
+
+
+def _value_of(node: ast.AST, variables: dict[str, Any]) -> Any:
+    """Return what `refund` or `self.refund` holds, running none of the owner's code."""
+    if isinstance(node, ast.Name):
+        return variables.get(node.id)
+    if not (isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name)):
+        return None
+    owner = variables.get(node.value.id)
+    if isinstance(getattr(type(owner), node.attr, None), MemberDescriptorType):  # a slot
+        return getattr(owner, node.attr, None)
+    return attributes(owner).get(node.attr)
+
+
+def _leads_to(value: Any, held: list[Any]) -> bool:
+    if not callable(value) or isinstance(value, type):
+        return False
+    return any(chain[-1] is held[-1] for chain in reach(layers(value)))
+
+
+def _arguments_for(
+    name: str, call: ast.Call, use: ast.AST, value: Any, held: list[Any]
+) -> list[ast.expr]:
+    """Return those of a call's arguments that may become the held tool's parameter."""
+    keywords = {keyword.arg or "**": keyword.value for keyword in call.keywords}
+    is_spread = "**" in keywords or any(isinstance(each, ast.Starred) for each in call.args)
+    if call.func is use and value is held[0] and not is_spread:
+        with suppress(NameError, TypeError, ValueError):
+            bound = inspect.signature(value).bind(*call.args, **keywords).arguments
+            if name in bound:
+                return [bound[name]]
+    return [*call.args, *(keyword.value for keyword in call.keywords)]
+
+
+def _mentions(expression: ast.expr, name: str) -> bool:
+    return any(isinstance(node, ast.Name) and node.id == name for node in ast.walk(expression))
+
+
+def _independent_names(nodes: list[ast.AST]) -> set[str]:
+    """Return the names that the body only reads, which therefore hold no parameter's copy."""
+    read, bound = set(), set()
+    for node in nodes:
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+            read.add(node.id)
+        elif isinstance(node, ast.Name):
+            bound.add(node.id)
+        elif isinstance(node, ast.arg):  # of a nested function
+            bound.add(node.arg)
+        elif isinstance(node, (ast.MatchAs, ast.ExceptHandler)) and node.name:
+            bound.add(node.name)
+    return read - bound
+
+
+def _is_fixed(expression: ast.expr, independent: set[str]) -> bool:
+    return isinstance(expression, ast.Constant) or (
+        isinstance(expression, ast.Name) and expression.id in independent
+    )
