@@ -18,8 +18,8 @@ from .nodes import Schema
 from .parsing import load_object, refusal
 from .patterns import Searcher, TooSlow
 
-# How long one call may spend in patterns that backtrack.
-_PATTERN_SECONDS = 0.25
+# The processor time that one call may spend in patterns that backtrack.
+_PATTERN_SECONDS = 0.1
 _PATTERN_SECONDS_PER_CHARACTER = 0.5e-6
 
 

@@ -296,5 +296,7 @@ def _parts_that_hold(validator: Any, node: Schema, value: dict[str, Any]) -> lis
             pending += [part["if"], part.get("then")]
         elif "if" in part:
             pending.append(part.get("else"))
-        pending += [child for key, child in part.get("dependentSchemas", {}).items() if key in value]
+        pending += [
+            child for key, child in part.get("dependentSchemas", {}).items() if key in value
+        ]
     return list(found.values())

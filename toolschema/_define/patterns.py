@@ -27,21 +27,24 @@ class Searcher:
     """Searches with JSON Schema's patterns. Those that backtrack share one allowance of time."""
 
     def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
         self._seconds_left = seconds
 
     def finds(self, pattern: str, text: str) -> bool:
         compiled = compile_pattern(pattern)
         if isinstance(compiled, SchemaValidator):
             return compiled.isinstance_python(text)
-        if self._seconds_left <= 0:
-            raise TooSlow(pattern, text)
-        start = time.thread_time()
-        try:
-            return compiled.search(text, timeout=self._seconds_left) is not None
-        except (TimeoutError, MemoryError):
-            raise TooSlow(pattern, text) from None
-        finally:
-            self._seconds_left -= time.thread_time() - start
+        while self._seconds_left > 0:
+            start = time.thread_time()
+            try:
+                return compiled.search(text, timeout=self._seconds) is not None
+            except TimeoutError:
+                continue  # on a busy machine, the time may have gone to others
+            except MemoryError:
+                break
+            finally:
+                self._seconds_left -= time.thread_time() - start
+        raise TooSlow(pattern, text)
 
 
 @lru_cache(maxsize=512)
@@ -59,7 +62,8 @@ def compile_pattern(pattern: str) -> Any:
     try:
         return regex.compile(ecma.translate(pattern, "regex"), regex.VERSION0)
     except regex.error as error:
-        raise ValueError(error.msg) from None  # its position is one in the translation
+        # Without the position, which is one in the translation.
+        raise ValueError(str(error).partition(" at position")[0]) from None
     except (OverflowError, RecursionError):
         raise ValueError("it is too large") from None
 
