@@ -16,6 +16,7 @@ ALL = (
     library.startup,
     library.build,
     library.calls,
+    library.validation,
     library.parallel,
     library.size,
     library.memory,

@@ -62,9 +62,6 @@ def tool_of(fn: Any) -> Tool:
 
 
 def entry_of(fn: Any) -> Entry:
-    entry = _entries.get(id(fn))
-    if entry is not None and entry.checked_at == _marks_made:
-        return entry
     owners = _owners(fn)
     key = tuple(map(id, owners)) if isinstance(fn, MethodType) else id(fn)
     entry, now = _entries.get(key), _marks_made

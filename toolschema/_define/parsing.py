@@ -15,14 +15,13 @@ from .layers import Mark
 from .natural_schema import Natural
 
 _MAX_LISTED = 30
-_SURELY_SMALL = MAX_ARGUMENT_BYTES // 4  # characters, of at most four bytes each
 
 
 class Parser:
     """Parses the arguments of a tool that has Python types.
 
     `quick` is for signatures on which strict validation accepts nothing that the thorough route
-    would refuse or read otherwise. It is several times faster.
+    would refuse or read otherwise. Without it, `invoke` takes three times as long.
     """
 
     def __init__(
@@ -40,7 +39,7 @@ class Parser:
         self._has_decimals = "'x-decimal'" in repr((natural.root, natural.definitions))
 
     def parse(self, fn: Any, raw: str) -> Any:
-        if self._quick and len(raw) < _SURELY_SMALL:
+        if self._quick and not too_large(raw):
             try:
                 return self._quick(raw, strict=True)
             except ValidationError:
