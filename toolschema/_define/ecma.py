@@ -26,6 +26,7 @@ _TOKEN = re.compile(rf"{_ESCAPE}|{_SET}|\(\?<(?![=!])|\{{(?:\d+,?\d*|,\d+)\}}|."
 _MEMBER = re.compile(rf"{_POSIX_CLASS}|{_ESCAPE}|.", re.DOTALL)
 _FLAGS = re.compile(r"\(\?([a-zA-Z]+)[-:)]")
 
+_WORD = "[0-9A-Z_a-z]"
 _ANYTHING = r"\x00-\U0010FFFF"
 _SPACES = r"\t-\r\x20\xA0\u1680\u2000-\u200A\u2028\u2029\u202F\u205F\u3000\uFEFF"
 _CLASSES = {
@@ -49,7 +50,12 @@ _FOR_BOTH = {
 }
 _BY_ENGINE = {
     "rust": {"$": r"\z", r"\Z": r"\z", r"\b": r"(?-u:\b)", r"\B": r"(?-u:\B)"},
-    "regex": {"$": r"\Z", r"\z": r"\Z", r"\b": r"(?a:\b)", r"\B": r"(?a:\B)"},
+    "regex": {
+        "$": r"\Z",
+        r"\z": r"\Z",
+        r"\b": f"(?:(?<={_WORD})(?!{_WORD})|(?<!{_WORD})(?={_WORD}))",
+        r"\B": f"(?:(?<={_WORD})(?={_WORD})|(?<!{_WORD})(?!{_WORD}))",
+    },
 }
 
 
