@@ -543,6 +543,15 @@ def test_decorating_imports_no_dependency():
     assert done.stdout.strip() == "[]"
 
 
+def test_the_toolbox_is_quick_to_import():
+    done = run_script("""
+        import sys
+        import toolschema._define.toolbox
+        print(sorted({"dataclasses", "hashlib", "inspect", "json"} & set(sys.modules)))
+    """)
+    assert done.stdout.strip() == "[]"
+
+
 def test_lost_docstrings_are_warned_about():
     assert (
         "-OO"

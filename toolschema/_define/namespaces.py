@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container
-from dataclasses import replace
-from hashlib import sha256
 from typing import TYPE_CHECKING, Any
 
 from .._limits import NAME
-from .tool import Group, Tool
 
 if TYPE_CHECKING:
     from .cache import Entry
+    from .tool import Group, Tool
 
 
 class Namespace:
@@ -34,6 +32,8 @@ class Member:
 
     def built(self, fn: Any) -> Tool:
         if self.tool is None:
+            from dataclasses import replace  # not at the top, which a program's start pays for
+
             own = self.entry.built(fn)
             self.tool = replace(own, name=self.name, group=self.group, name_in_group=own.name)
         return self.tool
@@ -53,6 +53,8 @@ def legal_name(name: str) -> str:
 
 def distinct_name(name: str, taken: Container[str]) -> str:
     """Return a legal name that stands for this one, the same in every run."""
+    from hashlib import sha256
+
     digest = name
     while True:
         digest = sha256(digest.encode(errors="replace")).hexdigest()

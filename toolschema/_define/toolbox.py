@@ -23,19 +23,17 @@ Tools = Iterable[Any] | Mapping[str, Any]
 class Toolbox:
     """What may run, as it stood when this was made: later edits to the list change nothing."""
 
-    __slots__ = ("_by_name", "namespaces")
-
     def __init__(self, tools: Tools | None) -> None:
         self._by_name: dict[str, tuple[Any, Entry | Member]] = {}
         self.namespaces: dict[str, dict[str, str]] = {}
         """For each namespace, its members' own names with their names here."""
         groups: list[Namespace] = []
-        for given in tools if type(tools) is list else _as_list(tools):
-            if type(given) is FunctionType:
+        for given in _as_list(tools):
+            if isinstance(given, FunctionType):
                 self._add(given, entry_of(given))
-            elif type(given) is Namespace:
+            elif isinstance(given, Namespace):
                 groups += [] if given in groups else [given]
-            elif type(given) is Toolbox:  # a snapshot that is used many times
+            elif isinstance(given, Toolbox):  # a snapshot that is used many times
                 self._by_name |= given._by_name
                 self.namespaces |= given.namespaces
             elif is_table(given):
@@ -97,7 +95,7 @@ class Toolbox:
         if name not in self._by_name:
             return None
         fn, entry = self._by_name[name]
-        return fn, entry.tool or entry.built(fn)
+        return fn, entry.built(fn)
 
     def takes_text(self, name: str, namespace: str | None = None) -> bool:
         found = self.find(name, namespace)
@@ -126,6 +124,8 @@ def is_table(given: Any) -> bool:
 
 
 def _as_list(tools: Tools | None) -> list[Any]:
+    if isinstance(tools, list):
+        return tools
     if tools is None:
         return registry.registered()
     if isinstance(tools, (Mapping, Namespace)):
