@@ -198,3 +198,18 @@ def test_unique_items_takes_steps_in_proportion():
 
     check(1)
     assert calls_made(lambda: check(400)) < 5 * calls_made(lambda: check(100))
+
+
+def test_the_deepest_value_is_checked_but_an_endless_schema_is_not():
+    definitions = {
+        "link": {"oneOf": [{"type": "integer"}, {"allOf": [{"$ref": "#/$defs/box"}]}]},
+        "box": shape({"x": {"$ref": "#/$defs/link"}}),
+        "endless": {"anyOf": [{"$ref": "#/$defs/endless"}]},
+    }
+    for leaf, words in ((1, '{"x":1}'), ("a", "should be a valid integer")):
+        value = leaf
+        for _ in range(99):
+            value = {"x": value}
+        assert words in send({"$ref": "#/$defs/box", "$defs": definitions}, value).content
+    endless = shape({"x": {"$ref": "#/$defs/endless"}}, **{"$defs": definitions})
+    assert "nested too deeply" in send(endless, {"x": 1}).content

@@ -7,7 +7,8 @@ Its own keywords try every branch of a union at every level, compare each pair o
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
-from contextvars import ContextVar
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
 from fractions import Fraction
 from functools import cache
 from typing import Any
@@ -27,6 +28,9 @@ from .patterns import Searcher
 Errors = Iterator[ValidationError]
 Keyword = Callable[[Any, Any, Any, Schema], Errors]
 """As `jsonschema` calls it: with the validator, the keyword's setting, the value and the schema."""
+
+_REFERENCES_PER_STACK = 50
+_MAX_OPEN_REFERENCES = 1000
 
 # A fixed list, since jsonschema's own depends on which other packages are installed.
 _FORMATS = FormatChecker(["date", "email", "ipv4", "ipv6", "uuid"])
@@ -78,6 +82,7 @@ class Validation:
     def __init__(self, compiled: Compiled, searcher: Searcher) -> None:
         self.compiled = compiled
         self.searcher = searcher
+        self.open_references = 0
         # These are keyed by a value's id, so `_values` keeps each value alive.
         self.by_reference: dict[tuple[Hashable, int], list[Problem]] = {}
         self._fingerprints: dict[int, Hashable] = {}
@@ -163,11 +168,25 @@ def _remembering(follow: Keyword) -> Keyword:
         state = _current.get()
         key = ((ref, id(node)) if state.compiled.has_many_bases else ref, id(value))
         if key not in state.by_reference or state.compiled.is_dynamic:
-            state.by_reference[key] = problems_in(follow(validator, ref, value, node))
+            errors = follow(validator, ref, value, node)
+            state.open_references += 1
+            if state.open_references % _REFERENCES_PER_STACK:
+                state.by_reference[key] = problems_in(errors)
+            else:
+                state.by_reference[key] = _problems_on_a_new_stack(errors)
+            state.open_references -= 1
         if problems := state.by_reference[key]:
             yield Explained(problems)
 
     return keyword
+
+
+def _problems_on_a_new_stack(errors: Errors) -> list[Problem]:
+    """A reference costs several frames, so 100 levels would pass one thread's recursion limit."""
+    if _current.get().open_references > _MAX_OPEN_REFERENCES:  # as in {"anyOf": [{"$ref": "#"}]}
+        raise RecursionError
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(copy_context().run, problems_in, errors).result()
 
 
 def _any_of(validator: Any, branches: list[Any], value: Any, _: Schema) -> Errors:
