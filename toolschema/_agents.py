@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, Literal
 
-from ._define.layers import is_marked
+from ._define.choosers import chooses_tools
 from ._define.toolbox import Tools
 from ._errors import ApprovalRequired
 
@@ -50,7 +49,7 @@ class Agent(Generic[Output]):
     ) -> None:
         self.name = name
         self.instructions = instructions
-        self.tools: Any = tools if _chooses_tools(tools) else listed(tools, "tools must be")
+        self.tools: Any = tools if chooses_tools(tools) else listed(tools, "tools must be")
         self.model = model
         self.options = dict(options or {})
         self.output = output
@@ -63,22 +62,6 @@ def listed(tools: Any, demand: str) -> Any:
     if isinstance(tools, str) or not isinstance(tools, Iterable):
         raise TypeError(f"{demand} a list, such as [get_weather], not {tools!r:.80}.")
     return dict(tools) if isinstance(tools, Mapping) else list(tools)
-
-
-def _chooses_tools(tools: Any) -> bool:
-    """Whether this is a function of the context, and not a tool that lacks its brackets."""
-    if isinstance(tools, (Iterable, type)) or not callable(tools) or is_marked(tools):
-        return False
-    try:
-        signature = inspect.signature(tools)
-        [taken] = signature.bind(None).arguments
-    except TypeError:
-        return False
-    except ValueError:  # a builtin, such as an itemgetter, has no signature
-        return True
-    hint = signature.return_annotation
-    hint = signature.parameters[taken].annotation if hint is signature.empty else hint
-    return getattr(hint, "__name__", str(hint)) not in ("str", "int", "float", "bool", "None")
 
 
 @dataclass

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from .._agents import Agent, Event, EventKind, Run, Stop, listed
+from .._define.choosers import check_context
 from .._define.toolbox import Toolbox
 from .._errors import DefinitionError, ToolError
 from .._execute.approval import Decisions, decisions_for, pause, undecided
@@ -122,6 +123,7 @@ class Loop:
     async def _tools(self) -> Toolbox:
         agent, tools = self.run.agent, self.run.agent.tools
         if callable(tools):  # checked, since None would mean every tool that is registered
+            check_context(tools, {} if self.options.context is None else self.options.context)
             tools = listed(
                 await self._of_context(tools), f"The tools function of {agent!r} must return"
             )
