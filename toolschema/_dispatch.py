@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import random
 from collections.abc import Mapping
 from contextlib import closing
 from typing import Any
@@ -31,11 +30,6 @@ from ._wire.mending import arguments_text
 from ._wire.reading import read, reply_with
 from ._wire.reply import Reply
 from ._wire.turns import write_turn
-
-# Ids need only be distinct, and a system call for each one would show in the cost of `invoke`.
-_ids = random.Random()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_ids.seed)
 
 
 def dispatch(
@@ -207,7 +201,7 @@ def _one_job(name: str, arguments: Any, tools: Tools, call_id: str | None, limit
     if not (type(arguments) is str and arguments[:1] == "{" and arguments.isascii()):
         mend = sendable_text if is_text and box.takes_text(name) else arguments_text
         arguments = mend(_as_text(arguments))
-    call = Call(call_id or f"{_ids.getrandbits(96):024x}", name, arguments, {})
+    call = Call(call_id or os.urandom(12).hex(), name, arguments, {})
     return Job(box, call, limit, False, is_text)
 
 
