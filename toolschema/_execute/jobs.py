@@ -140,7 +140,9 @@ class Job:
         self._finish(None, sendable_text(f"Error: {error}"), error)
 
     def time_out(self, stopped: bool) -> None:
-        fate = "It was cancelled." if stopped else "It could not be stopped and may still complete."
+        fate = "It could not be stopped and may still complete."
+        if stopped:  # which does not reach a thread, a process or a server that it has set to work
+            fate = "It was told to stop, but its work may have taken effect or may still go on."
         seconds = self.tool.guards.timeout
         self.fail(ToolError(f"The tool timed out after {seconds:g} s. {fate}", "timeout"))
 
