@@ -21,6 +21,7 @@ ALL = (
     library.parallel,
     library.size,
     library.memory,
+    library.validation,
     migration.migrate,
     migration.flags,
     migration.projects,
