@@ -122,7 +122,7 @@ def migrate():
 
 
 def flags():
-    text = OLD_REQUEST + "".join(ORDINARY.format(n=n) for n in range(11))
+    text = OLD_REQUEST + "".join(ORDINARY.format(n=n) for n in range(12))
     with tempfile.TemporaryDirectory() as folder:
         for number in range(100):
             Path(folder, f"module_{number}.py").write_text(text)

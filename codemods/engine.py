@@ -82,6 +82,7 @@ def _migrate_project(
 ) -> None:
     """Run each chosen migration on one project, and add the results to the report."""
     migration_name = ""
+    has_old_trees = False  # of files that have changed since, which take most of the memory
 
     def show_step(step: str) -> None:
         progress(f"{migration_name}: {step}")
@@ -89,7 +90,9 @@ def _migrate_project(
     project = Project(tree, jobs, show_step)
 
     def run(migration: Migration) -> Outcome:
-        nonlocal migration_name
+        nonlocal migration_name, has_old_trees
+        if has_old_trees and migration is not readiness.MIGRATION:  # which parses little
+            gc.collect()
         migration_name = migration.name
         show_step("searching")
         outcome = migration.migrate(project, options)
@@ -97,8 +100,7 @@ def _migrate_project(
         outcome.left = [_with_original_lines(project, finding) for finding in outcome.left]
         outcome.notes = [_with_original_lines(project, finding) for finding in outcome.notes]
         project.update(outcome.files)
-        if outcome.files:
-            gc.collect()  # the old syntax trees of those files
+        has_old_trees = bool(outcome.files)
         return outcome
 
     outcomes: dict[Migration, Outcome] = {}

@@ -283,8 +283,8 @@ class Clients:
     def _assignments(self) -> dict[Value, list[Assignment]]:
         """The assignments to the options of each module and client."""
         by_owner: dict[Value, list[Assignment]] = {}
-        for node in self._code.nodes():
-            if not isinstance(node, cst.Attribute) or not self._code.is_store(node):
+        for node in self._code.nodes_of_type(cst.Attribute):
+            if not self._code.is_store(node):
                 continue
             statement = self._code.small_statement(node)
             if node.attr.value in _OPTIONS and isinstance(statement, cst.Assign):

@@ -13,6 +13,7 @@ parameter.
 from bisect import bisect_right
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TypeVar, cast
 
 import libcst as cst
 
@@ -20,6 +21,8 @@ from .modules import Module, Place
 from .positions import Span
 from .scopes import Binding, Scope
 from .syntax import STATEMENTS, Node
+
+NodeT = TypeVar("NodeT", bound=Node)
 
 
 class Code:
@@ -39,6 +42,10 @@ class Code:
         """Yield the nodes of every module."""
         for module in self.modules.values():
             yield from module.nodes
+
+    def nodes_of_type(self, *types: type[NodeT]) -> list[NodeT]:
+        """Return the nodes of exactly these classes, many times faster than `isinstance` can."""
+        return cast(list[NodeT], [node for node in self.nodes() if type(node) in types])
 
     def module(self, node: Node) -> Module:
         return self._places[node].module

@@ -119,10 +119,9 @@ class Expressions:
     def _evaluate_by_type(self, node: Node) -> Values:
         """Evaluate a literal here, and any other node by the method for its type."""
         constant = literal_value(node)
-        if isinstance(constant, str):
-            return [Const(constant, origin=node)]
         if constant is not ...:
-            return [Const(constant)]
+            origin = node if isinstance(constant, str) else None
+            return [Const(constant, origin)]
 
         evaluator = self._evaluators.get(type(node))
         if evaluator:
@@ -295,11 +294,11 @@ class Expressions:
     def _evaluate_binary_operation(self, node: cst.BinaryOperation) -> Values:
         """Follow `dict | dict`, `list + list` and any operator on a string. Others are unknown."""
         operands = [*self.evaluate(node.left), *self.evaluate(node.right)]
-        if isinstance(node.operator, cst.BitOr) and any(map(is_dict, operands)):
+        if type(node.operator) is cst.BitOr and any(map(is_dict, operands)):
             new_dict = Container(node, "dict")
             converted_parts = self.members.merge(new_dict, operands)
             return [new_dict, *converted_parts]
-        if isinstance(node.operator, cst.Add) and any(map(is_list, operands)):
+        if type(node.operator) is cst.Add and any(map(is_list, operands)):
             new_list = Container(node, "list")
             self.members.merge(new_list, operands)
             return [new_list]

@@ -22,6 +22,7 @@ COMPREHENSIONS = (cst.ListComp, cst.SetComp, cst.DictComp, cst.GeneratorExp)
 DUMPS_TO_DICT = ("to_dict", "to_dict_recursive", "model_dump", "dict")
 """The methods by which a library's object gives its fields as a dict."""
 
+_MAY_BE_AN_ACCESS = frozenset({cst.Attribute, cst.Subscript, cst.Call, cst.Comparison})
 _NAMED_LITERALS = {"None": None, "True": True, "False": False}
 # The fields that `children` leaves out: punctuation, layout, annotations, and the names in `x.attr`
 # and `f(keyword=1)`, which are not variables.
@@ -82,7 +83,7 @@ def literal_value(node: Node | None) -> Any:
     if type(node) is cst.Name:
         return _NAMED_LITERALS.get(node.value, ...)
     if type(node) is cst.Integer:
-        return node.evaluated_value
+        return int(node.value, 0)
     if type(node) is cst.UnaryOperation:
         if type(node.operator) is cst.Minus and type(node.expression) is cst.Integer:
             return -node.expression.evaluated_value
@@ -111,11 +112,11 @@ def keyword_argument(call: cst.Call, name: str) -> cst.BaseExpression | None:
 
 def callee_name(call: Node | None) -> str:
     """Return "load" for `load(x)` or `json.load(x)`, and "" for anything else."""
-    if not isinstance(call, cst.Call):
+    if type(call) is not cst.Call:
         return ""
-    if isinstance(call.func, cst.Name):
+    if type(call.func) is cst.Name:
         return call.func.value
-    if isinstance(call.func, cst.Attribute):
+    if type(call.func) is cst.Attribute:
         return call.func.attr.value
     return ""
 
@@ -177,6 +178,8 @@ class Access:
 
 def as_access(node: Node | None) -> Access | None:
     """Return a node as an `Access`, if it asks for a key that is written out. `x[k]` does not."""
+    if type(node) not in _MAY_BE_AN_ACCESS:  # `match` is slow, and this meets every node
+        return None
     match node:
         case cst.Attribute():
             return Access(node, node.value, node.attr.value, node.attr, "attribute")

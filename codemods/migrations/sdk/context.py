@@ -86,9 +86,8 @@ class RuleContext:
         The module by itself has the empty path.
         """
         uses: dict[cst.BaseExpression, SdkPath] = {}
-        for node in self.code.nodes():
-            if not isinstance(node, (cst.Name, cst.Attribute)):
-                continue
+        node: cst.BaseExpression
+        for node in self.code.nodes_of_type(cst.Name, cst.Attribute):
             path = self._imported_path(node)
             if path is None:
                 continue

@@ -44,10 +44,9 @@ def rewrite(context: RuleContext) -> None:
         if old_name:
             with context.block_on_refusal():
                 _rename_class(context, use, old_name)
-    for node in context.code.nodes():
-        if isinstance(node, cst.Try):
-            with context.block_on_refusal():
-                _put_timeouts_first(context, node)
+    for statement in context.code.nodes_of_type(cst.Try):
+        with context.block_on_refusal():
+            _put_timeouts_first(context, statement)
 
 
 def error_class_at(path: SdkPath) -> str | None:

@@ -58,7 +58,7 @@ class _FileImports:
     def rewrite(self) -> None:
         context = self._context
         for node in self._module.nodes:
-            if isinstance(node, (cst.Import, cst.ImportFrom)):
+            if type(node) is cst.Import or type(node) is cst.ImportFrom:
                 with context.block_on_refusal():
                     self._rewrite_statement(node)
         for use in context.needs_openai_import:

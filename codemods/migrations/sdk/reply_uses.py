@@ -408,8 +408,8 @@ class _UseChecker:
 
     def _check_untraced_reads(self) -> None:
         """Doubt each read like `x.choices` whose `x` is untraced, since it may be a reply."""
-        for node in self._code.nodes():
-            if not isinstance(node, cst.Attribute) or node.attr.value not in _DISTINCTIVE_FIELDS:
+        for node in self._code.nodes_of_type(cst.Attribute):
+            if node.attr.value not in _DISTINCTIVE_FIELDS:
                 continue
             if any(isinstance(owner, Unknown) for owner in self._facts.values(node.value)):
                 self._doubt(node, "this may read a reply that has been out of sight")
