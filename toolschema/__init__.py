@@ -2,10 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from ._define.injected import Injected
-from ._define.marking import tool
-from ._errors import ApprovalRequired, DefinitionError, ToolError
-
 __all__ = [
     "Agent",
     "Answer",
@@ -44,27 +40,33 @@ __all__ = [
 if TYPE_CHECKING:
     from ._agents import Agent, Event, Run
     from ._bridge import bridge
+    from ._bridge.core import old_replies
     from ._decisions import Answer, Edit
+    from ._define.injected import Injected
+    from ._define.marking import tool
     from ._dispatch import adispatch, ainvoke, dispatch, invoke, parse
+    from ._errors import ApprovalRequired, DefinitionError, ToolError
     from ._files import File
     from ._loop.events import Events
     from ._namespace import namespace
-    from ._old_replies import old_replies
     from ._records import Call, Part, Result, Turn
     from ._repair import repair
     from ._run import arun, astream, run, stream
     from ._schemas import schema, schemas, tool_choice
 else:
-    # Loaded on first use, so that a module that only defines tools starts quickly.
+    # Loaded on first use, so that a module that only defines tools, or bridges, starts quickly.
     _HOMES = {
         "._agents": ("Agent", "Event", "Run"),
         "._bridge": ("bridge",),
+        "._bridge.core": ("old_replies",),
         "._decisions": ("Answer", "Edit"),
+        "._define.injected": ("Injected",),
+        "._define.marking": ("tool",),
         "._dispatch": ("adispatch", "ainvoke", "dispatch", "invoke", "parse"),
+        "._errors": ("ApprovalRequired", "DefinitionError", "ToolError"),
         "._files": ("File",),
         "._loop.events": ("Events",),
         "._namespace": ("namespace",),
-        "._old_replies": ("old_replies",),
         "._records": ("Call", "Part", "Result", "Turn"),
         "._repair": ("repair",),
         "._run": ("arun", "astream", "run", "stream"),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from ._wire.chat.repair import paired
+from ._wire.chat.repair import repair_messages
 from ._wire.responses.repair import mended
 from ._wire.translation.mixed import as_items
 
@@ -16,7 +16,7 @@ def repair(messages: Iterable[Any], *, api: Literal["chat", "responses"] = "chat
     With `api="responses"` it returns items, from a history of either API or of both.
     """
     if api == "chat":
-        return paired(messages, mend_arguments=True)
+        return repair_messages(messages)
     if api == "responses":
         return mended(as_items(messages))
     raise ValueError(f"api must be 'chat' or 'responses', not {api!r}.")

@@ -1,5 +1,8 @@
 """The one table of models. The bridge reads it too, so it imports only the standard library.
 
+The bridge that `migrate` writes into a project gets a copy of the functions and constants that it
+uses. So those run on Python 3.8, and their lines are at most 88 characters long.
+
 As of 2026-12-25. Names and dates are from the types of openai 3.77.0, and how each model reasons
 is from pydantic-ai 2.82.0 and LiteLLM. Where they differ or are silent, the stricter rule stands.
 """
@@ -49,6 +52,11 @@ class Model(NamedTuple):
     """What it is used for, if a general model could not take its place."""
     least_effort: Literal["low", "medium", "high"] = "low"
     """The lowest effort that it takes, if it always reasons."""
+
+    @property
+    def is_replaceable(self) -> bool:
+        """Whether it is retired or retiring, and any current model can do its work."""
+        return bool(self.shutdown) and not self.specialty
 
 
 _PLAIN = Model()
@@ -179,15 +187,17 @@ def model_named(name: object) -> Model | None:
     if tuned := _FINE_TUNED.match(name):
         base = model_named(tuned["base"] or tuned["early_base"])
         return base and base._replace(specialty="fine-tuned")
-    return MODELS.get(_SNAPSHOT_DATE.sub("", name))
+    return MODELS.get(without_date(name))
+
+
+def without_date(name: str) -> str:
+    return _SNAPSHOT_DATE.sub("", name)
 
 
 def is_replaceable(name: object) -> bool:
     """Whether a model is retired or retiring, and any current one can do its work."""
     model = model_named(name)
-    if model is None:
-        return False
-    return bool(model.shutdown) and not model.specialty
+    return model is not None and model.is_replaceable
 
 
 def is_for_text(name: str) -> bool:
@@ -218,10 +228,8 @@ def describe_end(subject: str, day: str) -> str:
 
 def needs_responses(model: Model, keys: Collection[str]) -> bool:
     """Whether a request with these keys is refused on Chat Completions, at any effort."""
-    if model.chat == "nothing":
-        return True
-    never_takes_tools = model.reasoning == "always" and model.chat == _TOOLS_WITHOUT_REASONING
-    return never_takes_tools and _has_any(keys, TOOL_KEYS)
+    never_takes_tools = model.reasoning == "always" and model.chat != "tools"
+    return model.chat == "nothing" or (never_takes_tools and _has_any(keys, TOOL_KEYS))
 
 
 def effort_for(model: Model, keys: Collection[str], asked: str | None, on_chat: bool) -> str | None:
@@ -229,22 +237,7 @@ def effort_for(model: Model, keys: Collection[str], asked: str | None, on_chat: 
 
     `asked` is the effort that the request has. None, there and in the result, means no such key.
     """
-    if model.reasoning == "never":
-        return None
-    if model.reasoning == "always":
-        too_low = _EFFORTS[: _EFFORTS.index(model.least_effort)]
-        return model.least_effort if asked in too_low else asked
-    if asked == "minimal":
-        return "none"
-    if not will_reason(model, asked):
-        return asked
-
-    # The model would reason, but need not. Turn that off if it would cost the request something.
-    if on_chat and refuses_tools(model, asked) and _has_any(keys, TOOL_KEYS):
-        return "none"
-    if not asked and _has_any(keys, SAMPLING_KEYS + CAP_KEYS):
-        return "none"
-    return asked
+    return adaptation_for(model, None, keys, asked, on_chat).effort
 
 
 class Adaptation(NamedTuple):
@@ -258,24 +251,30 @@ class Adaptation(NamedTuple):
 
 
 def adaptation_for(
-    model: Model, old_model: Model | None, keys: Collection[str], asked: str | None, on_chat: bool
+    model: Model,
+    old_model: Model | None,
+    keys: Collection[str],
+    asked: str | None,
+    on_chat: bool,
 ) -> Adaptation:
     """Work out how a request that was written for `old_model` can be sent to `model`.
 
     `old_model` is None if the request names `model` already. `asked` is the effort that it has.
     """
-    if asked:
-        was_reasoning = asked not in ("none", "minimal")
-    else:
-        was_reasoning = old_model is not None and will_reason(old_model, None)
-    if was_reasoning:  # its cap allows for that, and so is no cause to stop
-        keys = [key for key in keys if key not in CAP_KEYS]
-
-    effort = effort_for(model, keys, asked, on_chat)
-    # Reasoning that the program never had would make it slower and dearer.
-    if old_model and not was_reasoning and model.reasoning == "on":
-        effort = "none"
-    starts_reasoning = will_reason(model, effort) and not was_reasoning
+    by_default = old_model is not None and will_reason(old_model, None)
+    did_reason = asked not in ("none", "minimal") if asked else by_default
+    effort = None if model.reasoning == "never" else asked
+    if model.reasoning == "always":
+        if asked in _EFFORTS[: _EFFORTS.index(model.least_effort)]:
+            effort = model.least_effort
+    elif will_reason(model, effort):  # it need not, so stop it if that has a cost
+        is_limited = on_chat and model.chat == "tools without reasoning"
+        loses_tools = is_limited and _has_any(keys, TOOL_KEYS)
+        is_new_cost = not did_reason and bool(old_model or _has_any(keys, CAP_KEYS))
+        loses_sampling = not asked and _has_any(keys, SAMPLING_KEYS)
+        if asked == "minimal" or loses_tools or loses_sampling or is_new_cost:
+            effort = "none"
+    starts_reasoning = will_reason(model, effort) and not did_reason
     return Adaptation(effort, refused_keys(model, effort), starts_reasoning)
 
 
@@ -285,9 +284,7 @@ def _has_any(keys: Collection[str], wanted: Collection[str]) -> bool:
 
 def will_reason(model: Model, effort: str | None) -> bool:
     """Whether a model reasons at this effort, or by default if the effort is None."""
-    if effort:
-        return effort != "none"
-    return model.reasoning in ("on", "always")
+    return effort != "none" if effort else model.reasoning in ("on", "always")
 
 
 def refuses_tools(model: Model, effort: str | None) -> bool:
@@ -299,10 +296,8 @@ def refused_keys(model: Model, effort: str | None) -> tuple[str, ...]:
     """Return the keys that are a 400 at this effort. `max_tokens` only needs its new name."""
     if model.reasoning == "never":
         return ("reasoning_effort",)
-    always_refused = ("max_tokens", "stop", "n", *WITHHELD_KEYS)
-    if will_reason(model, effort):
-        return always_refused + SAMPLING_KEYS
-    return always_refused
+    sampling_keys = SAMPLING_KEYS if will_reason(model, effort) else ()
+    return ("max_tokens", "stop", "n", *WITHHELD_KEYS, *sampling_keys)
 
 
 def refuses_parallel_flag(model: str) -> bool:

@@ -1,4 +1,8 @@
-"""`bridge`: old shapes and model names for the caller, current ones on the wire."""
+"""`bridge`: old shapes and model names for the caller, current ones on the wire.
+
+`core` does the conversions. Other servers' quirks, raw HTTP and Responses are around it, and each
+is loaded when it is first needed.
+"""
 
 from __future__ import annotations
 
@@ -7,24 +11,28 @@ from collections.abc import Callable
 from functools import partial, wraps
 from typing import Any, Literal, TypeVar, overload
 
-from .chat import bridged_chat_call
-from .responses import bridged_responses_call
-from .senders import is_azure, parameters
+from . import core, quirks
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 @overload
 def bridge(
-    create: F, *, model: str | None = None, api: Literal["chat"] = "chat", limit_calls: bool = True
+    create: F,
+    *,
+    model: str | None = None,
+    api: Literal["chat"] = "chat",
+    limit_calls: bool = True,
+    old_replies: Literal[False] = False,
 ) -> F: ...
 @overload
 def bridge(
     create: Callable[..., Any],
     *,
     model: str | None = None,
-    api: Literal["chat", "responses"],
+    api: Literal["chat", "responses"] = "chat",
     limit_calls: bool = True,
+    old_replies: bool = False,
 ) -> Callable[..., Any]: ...
 def bridge(
     create: Callable[..., Any],
@@ -32,6 +40,7 @@ def bridge(
     model: str | None = None,
     api: str = "chat",
     limit_calls: bool = True,
+    old_replies: bool = False,
 ) -> Callable[..., Any]:
     """Wrap a function that makes requests, so that old Chat Completions code can go on using it.
 
@@ -42,6 +51,7 @@ def bridge(
             Chat Completions or legacy shapes.
         limit_calls: Whether to send `parallel_tool_calls=False` with `functions`. Turn it off for
             a server that refuses the key. A reply with two calls raises either way.
+        old_replies: Whether replies read as they did in openai 0.x, as with `old_replies(create)`.
     """
     if not callable(create):
         raise TypeError(
@@ -51,7 +61,7 @@ def bridge(
         raise ValueError(f"api must be 'chat' or 'responses', not {api!r:.80}.")
     if model is not None and not (isinstance(model, str) and model):
         raise TypeError(f"model must be the name of a model, not {model!r:.80}.")
-    if api == "responses" and "messages" in parameters(create):
+    if api == "responses" and "messages" in core.parameters(create):
         raise TypeError(
             'With api="responses", bridge takes client.responses.create, '
             "but this function is for Chat Completions."
@@ -59,19 +69,34 @@ def bridge(
 
     @wraps(create)
     def bridged(*args: Any, **kwargs: Any) -> Any:
-        send = create
-        if isinstance(create, partial) and (model or api == "responses"):  # it may hold the model
-            send, args, kwargs = create.func, (*create.args, *args), {**create.keywords, **kwargs}
-        if api == "chat":
-            name = None if model and is_azure(send, args, kwargs) else model
-            return bridged_chat_call(send, args, kwargs, name, limit_calls)
-        if args or "messages" not in kwargs:
-            raise TypeError(
-                'A bridge with api="responses" takes the keywords of chat.completions.create, '
-                "such as `model` and `messages`. It cannot wrap raw HTTP."
-            )
-        return bridged_responses_call(send, kwargs, model, limit_calls)
+        send = _send_to_chat if api == "chat" else _send_to_responses
+        outcome = send(core.bind(create, args, kwargs), model, limit_calls)
+        return core.as_old_reply(outcome) if old_replies else outcome
 
     if api == "responses":  # it does not take the keywords of the function that it wraps
         vars(bridged)["__signature__"] = inspect.signature(bridged, follow_wrapped=False)
     return bridged
+
+
+def _send_to_chat(asked: partial[Any], model: str | None, limit_calls: bool) -> Any:
+    if "messages" not in asked.keywords:
+        from .http import bridged_http_call
+
+        return bridged_http_call(asked, model, limit_calls)
+    known = core.parameters(asked.func)
+    if "previous_response_id" in known and "messages" not in known:
+        raise TypeError('This function is for the Responses API. Pass api="responses" to bridge.')
+    asked.keywords["messages"] = quirks.mend_history(asked.keywords["messages"])
+    call = core.modern_call(asked, model, limit_calls)
+    return quirks.convert(partial(quirks.Readers, asked.keywords, call.keywords), call())
+
+
+def _send_to_responses(asked: partial[Any], model: str | None, limit_calls: bool) -> Any:
+    from .responses import bridged_responses_call
+
+    if asked.args or "messages" not in asked.keywords:
+        raise TypeError(
+            'A bridge with api="responses" takes the keywords of chat.completions.create, '
+            "such as `model` and `messages`. It cannot wrap raw HTTP."
+        )
+    return bridged_responses_call(asked, model, limit_calls)

@@ -1,4 +1,4 @@
-"""An HTTP reply's body in legacy terms, whether it is read whole, by lines or in pieces."""
+"""An HTTP reply's body converted, whether it is read whole, by lines or in pieces."""
 
 from __future__ import annotations
 
@@ -9,9 +9,8 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from functools import partial
 from typing import Any
 
-from .chunks import Chunks
-from .pending import aconverted, converted, when_ready
-from .replies import legacy_reply
+from .core import aconverted, converted, when_ready
+from .quirks import NewReaders
 
 
 def encoded_like(original: Any, value: Any) -> Any:
@@ -21,12 +20,12 @@ def encoded_like(original: Any, value: Any) -> Any:
     return text.encode() if isinstance(original, bytes) else text
 
 
-def legacy_body(forced: bool, body: Any) -> Any:
+def converted_body(new_readers: NewReaders, body: Any) -> Any:
     """Convert a whole body, given as data, text or bytes, now or once it is awaited."""
     if inspect.isawaitable(body):
-        return when_ready(body, partial(legacy_body, forced))
+        return when_ready(body, partial(converted_body, new_readers))
     if isinstance(body, dict):
-        return legacy_reply(body, forced)
+        return new_readers().whole(body)
     if not isinstance(body, (str, bytes)):
         return body
     try:
@@ -34,12 +33,12 @@ def legacy_body(forced: bool, body: Any) -> Any:
     except ValueError:
         # Not `splitlines`, which also ends a line at U+2028, inside an event's JSON.
         lines = io.StringIO(body, newline="") if isinstance(body, str) else io.BytesIO(body)
-        return body[:0].join(converted(Lines(forced), lines))
-    has_calls = "tool_calls" in str(reply) or "function_call" in str(reply)
-    return encoded_like(body, legacy_reply(reply, forced)) if has_calls else body
+        return body[:0].join(converted(Lines(new_readers), lines))
+    changed = new_readers().whole(json.loads(body))
+    return body if changed == reply else encoded_like(body, changed)
 
 
-def decoded(forced: bool, decode: Callable[..., Any], **options: Any) -> Any:
+def decoded(new_readers: NewReaders, decode: Callable[..., Any], **options: Any) -> Any:
     """Apply the caller's hooks after converting, since they may make objects of another kind."""
     hooks = {
         key: options.pop(key)
@@ -48,7 +47,7 @@ def decoded(forced: bool, decode: Callable[..., Any], **options: Any) -> Any:
     }
 
     def convert(reply: Any) -> Any:
-        legacy = legacy_body(forced, reply)
+        legacy = converted_body(new_readers, reply)
         return json.loads(json.dumps(legacy), **hooks) if hooks else legacy
 
     reply = decode(**options)
@@ -67,8 +66,8 @@ def _chunk_in(data: str) -> dict[str, Any] | None:
 class Lines:
     """Converts server-sent events, a line at a time."""
 
-    def __init__(self, forced: bool) -> None:
-        self._chunks = Chunks(forced)
+    def __init__(self, new_readers: NewReaders) -> None:
+        self._chunks = new_readers()
         self._last: Any = ""
         self._is_holding = False
 
@@ -99,9 +98,9 @@ class Lines:
 class Pieces:
     """Converts a body that arrives in arbitrary pieces: events by the line, JSON at its end."""
 
-    def __init__(self, forced: bool) -> None:
-        self._forced = forced
-        self._lines = Lines(forced)
+    def __init__(self, new_readers: NewReaders) -> None:
+        self._new_readers = new_readers
+        self._lines = Lines(new_readers)
         self._held: Any = None
 
     def add(self, piece: Any) -> list[Any]:
@@ -117,7 +116,7 @@ class Pieces:
     def rest(self) -> list[Any]:
         held = self._held
         if held and held.lstrip()[:1] in ("{", b"{"):
-            return [legacy_body(self._forced, held)]
+            return [converted_body(self._new_readers, held)]
         # A body may end with no line break, and with no `[DONE]`.
         last = self._lines.add(held + ("\n" if isinstance(held, str) else b"\n")) if held else []
         lines = [*last, *self._lines.rest()]
@@ -127,8 +126,8 @@ class Pieces:
 class BodyFile(io.RawIOBase):
     """Stands in for a body that is read as a file, as urllib's is."""
 
-    def __init__(self, forced: bool, source: Iterable[bytes]) -> None:
-        self._pieces = converted(Pieces(forced), source)
+    def __init__(self, new_readers: NewReaders, source: Iterable[bytes]) -> None:
+        self._pieces = converted(Pieces(new_readers), source)
         self._piece = io.BytesIO()
 
     def readable(self) -> bool:
@@ -144,8 +143,8 @@ class BodyFile(io.RawIOBase):
 class AsyncBodyFile:
     """Stands in for aiohttp's `response.content`."""
 
-    def __init__(self, forced: bool, source: Any) -> None:
-        self._pieces = aconverted(Pieces(forced), source.iter_any())
+    def __init__(self, new_readers: NewReaders, source: Any) -> None:
+        self._pieces = aconverted(Pieces(new_readers), source.iter_any())
         self._piece = io.BytesIO()
         self._at_eof = False
 

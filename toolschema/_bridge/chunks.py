@@ -1,4 +1,4 @@
-"""A stream in legacy terms, as the same kind of chunks that it came as."""
+"""Mends a stream, so that it holds the one call that the model meant, and one finish reason."""
 
 from __future__ import annotations
 
@@ -10,16 +10,8 @@ from .._wire.fragments import Forwarder
 from .._wire.mending import bare_name, is_batch
 from .._wire.plain import fields
 from .._wire.reply import Json
-from .replies import (
-    ABSENT,
-    ATTACHED,
-    attached,
-    function_call,
-    has_call_keys,
-    legacy_finish,
-    put,
-    rebuilt,
-)
+from .core import ABSENT, change, put
+from .replies import ATTACHED, attached, finish_of_call, function_call, has_call_keys
 
 
 class _Call:
@@ -65,13 +57,9 @@ class _Call:
         return [function]
 
 
-class Chunks:
-    """Converts one stream's chunks."""
-
-    def __init__(self, forced: bool) -> None:
-        self._forced = forced
+class ChunkMender:
+    def __init__(self) -> None:
         self._calls: dict[str, _Call] = {}
-        self._held: list[Any] | None = []  # empty opening chunks; None once past them
 
     def add(self, chunk: Any) -> list[Any]:
         """Return the chunks that are ready to pass on."""
@@ -79,21 +67,15 @@ class Chunks:
         had_fragments = any(_has_fragments(choice) for choice in choices)
         before = [made for choice in choices for made in self._convert(chunk, choice)]
         is_kept = any(map(_says_something, choices)) or "error" in fields(chunk)
-        if not is_kept and self._held is not None:
-            self._held += [chunk] if choices else []
-            return []
         is_spent = had_fragments and not is_kept and not fields(chunk).get("usage")
-        return self._opened(before if is_spent else [*before, chunk])
+        return before if is_spent else [*before, chunk]
 
     def rest(self) -> list[Any]:
         """Return what a stream with no finish reason has left unsaid."""
         unfinished = [call for call in self._calls.values() if not call.is_finished]
         for call in unfinished:
             call.is_finished = True
-        if made := [_chunk(call, function) for call in unfinished for function in call.rest()]:
-            return self._opened(made)
-        held, self._held = self._held or [], None
-        return held
+        return [_chunk(call, function) for call in unfinished for function in call.rest()]
 
     def _convert(self, chunk: Any, choice: Any) -> list[Any]:
         """Change a choice in place, and return the chunks that must go before its own."""
@@ -114,30 +96,12 @@ class Chunks:
             call.is_finished = True
             has_call = any(each.is_open for each in self._calls.values())
             # Legacy code runs the call when it sees the finish reason, so it must see only one.
-            reason = None if is_repeat else legacy_finish(finish, has_call, self._forced)
-            put(choice, "finish_reason", reason)
+            reason = finish_of_call(finish) if has_call else finish
+            put(choice, "finish_reason", None if is_repeat else reason)
         own = functions.pop() if has_fragments and functions else ABSENT
-        if has_call_keys(delta := data.get("delta")):
-            put(choice, "delta", rebuilt(delta, {"tool_calls": ABSENT, "function_call": own}))
+        if has_call_keys(data.get("delta")):
+            change(choice, "delta", tool_calls=ABSENT, function_call=own)
         return [_chunk(call, function) for function in functions]
-
-    def _opened(self, chunks: list[Any]) -> list[Any]:
-        """Begin the stream as the legacy API did, since code tells a call by its first chunk."""
-        held, self._held = self._held, None
-        if held is None:
-            return chunks
-        calls = [c for c in fields(chunks[0]).get("choices") or () if _has_fragments(c)]
-        for choice in calls:
-            delta = fields(choice)["delta"]
-            opening = {"role": "assistant", "content": fields(delta).get("content") or None}
-            put(choice, "delta", rebuilt(delta, opening))
-        if calls or not held:
-            return chunks
-        # Text did open with one empty chunk. Code that looks at the first chunk often discards
-        # it, and would lose the first word if it were folded too.
-        for choice in fields(held[0])["choices"]:
-            put(choice, "delta", rebuilt(fields(choice).get("delta"), {"content": ""}))
-        return [held[0], *chunks]
 
 
 def _has_fragments(choice: Any) -> bool:
@@ -153,8 +117,7 @@ def _says_something(choice: Any) -> bool:
 
 def _blank_copy(chunk: Any, choice: Any) -> Any:
     blank, only = deepcopy(chunk), deepcopy(choice)
-    delta = fields(only)["delta"]
-    put(only, "delta", rebuilt(delta, dict.fromkeys(fields(delta), ABSENT)))
+    change(only, "delta", **dict.fromkeys(fields(fields(only)["delta"]), ABSENT))
     put(only, "finish_reason", None)
     put(blank, "choices", [only])
     if fields(blank).get("usage"):
@@ -165,5 +128,5 @@ def _blank_copy(chunk: Any, choice: Any) -> Any:
 def _chunk(call: _Call, function: Json) -> Any:
     chunk = deepcopy(call.template)
     choice = fields(chunk)["choices"][0]
-    put(choice, "delta", rebuilt(fields(choice)["delta"], {"function_call": function}))
+    change(choice, "delta", function_call=function)
     return chunk

@@ -4,39 +4,39 @@ from __future__ import annotations
 
 import copy
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from .bodies import encoded_like
-from .outcomes import legacy_response
-from .requests import chat_request, is_forced
+from .core import chat_request, is_azure
+from .outcomes import converted_response
+from .quirks import Readers, mend_history
 
 _LENGTH = ("content-length", b"content-length")
 
 
-def bridged_http_call(
-    send: Callable[..., Any],
-    args: tuple[Any, ...],
-    kwargs: dict[str, Any],
-    name: str | None,
-    limit_calls: bool,
-) -> Any:
-    arguments: dict[Any, Any] = {**dict(enumerate(args)), **kwargs}
+def bridged_http_call(call: partial[Any], name: str | None, limit_calls: bool) -> Any:
+    arguments: dict[Any, Any] = {**dict(enumerate(call.args)), **call.keywords}
     for place, argument in arguments.items():
         is_urllib = hasattr(argument, "full_url")
         payload = argument.data if is_urllib else argument
         if (legacy := _chat_body(payload)) is None:
             continue
-        body, expects_legacy = chat_request(legacy, name, limit_calls)
+        legacy = {**legacy, "messages": mend_history(legacy["messages"])}
+        body = chat_request(legacy, None if is_azure(call) else name, limit_calls)
         arguments = {key: _without_length(value) for key, value in arguments.items()}
         if is_urllib:
             arguments[place].data = encoded_like(payload, body)
         else:
             arguments[place] = encoded_like(payload, body)
-        positional = [arguments.pop(position) for position in range(len(args))]
-        outcome = send(*positional, **arguments)
-        return legacy_response(is_forced(body), outcome) if expects_legacy else outcome
-    return send(*args, **kwargs)
+        positional = [arguments.pop(position) for position in range(len(call.args))]
+        outcome = call.func(*positional, **arguments)
+        new_readers = partial(Readers, legacy, body)
+        if isinstance(outcome, dict):  # the program's own function has decoded the body
+            return new_readers().whole(outcome)
+        return converted_response(new_readers, outcome) if new_readers() else outcome
+    return call()
 
 
 def _without_length(argument: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Whatever a sender returns, in legacy terms: a reply, a stream or an HTTP response."""
+"""An HTTP response whose body is converted, however it is read."""
 
 from __future__ import annotations
 
@@ -8,43 +8,22 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from typing import Any
 
-from .._wire.plain import fields
-from .bodies import AsyncBodyFile, BodyFile, Lines, Pieces, decoded, legacy_body
-from .chunks import Chunks
-from .pending import Stream, aconverted, converted, is_stream, when_ready
-from .replies import legacy_reply
-
-
-def legacy_outcome(forced: bool, outcome: Any) -> Any:
-    if inspect.isawaitable(outcome):
-        return when_ready(outcome, partial(legacy_outcome, forced))
-    if "choices" in fields(outcome):
-        return legacy_reply(outcome, forced)
-    if is_raw(outcome):
-        return _Response(forced, outcome)
-    if is_stream(outcome):
-        return Stream(outcome, Chunks(forced))
-    raise TypeError(f"bridge expected a completion or a stream, but got {type(outcome).__name__}.")
-
-
-def is_raw(outcome: Any) -> bool:
-    """Whether this is from the SDK's `with_raw_response` or `with_streaming_response`."""
-    is_manager = hasattr(outcome, "__enter__") or hasattr(outcome, "__aenter__")
-    return hasattr(outcome, "http_response") or (is_manager and not is_stream(outcome))
-
+from .bodies import AsyncBodyFile, BodyFile, Lines, Pieces, converted_body, decoded
+from .core import aconverted, converted, when_ready
+from .quirks import NewReaders, convert
 
 _FILE_METHODS = ("read", "read1", "readinto", "readline", "readlines", "peek")
 # What converts the result of each of a response's methods.
-_CONVERTERS: dict[str, Callable[[bool, Any], Any]] = {
-    **dict.fromkeys(("text", "read", "aread"), legacy_body),
+_CONVERTERS: dict[str, Callable[[NewReaders, Any], Any]] = {
+    **dict.fromkeys(("text", "read", "aread"), converted_body),
     **dict.fromkeys(
         ("iter_content", "iter_bytes", "iter_text", "stream", "aiter_bytes", "aiter_text"),
-        lambda forced, source: _each(Pieces(forced), source),
+        lambda new_readers, source: _each(Pieces(new_readers), source),
     ),
     **dict.fromkeys(
-        ("iter_lines", "aiter_lines"), lambda forced, source: _each(Lines(forced), source)
+        ("iter_lines", "aiter_lines"), lambda new_readers, source: _each(Lines(new_readers), source)
     ),
-    "parse": legacy_outcome,
+    "parse": convert,
 }
 
 
@@ -52,24 +31,24 @@ def _each(converter: Lines | Pieces, source: Any) -> Any:
     return (aconverted if hasattr(source, "__aiter__") else converted)(converter, source)
 
 
-def legacy_response(forced: bool, outcome: Any) -> Any:
-    convert = partial(_Response, forced)
-    return when_ready(outcome, convert) if inspect.iscoroutine(outcome) else convert(outcome)
+def converted_response(new_readers: NewReaders, outcome: Any) -> Any:
+    wrap = partial(_Response, new_readers)
+    return when_ready(outcome, wrap) if inspect.iscoroutine(outcome) else wrap(outcome)
 
 
 class _Response:
     """Stands in for an HTTP response, or for a context manager that gives one."""
 
-    def __init__(self, forced: bool, source: Any) -> None:
-        vars(self).update(_forced=forced, _source=source)
+    def __init__(self, new_readers: NewReaders, source: Any) -> None:
+        vars(self).update(_new_readers=new_readers, _source=source)
 
     @cached_property
     def _file(self) -> io.BufferedReader[BodyFile]:
-        return io.BufferedReader(BodyFile(self._forced, self._source))
+        return io.BufferedReader(BodyFile(self._new_readers, self._source))
 
     @cached_property
     def _async_file(self) -> AsyncBodyFile:
-        return AsyncBodyFile(self._forced, self._source.content)
+        return AsyncBodyFile(self._new_readers, self._source.content)
 
     def _has_pieces(self) -> bool:
         return any(hasattr(type(self._source), name) for name in ("iter_content", "iter_text"))
@@ -85,19 +64,21 @@ class _Response:
             if name == "content" and hasattr(value, "iter_any"):
                 return self._async_file
             if name == "http_response":
-                return _Response(self._forced, value)
+                return _Response(self._new_readers, value)
             is_body = name in ("text", "content", "data")
-            return legacy_body(self._forced, value) if is_body else value
+            return converted_body(self._new_readers, value) if is_body else value
         if name in ("iter_lines", "aiter_lines") and self._has_pieces():
             # These clients also end a line at U+2028, which JSON may hold. So they are made to
             # split the converted pieces, in which it is escaped.
             return partial(getattr(type(self._source), name), self)
         if name == "json":
-            return partial(decoded, self._forced, value)
+            return partial(decoded, self._new_readers, value)
         if name == "raise_for_status":
             return lambda: value() and self
         if name in _CONVERTERS:
-            return lambda *args, **kwargs: _CONVERTERS[name](self._forced, value(*args, **kwargs))
+            return lambda *args, **kwargs: _CONVERTERS[name](
+                self._new_readers, value(*args, **kwargs)
+            )
         return value
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -111,19 +92,19 @@ class _Response:
 
     def __iter__(self) -> Iterator[Any]:
         is_file = hasattr(self._source, "readline")  # requests gives pieces, and urllib lines
-        return self._file if is_file else converted(Pieces(self._forced), self._source)
+        return self._file if is_file else converted(Pieces(self._new_readers), self._source)
 
     def __await__(self) -> Any:
-        return when_ready(self._source, partial(_Response, self._forced)).__await__()
+        return when_ready(self._source, partial(_Response, self._new_readers)).__await__()
 
     def __enter__(self) -> _Response:
-        return _Response(self._forced, self._source.__enter__())
+        return _Response(self._new_readers, self._source.__enter__())
 
     def __exit__(self, *details: object) -> Any:
         return self._source.__exit__(*details)
 
     async def __aenter__(self) -> _Response:
-        return _Response(self._forced, await self._source.__aenter__())
+        return _Response(self._new_readers, await self._source.__aenter__())
 
     async def __aexit__(self, *details: object) -> Any:
         return await self._source.__aexit__(*details)

@@ -1,4 +1,4 @@
-"""A reply in legacy terms, as the same kind of object that it came as.
+"""Mends a whole reply, so that it holds the one call that the model meant.
 
 Calls are read by the code that `dispatch` uses, so the two take the same quirks.
 """
@@ -12,32 +12,26 @@ from .._wire.chat.replies import CUT_SHORT, chosen, read
 from .._wire.mending import LONGEST_PLAIN_ID, Ids
 from .._wire.plain import fields, plain
 from .._wire.reply import Json
+from .core import ABSENT, change, put
 
 ATTACHED = "attached"
 """Where a `function_call` holds what the server put on the call and wants back: its signature."""
 
 
-def legacy_reply(reply: Any, forced: bool) -> Any:
-    """Convert in place: the reply is new, and nobody else has seen it.
-
-    `forced` says that the request named the function to call.
-    """
+def mend_reply(reply: Any) -> Any:
+    """Change it in place: the reply is new, and nobody else has seen it."""
     choices = fields(reply).get("choices") or []
     whole = chosen(choices) if choices else {}
     if choices and whole.get("message") is not fields(choices[0]).get("message"):
         del choices[1:]  # they were parts of one reply
-        put(choices[0], "message", rebuilt(fields(choices[0])["message"], whole["message"]))
+        change(choices[0], "message", **whole["message"])
         put(choices[0], "finish_reason", whole["finish_reason"])
     for choice in choices:
-        message, finish = fields(choice).get("message"), fields(choice).get("finish_reason")
         function = function_call(fields(choice))
-        if (legacy := legacy_finish(finish, bool(function), forced)) != finish:
-            put(choice, "finish_reason", legacy)
-        if function or has_call_keys(message):
-            changes: Json = {"tool_calls": ABSENT, "function_call": function or ABSENT}
-            if function and not fields(message).get("content"):
-                changes["content"] = None  # legacy code tells a call from text by this
-            put(choice, "message", rebuilt(message, changes))
+        if function:
+            put(choice, "finish_reason", finish_of_call(fields(choice).get("finish_reason")))
+        if function or has_call_keys(fields(choice).get("message")):
+            change(choice, "message", tool_calls=ABSENT, function_call=function or ABSENT)
     return reply
 
 
@@ -69,33 +63,19 @@ def attached(entry: Json) -> Json:
     return {ATTACHED: kept} if kept else {}
 
 
-def legacy_finish(finish: Any, has_call: bool, forced: bool) -> Any:
-    if not has_call:
-        return "stop" if finish in ("tool_calls", "function_call") else finish
-    # Some servers end every call with "stop", which the legacy API kept for a forced one.
-    return finish if finish in CUT_SHORT or (forced and finish == "stop") else "function_call"
+def restore_attached(messages: list[Json]) -> list[Json]:
+    """Put back on each call what `attached` took from it."""
+    for message in messages:
+        for call in message.get("tool_calls") or ():
+            kept = dict(call.get("function", {}).pop(ATTACHED, None) or {})
+            call.update({**kept, **call, "id": call["id"] or kept.get("id", "")})
+    return messages
+
+
+def finish_of_call(finish: Any) -> Any:
+    """Return OpenAI's word for the end of a reply with a call. Some servers have their own."""
+    return finish if finish in (*CUT_SHORT, "stop") else "tool_calls"
 
 
 def has_call_keys(message: Any) -> bool:
     return any(fields(message).get(key) is not None for key in ("tool_calls", "function_call"))
-
-
-ABSENT = object()
-
-
-def rebuilt(message: Any, changes: Json) -> Any:
-    """Return a message or a delta of the same type, with keys changed or made `ABSENT`."""
-    kind: Any = dict if message is None else type(message)
-    own = message if isinstance(message, dict) else plain(message, partial=True) or {}
-    data = {key: value for key, value in {**own, **changes}.items() if value is not ABSENT}
-    if issubclass(kind, dict):
-        return kind.construct_from(data) if hasattr(kind, "construct_from") else data  # 0.28
-    # The SDK's `construct` builds the nested objects too, and validates nothing.
-    return kind.construct(**data) if kind.__module__.startswith("openai.") else kind(**data)
-
-
-def put(target: Any, key: str, value: Any) -> None:
-    if isinstance(target, dict):
-        target[key] = value
-    else:
-        setattr(target, key, value)

@@ -3,46 +3,40 @@
 from __future__ import annotations
 
 import copy
-import importlib
 import inspect
-import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+from .._wire.failures import failure_in_stream
 from .._wire.plain import fields, plain
 from .._wire.reply import Json
 from .._wire.translation.history import with_origin
-from .._wire.translation.reply import Failed, completion_of
+from .._wire.translation.reply import completion_of, phase_of
 from .._wire.translation.request import KEYS, responses_request
 from .._wire.translation.stream import Deltas
-from . import reasoning
-from .adapting import adapted, is_given, renamed, warn_dropped
-from .chunks import Chunks
-from .outcomes import is_raw
-from .pending import Stream, is_stream, when_ready
-from .replies import legacy_reply
-from .requests import is_forced, modern_request
-from .senders import base_url, is_azure
+from . import core, phases, reasoning
+from .quirks import Readers, is_raw, is_stream, mend_history
 
 
-def bridged_responses_call(
-    create: Callable[..., Any], kwargs: Json, name: str | None, limit_calls: bool
-) -> Any:
-    is_deployment = is_azure(create, (), kwargs)
-    chat = renamed(_flattened(kwargs), None if is_deployment else name)
-    author = base_url(create), chat.get("model")
-    if not isinstance(chat["messages"], (str, Mapping)):  # which pairing refuses
-        chat["messages"] = reasoning.restored(chat["messages"], author)
-    chat, expects_legacy = modern_request(chat, limit_calls)
+def bridged_responses_call(call: partial[Any], name: str | None, limit_calls: bool) -> Any:
+    is_deployment = core.is_azure(call)
+    asked = _flattened(call.keywords)
+    chat = core.replace_model(asked, None if is_deployment else name)
+    author = str(getattr(core.client_of(call.func), "base_url", "")), chat.get("model")
+    messages = chat["messages"]
+    if not isinstance(messages, (str, Mapping)):  # which mending refuses
+        messages = reasoning.restored(messages, author)
+    chat = core.modern_request({**chat, "messages": mend_history(messages)}, limit_calls)
     if not is_deployment:
-        chat = adapted(chat, kwargs.get("model"), on_chat=False)
+        chat = core.adapt_keys(chat, asked.get("model"), on_chat=False)
+    phases.restore(author, chat["messages"])
     body, dropped = responses_request(chat)
     for key in dropped:
-        warn_dropped(key, "The Responses API")
-    wants_usage = bool(chat.get("stream_options", {}).get("include_usage"))
-    return _Exchange(body, author, expects_legacy, wants_usage).convert(create(**body))
+        core.warn_dropped(key, "The Responses API")
+    return _Exchange(asked, body, author).convert(call.func(**body))
 
 
 def _flattened(kwargs: Json) -> Json:
@@ -50,28 +44,28 @@ def _flattened(kwargs: Json) -> Json:
     body, extra = dict(kwargs), dict(kwargs.get("extra_body") or {})
     body |= {key: extra.pop(key) for key in KEYS if key in extra}
     body["extra_body"] = extra or None
+    has_value = core.given(body)
     # A timeout of None is a value: it means no limit.
-    return {key: value for key, value in body.items() if is_given(value) or key == "timeout"}
+    return {key: value for key, value in body.items() if key in has_value or key == "timeout"}
 
 
 @dataclass
 class _Exchange:
     """What was asked, which decides the form of the answer."""
 
+    asked: Json
     request: Json
     author: object
-    expects_legacy: bool
-    wants_usage: bool
 
     def convert(self, outcome: Any) -> Any:
         if inspect.isawaitable(outcome):
-            return when_ready(outcome, self.convert)
+            return core.when_ready(outcome, self.convert)
         if is_raw(outcome):
             return _Raw(outcome, self.convert)
         if fields(outcome).keys() & {"output", "status", "error"}:
             return self._completion(outcome)
         if is_stream(outcome):
-            return Stream(outcome, _Events(self))
+            return _Stream(outcome, _Events(self))
         raise TypeError(
             f'bridge(..., api="responses") expected a response or a stream, but got '
             f"{type(outcome).__name__}. Give it client.responses.create."
@@ -81,13 +75,13 @@ class _Exchange:
         from openai.types.chat import ChatCompletion
 
         response = plain(outcome)
-        with _as_sdk_error():
-            data = completion_of(response, self.request)
+        data = completion_of(response, self.request)
         turn = with_origin(copy.deepcopy(data["choices"][0]["message"]), response.get("output", []))
-        completion = ChatCompletion.construct(
-            **(legacy_reply(data, is_forced(self.request)) if self.expects_legacy else data)
-        )
-        if response.get("status") != "incomplete":
+        readers = Readers(self.asked, self.request)
+        completion = ChatCompletion.construct(**readers.whole(data))
+        phases.keep(self.author, completion.choices[0].message.content, phase_of(response))
+        # The items of a reply that was cut at `stop` would bring the rest of its text back.
+        if response.get("status") != "incomplete" and not readers.has_stopped:
             reasoning.keep(completion.choices[0].message, self.author, turn)
         if hasattr(completion, "__pydantic_extra__"):  # pydantic 1 would put it in every dump
             completion._request_id = getattr(outcome, "_request_id", None)
@@ -98,21 +92,54 @@ class _Events:
     """Converts one stream's events to the SDK's chunks."""
 
     def __init__(self, exchange: _Exchange) -> None:
-        self._deltas = Deltas(exchange.request, exchange.wants_usage)
-        self._legacy = Chunks(is_forced(exchange.request)) if exchange.expects_legacy else None
-
-    def add(self, event: Any) -> list[Any]:
         from openai.types.chat import ChatCompletionChunk
 
-        with _as_sdk_error():
-            chunks = self._deltas.add(plain(event, partial=True))
-        if self._legacy:
-            chunks = [ready for chunk in chunks for ready in self._legacy.add(chunk)]
-        return [ChatCompletionChunk.construct(**chunk) for chunk in chunks]
+        wants_usage = bool(exchange.asked.get("stream_options", {}).get("include_usage"))
+        self._deltas = Deltas(exchange.request, wants_usage)
+        self._readers = Readers(exchange.asked, exchange.request)
+        self._build = ChatCompletionChunk.construct
+        self._author = exchange.author
+        self._pieces: list[str] = []
+
+    def add(self, event: Any) -> list[Any]:
+        chunks = []
+        for chunk in self._deltas.add(plain(event, partial=True)):
+            chunks += self._readers.add(chunk)
+        return self._pass_on(chunks)
 
     def rest(self) -> list[Any]:
-        with _as_sdk_error():
-            return self._deltas.rest()
+        self._deltas.check_ended()
+        return self._pass_on(self._readers.rest())
+
+    def _pass_on(self, chunks: list[Json]) -> list[Any]:
+        for chunk in chunks:
+            for choice in chunk["choices"]:
+                self._pieces.append(choice["delta"].get("content") or "")
+                if choice["finish_reason"]:
+                    phases.keep(self._author, "".join(self._pieces), self._deltas.phase())
+        return [self._build(**chunk) for chunk in chunks]
+
+
+class _Stream(core.Converted):
+    """Raises the error for the cause, where the SDK raises a bare `APIError` at an error event."""
+
+    def __next__(self) -> Any:
+        with _classifying_errors():
+            return super().__next__()
+
+    async def __anext__(self) -> Any:
+        with _classifying_errors():
+            return await super().__anext__()
+
+
+@contextmanager
+def _classifying_errors() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if failure := failure_in_stream(error, is_responses=True):
+            raise failure from error
+        raise
 
 
 class _Raw:
@@ -143,26 +170,3 @@ class _Raw:
 
     async def __aexit__(self, *details: object) -> Any:
         return await self._source.__aexit__(*details)
-
-
-@contextmanager
-def _as_sdk_error() -> Iterator[None]:
-    """Raise what the SDK would have, had the failure come as an HTTP status."""
-    try:
-        yield
-    except Failed as failure:
-        import openai
-
-        code = str(failure.error.get("code") or "server_error")
-        kind: type[openai.APIStatusError]
-        if "rate_limit" in code or "quota" in code:
-            kind, status = openai.RateLimitError, 429
-        elif "server" in code or "timeout" in code:
-            kind, status = openai.InternalServerError, 500
-        else:
-            kind, status = openai.BadRequestError, 400
-        http = importlib.import_module("httpx2" if "httpx2" in sys.modules else "httpx")
-        request = http.Request("POST", "/responses")
-        response = http.Response(status, json={"error": failure.error}, request=request)
-        message = str(failure.error.get("message"))
-        raise kind(message, response=response, body=failure.error) from None

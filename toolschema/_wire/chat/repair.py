@@ -1,12 +1,15 @@
-"""Make a stored Chat Completions history sendable."""
+"""Make a stored Chat Completions history sendable.
+
+This mends each message, and moves each result to its call. The bridge's core then pairs them.
+"""
 
 from __future__ import annotations
 
 import json
-import logging
 from collections.abc import Iterable
 from typing import Any
 
+from ..._bridge.core import id_of, is_result, pair, pair_history, with_tool_calls
 from ..._records import UNKNOWN_OUTCOME
 from ..mending import (
     LONGEST_PLAIN_ID,
@@ -21,11 +24,13 @@ from ..reply import Json
 from .replies import is_other_kind
 from .requests import MAX_ID
 
-logger = logging.getLogger("toolschema")
+
+def repair_messages(messages: Iterable[Any]) -> list[Json]:
+    return pair_history(mend_messages(messages, mend_arguments=True))
 
 
-def paired(messages: Iterable[Any], mend_arguments: bool) -> list[Json]:
-    history = _History(mend_arguments)
+def mend_messages(messages: Iterable[Any], mend_arguments: bool) -> list[Json]:
+    history = []
     for position, original in enumerate(listed_messages(messages)):
         message = plain(original, keep_nulls=True)
         if not isinstance(message, dict) or "role" not in message:
@@ -33,117 +38,78 @@ def paired(messages: Iterable[Any], mend_arguments: bool) -> list[Json]:
                 f"messages[{position}] has no role: {original!r:.120}. "
                 'If this is no Chat Completions history, use repair(messages, api="responses").'
             )
-        if message["role"] in ("tool", "function"):
-            history.add_result(message, position)
+        if message["role"] == "assistant":
+            _mend_turn(message, mend_arguments)
         else:
-            history.add(message, position)
-    return history.finished()
-
-
-class _Slot:
-    """A call in the repaired history, and the place where its result belongs."""
-
-    def __init__(self, call_id: str, block: list[Json]) -> None:
-        self.id = call_id
-        self.block = block
-        self.result: Json | None = None
-
-
-class _History:
-    def __init__(self, mend_arguments: bool) -> None:
-        self._mend_arguments = mend_arguments
-        self._blocks: list[list[Json]] = []  # each is a message and the results that follow it
-        self._slots: dict[str, _Slot] = {}
-        self._answered: dict[str, Json] = {}  # the latest result under each id that they had
-        # Unanswered calls, last first: by the id that they had, and in the last block by name.
-        self._by_id: dict[str, list[_Slot]] = {}
-        self._by_name: dict[str, list[_Slot]] = {}
-
-    def add(self, message: Json, position: int) -> None:
-        block = [message]
-        self._blocks.append(block)
-        self._by_name = {}
-        if message["role"] != "assistant":
             message["content"] = _content(message.get("content"))
-            return
-        sent = message.get("tool_calls")
-        calls = [c for c in sent if c and isinstance(c, dict)] if isinstance(sent, list) else []
-        if message.get("function_call") is not None:
-            legacy = message.pop("function_call")
-            calls = calls or ([{"function": legacy}] if not is_blank(fields(legacy)) else [])
-        if not calls:
-            if sent is not None:
-                del message["tool_calls"]
-            if message.get("content") is not None or not message.get("audio"):
-                message["content"] = _content(message.get("content"))
-            return
+        if is_result(message):
+            message["tool_call_id"] = _sendable_id(message.get("tool_call_id"))
+            if message.get("name"):
+                message["name"] = sendable_name(message["name"])
+        history.append(message)
+    return _move_results(history)
 
-        message["tool_calls"] = calls
-        opened = [self._open(call, block, f"{position}.{i}") for i, call in enumerate(calls)]
-        for old_id, name, slot in reversed(opened):
-            self._by_id.setdefault(old_id, []).append(slot)
-            self._by_name.setdefault(name, []).append(slot)
 
-    def _open(self, call: Json, block: list[Json], place: str) -> tuple[str, str, _Slot]:
-        name = ""
+def _mend_turn(message: Json, mend_arguments: bool) -> None:
+    if (sent := message.get("tool_calls")) is not None:
+        listed = sent if isinstance(sent, list) else []
+        message["tool_calls"] = [call for call in listed if call and isinstance(call, dict)]
+        if not message["tool_calls"]:
+            del message["tool_calls"]
+    if message.get("function_call") is not None and is_blank(fields(message["function_call"])):
+        del message["function_call"]
+    calls = with_tool_calls(message).get("tool_calls") or []
+    if not calls and (message.get("content") is not None or not message.get("audio")):
+        message["content"] = _content(message.get("content"))
+    for call in calls:
+        call["id"] = _sendable_id(call.get("id"))
         if not is_other_kind(call):
             function = dict(fields(call.get("function")))
             function.pop("parsed_arguments", None)
-            name = sendable_name(function.get("name"))
             arguments = function.get("arguments")
-            if self._mend_arguments or not isinstance(arguments, str):
+            if mend_arguments or not isinstance(arguments, str):
                 arguments = sendable_arguments(arguments_text(arguments))
-            call.update(
-                type="function", function={**function, "name": name, "arguments": arguments}
-            )
-        old_id = new_id = str(call.get("id") or "")
-        # Made from what comes before, so that it stays the same as the history grows.
-        while (
-            not new_id.strip() or MAX_ID < len(new_id) <= LONGEST_PLAIN_ID or new_id in self._slots
-        ):
-            new_id = id_from(f"{place} {name} {new_id}")
-        call["id"] = new_id
-        slot = self._slots[new_id] = _Slot(new_id, block)
-        return old_id, name, slot
-
-    def add_result(self, message: Json, position: int) -> None:
-        old_id = str(message.get("tool_call_id") or "")
-        name = sendable_name(message["name"]) if message.get("name") else None
-        slot = _next_unanswered(self._by_id.get(old_id)) if old_id or not name else None
-        if slot is None and old_id and (earlier := self._answered.get(old_id)):
-            content = _content(message.get("content"))
-            if earlier["content"] in (content, UNKNOWN_OUTCOME):  # stored twice, or found late
-                earlier["content"] = content
-                return
-        elif slot is None and name:
-            slot = _next_unanswered(self._by_name.get(name))
-        if slot is None and name:
-            call = {"id": old_id, "function": {"name": name, "arguments": "{}"}}
-            self.add({"role": "assistant", "content": None, "tool_calls": [call]}, position)
-            slot = self._by_name[name][0]
-        if slot is None:
-            logger.warning("Dropped messages[%d]: a result with no call and no name.", position)
-            return
-        if message["role"] == "function" or message.get("name", name) != name:
-            message.pop("name", None)
-        message.update(role="tool", tool_call_id=slot.id, content=_content(message.get("content")))
-        slot.result = message
-        self._answered[old_id] = message
-        slot.block.append(message)
-
-    def finished(self) -> list[Json]:
-        for slot in self._slots.values():
-            if slot.result is None:
-                slot.block.append(
-                    {"role": "tool", "tool_call_id": slot.id, "content": UNKNOWN_OUTCOME}
-                )
-        return [message for block in self._blocks for message in block]
+            function.update(name=sendable_name(function.get("name")), arguments=arguments)
+            call.update(type="function", function=function)
 
 
-def _next_unanswered(slots: list[_Slot] | None) -> _Slot | None:
-    while slots and slots[-1].result:
-        slots.pop()
-    return slots[-1] if slots else None
+def _sendable_id(call_id: Any) -> str:
+    text = str(call_id or "")
+    if MAX_ID < len(text) <= LONGEST_PLAIN_ID:
+        return id_from(text)
+    return text if text.strip() else ""
+
+
+def _move_results(history: list[Json]) -> list[Json]:
+    """Put each result that has an id after its call, and keep one that was stored twice once."""
+    turns: list[list[Json]] = [[]]  # each is a message and the results that follow it
+    open_turns: dict[str, list[list[Json]]] = {}  # by call id, once for each call with no result
+    answered: dict[str, Json] = {}  # the latest result under each id
+    for message in history:
+        if not is_result(message):
+            turns.append([message])
+            for call in message.get("tool_calls") or ():
+                open_turns.setdefault(id_of(call), []).append(turns[-1])
+            continue
+        call_id, home = id_of(message), turns[-1]
+        earlier = answered.get(call_id)
+        if call_id and open_turns.get(call_id):
+            turn = open_turns[call_id].pop()
+            home = turn if turn is home or _is_waiting(turn, call_id) else home
+            answered[call_id] = message
+        elif earlier and earlier["content"] in (message["content"], UNKNOWN_OUTCOME):
+            earlier["content"] = message["content"]  # stored twice, or found late
+            continue
+        elif call_id and message.get("name"):
+            answered[call_id] = message
+        home.append(message)
+    return [message for turn in turns for message in turn]
+
+
+def _is_waiting(turn: list[Json], call_id: str) -> bool:
+    """A result with only a name may have answered the call already."""
+    _, unanswered, _ = pair(turn[0]["tool_calls"], turn[1:])
+    return call_id in map(id_of, unanswered)
 
 
 def _content(content: Any) -> Any:

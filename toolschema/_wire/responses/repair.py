@@ -112,8 +112,11 @@ class _Pairing:
             for call in items:
                 if call.get("type") in _CALLS and call["call_id"] in waiting:
                     early = self._early.pop(waiting[call["call_id"]], None)
-                    if early or not call.get("async"):  # that kind may be answered later
-                        found.append(_answering(call, early or {"output": UNKNOWN_OUTCOME}))
+                    if early:
+                        found.append(_answering(call, early))
+                    elif not call.get("async"):  # that kind may be answered later
+                        logger.warning("Outcome unknown: the call %r has no result.", call["name"])
+                        found.append(_answering(call, {"output": UNKNOWN_OUTCOME}))
         for output in self._early.values():
             _note_dropped(output, "its call is missing")
         return found

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from ..mending import id_from
 from ..reply import Json
+from ..responses import MAX_ID
 
 _ORIGIN = "responses_output"
 _REPLAYABLE = ("reasoning", "message", "function_call", "custom_tool_call")
@@ -25,6 +27,7 @@ def items_of(history: Iterable[Json]) -> list[Json]:
             items += turn
         elif message["role"] == "tool":
             call_id, output = message["tool_call_id"], _content(message["content"])
+            call_id = call_id if call_id in call_types else _short(call_id)
             kind = f"{call_types[call_id]}_output"
             items.append({"type": kind, "call_id": call_id, "output": output})
         else:
@@ -73,7 +76,8 @@ def _rebuilt(message: Json) -> list[Json]:
     calls = [_call(call) for call in message.get("tool_calls") or ()]
     if calls and not text:
         return calls
-    return [{"type": "message", "role": "assistant", "content": text}, *calls]
+    phase = {"phase": message["phase"]} if message.get("phase") else {}
+    return [{"type": "message", "role": "assistant", "content": text, **phase}, *calls]
 
 
 def _call(call: Json) -> Json:
@@ -81,7 +85,12 @@ def _call(call: Json) -> Json:
         kind, source, key = "custom_tool_call", call["custom"], "input"
     else:
         kind, source, key = "function_call", call["function"], "arguments"
-    return {"type": kind, "call_id": call["id"], "name": source["name"], key: source[key]}
+    return {"type": kind, "call_id": _short(call["id"]), "name": source["name"], key: source[key]}
+
+
+def _short(call_id: str) -> str:
+    """What a long id carries is for the server that issued it, and this API would refuse it."""
+    return call_id if len(call_id) <= MAX_ID else id_from(call_id)
 
 
 def _content(content: str | list[Json]) -> str | list[Json]:

@@ -6,11 +6,9 @@ from collections.abc import Iterable, Mapping
 from itertools import groupby
 from typing import Any
 
-from ..chat.repair import paired
-from ..mending import id_from
+from ..chat.repair import repair_messages
 from ..plain import fields, listed_messages, plain
 from ..reply import Json
-from ..responses import MAX_ID
 from .history import items_of
 
 _CHAT_PARTS = ("text", "image_url", "file", "input_audio")
@@ -30,9 +28,9 @@ def as_items(history: Iterable[Any]) -> list[Json]:
     # Items pass through the pairing in a wrapper, so that they keep their places.
     wrapped = [{"role": _ITEM, "item": _copy(e)} if _is_item(fields(e)) else e for e in entries]
     items: list[Json] = []
-    for is_item, run in groupby(paired(wrapped, mend_arguments=True), lambda m: m["role"] == _ITEM):
+    for is_item, run in groupby(repair_messages(wrapped), lambda m: m["role"] == _ITEM):
         part = list(run)
-        items += [each["item"] for each in part] if is_item else map(_short, items_of(part))
+        items += [each["item"] for each in part] if is_item else items_of(part)
     return items
 
 
@@ -60,10 +58,3 @@ def _copy(entry: Any) -> Json:
     if item.get("type") == "function_call_output" and "output" in item:
         item["output"] = plain(fields(entry)["output"], keep_nulls=True)  # the tool's own data
     return item
-
-
-def _short(item: Json) -> Json:
-    """What a long id carries is for the server that issued it, and this API would refuse it."""
-    if len(call_id := item.get("call_id", "")) <= MAX_ID:
-        return item
-    return {**item, "call_id": id_from(call_id)}

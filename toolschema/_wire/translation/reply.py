@@ -5,28 +5,27 @@ from __future__ import annotations
 import time
 from typing import Any
 
+from ..failures import failure_of
 from ..fragments import piece_of
 from ..mending import Calls, Ids, is_blank
+from ..prose import PREAMBLE
 from ..reply import Json
 
 CALL_TYPES = ("function_call", "custom_tool_call")
 _COUNTS = {"input_tokens": "prompt_tokens", "output_tokens": "completion_tokens"}
 
 
-class Failed(Exception):
-    """The server reported a failure inside a reply whose HTTP status was 200."""
-
-    def __init__(self, error: Json) -> None:
-        super().__init__(error)
-        self.error = error
-
-
 def check(response: Json) -> None:
     status = response.get("status") or "completed"
     if response.get("error") or status not in ("completed", "incomplete"):
-        error = response.get("error") or {}
-        error = error if isinstance(error, dict) else {"message": str(error)}
-        raise Failed({"message": f"The response's status is {status!r}.", **error})
+        raise failure(response.get("error"), f"The response's status is {status!r}.")
+
+
+def failure(error: Any, default_text: str) -> Exception:
+    """Return the exception for a failure inside a reply whose HTTP status was 200."""
+    details = error if isinstance(error, dict) else {"message": error and str(error)}
+    text = str(details.get("message") or default_text)
+    return failure_of(text, {**details, "message": text})
 
 
 def completion_of(response: Json, request: Json) -> Json:
@@ -49,7 +48,11 @@ def head_of(response: Json, request: Json) -> Json:
         "created": int(response.get("created_at") or time.time()),
         "model": response.get("model") or request.get("model"),
     }
-    return head | {key: response[key] for key in ("service_tier",) if key in response}
+    return head | tier_of(response)
+
+
+def tier_of(response: Json) -> Json:
+    return {key: response[key] for key in ("service_tier",) if key in response}
 
 
 def message_of(response: Json) -> Json:
@@ -107,9 +110,24 @@ def usage_of(response: Json) -> Json | None:
     return counts
 
 
-def _parts(response: Json) -> list[Json]:
+def phase_of(response: Json) -> str | None:
+    """Return the phase of the text that `message_of` gives."""
+    spoken = _spoken(response)
+    return spoken[-1].get("phase") if spoken else None
+
+
+def _spoken(response: Json) -> list[Json]:
+    """Return the messages of the answer. Commentary counts only if nothing else is said."""
     messages = [item for item in response.get("output", ()) if item["type"] == "message"]
-    return [part for message in messages for part in message.get("content", ())]
+    answers = [item for item in messages if item.get("phase") != PREAMBLE]
+    for answer in answers:
+        if any(part.get("text") or part.get("refusal") for part in answer.get("content", ())):
+            return answers
+    return messages
+
+
+def _parts(response: Json) -> list[Json]:
+    return [part for message in _spoken(response) for part in message.get("content", ())]
 
 
 def _citation(mark: Json, offset: int) -> Json:

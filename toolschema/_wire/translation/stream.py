@@ -7,7 +7,7 @@ from typing import Any
 
 from ..reply import Json
 from ..responses.stream import ResponsesStream
-from .reply import Failed, check, finish_reason, head_of, message_of, usage_of
+from .reply import check, failure, finish_reason, head_of, message_of, phase_of, tier_of, usage_of
 from .streamed_calls import CallDeltas
 
 _TEXT_DELTAS = {"output_text.delta": "content", "refusal.delta": "refusal"}
@@ -31,24 +31,38 @@ class Deltas:
         response = event.get("response", {})
         self._head = self._head or head_of(response, self._request)
         if kind == "error":
-            raise Failed({key: event.get(key) for key in ("message", "code", "param")})
+            flat = {key: event.get(key) for key in ("message", "code", "param")}
+            raise failure(event.get("error") or flat, "The stream reported an error.")
         if self._has_ended:
             return []
-        self._stream.add(event)
+        is_answer = bool(self._stream.add(event))
         if kind in ("completed", "incomplete", "failed", "cancelled"):
             return list(self._end({"status": kind, **response}))
+        if kind == "output_text.delta" and not is_answer:
+            return []  # commentary, which waits to see whether an answer follows
         if kind in _TEXT_DELTAS:
             return list(self._text(_TEXT_DELTAS[kind], event.get("delta"), event.get("logprobs")))
         return self._fragments()
 
-    def rest(self) -> list[Json]:
+    def check_ended(self) -> None:
         if not self._has_ended:
-            raise Failed({"message": "The stream ended before the response was finished."})
-        return []
+            raise failure(None, "The stream ended before the response was finished.")
+
+    def phase(self) -> str | None:
+        """Return the phase of the text so far."""
+        return phase_of(self._said())
+
+    def _said(self) -> Json:
+        messages = [held for held in self._stream.items if held.type == "message"]
+        return {"output": [held.whole(finished=True) for held in messages]}
 
     def _fragments(self, finished: bool | None = None) -> list[Json]:
-        fragments = self._calls.fragments(self._stream.items, finished)
-        return [self._chunk({"tool_calls": [fragment]}) for fragment in fragments]
+        is_first = self._calls.count == 0
+        fragments = list(self._calls.fragments(self._stream.items, finished))
+        chunks: list[Json] = []
+        if fragments and is_first and not self._sent["content"]:  # any commentary goes before it
+            chunks += self._text("content", message_of(self._said())["content"])
+        return chunks + [self._chunk({"tool_calls": [fragment]}) for fragment in fragments]
 
     def _text(self, key: str, piece: str | None, tokens: Any = None) -> Iterator[Json]:
         if not piece:
@@ -62,6 +76,7 @@ class Deltas:
     def _end(self, response: Json) -> Iterator[Json]:
         check(response)
         self._has_ended = True
+        self._head |= tier_of(response)  # the first event has only the one that was asked for
         message = message_of(self._stream.whole())
         for key, sent in self._sent.items():
             yield from self._text(key, _unsent(message.get(key) or "", sent))
