@@ -4,16 +4,14 @@ import importlib
 import importlib.util
 import io
 import json
-import threading
 import warnings
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.request import Request, urlopen
 
 import aiohttp
 import openai
 import pytest
 import requests
+from bridge_support import each_bridge, serving  # noqa: F401
 from support import USER, completion, entry
 
 from toolschema import bridge
@@ -53,7 +51,7 @@ def call_in(body):
     return gathered(events(body.decode().splitlines()))
 
 
-def test_the_sdk():
+def test_the_sdk(bridge):
     body = copy.deepcopy(BODY)
     with ScriptedServer(*[call("f", n=1)] * 3) as server, warnings.catch_warnings():
         warnings.simplefilter("error", UserWarning)
@@ -73,7 +71,7 @@ def test_the_sdk():
     assert_modern(server.requests[0])
 
 
-def test_the_async_sdk():
+def test_the_async_sdk(bridge):
     async def main(server):
         async with server.async_client() as client:
             create = bridge(client.chat.completions.create)
@@ -171,7 +169,7 @@ def test_every_way_to_read_aiohttp(read, stream):
 
 
 @pytest.mark.parametrize("stream", [False, True])
-def test_a_second_call_raises(stream):
+def test_a_second_call_raises(bridge, stream):
     with (
         ScriptedServer([call("f"), call("f")]) as server,
         pytest.raises(RuntimeError, match="several calls"),
@@ -179,7 +177,7 @@ def test_a_second_call_raises(stream):
         list(bridge(server.client().chat.completions.create)(**BODY, stream=stream))
 
 
-def test_a_streams_first_chunk_tells_a_call_from_text():
+def test_a_streams_first_chunk_tells_a_call_from_text(bridge):
     def first_deltas(*deltas):
         stream = iter(
             [{"choices": []}, *({"choices": [{"index": 0, "delta": delta}]} for delta in deltas)]
@@ -196,7 +194,7 @@ def test_a_streams_first_chunk_tells_a_call_from_text():
     ]
 
 
-def test_the_flag_goes_only_where_it_is_taken():
+def test_the_flag_goes_only_where_it_is_taken(bridge):
     sent = []
 
     def old_sdk(*, model, messages, tools=None, extra_body=None):
@@ -277,21 +275,6 @@ def test_the_callers_own_content_length(post):
     assert headers == {"content-LENGTH": str(len(data))}
 
 
-@contextmanager
-def serving(text):
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
-            self.send_response(200)
-            self.send_header("Content-Type", "text/event-stream; charset=utf-8")
-            self.end_headers()
-            self.wfile.write(text.encode())
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.handle_request, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-
-
 def lines_from_the_sdk(url):
     completions = openai.OpenAI(base_url=url, api_key="x").chat.completions
     with bridge(completions.with_streaming_response.create)(**BODY, stream=True) as response:
@@ -325,7 +308,7 @@ def test_line_separators_in_json_and_events_that_hold_none(lines, end):
     assert got[:6] == ["data: ", "", "data: ", "", "data: ping", ""]
 
 
-def test_arguments_that_come_as_an_object_become_text():
+def test_arguments_that_come_as_an_object_become_text(bridge):
     sent = {"id": "c", "function": {"name": "f", "arguments": {"n": 1}}}
     reply = bridge(lambda **body: completion(sent))(**BODY)
     assert reply["choices"][0]["message"]["function_call"] == FUNCTION

@@ -7,6 +7,7 @@ from urllib.request import Request, urlopen
 import openai
 import pytest
 import requests
+from bridge_support import each_bridge  # noqa: F401
 from support import ROOT, USER, python
 
 from toolschema import bridge
@@ -62,7 +63,7 @@ def echo(*args, **body):
         ("unheard-of", {"max_tokens": 9, "n": 2}, {"max_tokens": 9, "n": 2}),
     ],
 )
-def test_the_request_is_adapted(name, asked, sent):
+def test_the_request_is_adapted(bridge, name, asked, sent):
     with ScriptedServer("Hi") as server:
         create = bridge(server.client().chat.completions.create, model=name)
         reply = create(**{"model": "gpt-4o-2024-08-06", "messages": [USER], **asked})
@@ -100,15 +101,15 @@ def test_the_strict_server_refuses_what_the_bridge_adapts(asked, says):
 @pytest.mark.parametrize(
     "model", ["gpt-5.6-sol", "ft:gpt-4o:org::1", "azure/gpt-4", "llama3", "gpt-4o-audio-preview"]
 )
-def test_other_models_are_left_alone(model):
+def test_other_models_are_left_alone(bridge, model):
     assert bridge(echo, model=LUNA)(**{**OLD, "model": model}) == {**OLD, "model": model}
 
 
-def test_nothing_is_adapted_unless_a_model_is_given():
+def test_nothing_is_adapted_unless_a_model_is_given(bridge):
     assert bridge(echo)(**{**OLD, "model": LUNA}) == {**OLD, "model": LUNA}
 
 
-def test_every_kind_of_sender():
+def test_every_kind_of_sender(bridge):
     def early_sdk(*, model, messages, temperature, extra_body=None):
         return {"model": model, "messages": messages, "temperature": temperature, **extra_body}
 
@@ -123,6 +124,9 @@ def test_every_kind_of_sender():
         "model": f"openai/{LUNA}",
     }
     assert bridge(partial(litellm, model="gpt-4", **rest), model=LUNA)(messages=[USER]) == NEW
+
+
+def test_a_model_is_replaced_over_raw_http():
     with ScriptedServer("Hi", "Hi") as server:
         url = server.url + "/chat/completions"
         bridge(requests.post, model=LUNA)(url, json=OLD)
@@ -152,7 +156,7 @@ def test_an_azure_client_is_left_alone(model):
         {"api_base": "https://shop.openai.azure.com"},
     ],
 )
-def test_an_azure_request_is_left_alone(sign):
+def test_an_azure_request_is_left_alone(bridge, sign):
     assert bridge(echo, model=LUNA)(**OLD, **sign) == {**OLD, **sign}
 
 

@@ -49,10 +49,11 @@ def bridge(
 
     @wraps(create)
     def bridged(*args: Any, **keywords: Any) -> Any:
-        asked = bind(create, args, keywords)
-        if "messages" not in asked.keywords:
-            raise TypeError("This bridge needs `messages`. For HTTP, use toolschema's.")
-        call = modern_call(asked, model, limit_calls)
+        call = asked = bind(create, args, keywords)
+        if "messages" in asked.keywords:
+            call = modern_call(asked, model, limit_calls)
+        elif asked.args or "url" in asked.keywords:
+            raise TypeError("Pass `messages`. Raw HTTP needs toolschema.bridge.")
         outcome = call()
         for reader in readers_for(asked.keywords, call.keywords):
             outcome = convert(reader, outcome)
@@ -191,6 +192,8 @@ def warn_dropped(key: str, refuser: object) -> None:
 
 def pair_history(messages: Any) -> list[Json]:
     """Return a copy in which each call has an id, and is followed by its result."""
+    if isinstance(messages, (str, Mapping)):
+        raise TypeError(f"Expected a list of messages, but received {messages!r:.80}.")
     copies = [with_tool_calls(plain(message)) for message in messages]
     rest, history, ids = list(copies), [], {""}
     while rest:
