@@ -541,7 +541,7 @@ def part_of(choice: Any, key: str) -> Json:
 def change(choice: Any, key: str, /, **changes: Any) -> None:
     """Replace a message or a delta with one of the same type that has these changes."""
     kind: Any = dict if fields(choice).get(key) is None else type(fields(choice)[key])
-    pairs = {**part_of(choice, key), **changes}.items()
+    pairs = {**plain(part_of(choice, key)), **changes}.items()
     data = {name: value for name, value in pairs if value is not ABSENT}
     if issubclass(kind, dict):  # `construct_from` is of openai 0.x
         put(choice, key, getattr(kind, "construct_from", dict)(data))
