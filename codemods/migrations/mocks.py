@@ -2,6 +2,7 @@
 
     with patch("app.client") as client: ...                  fakes it, with a mocking library
     class FakeClient: ...                                    fakes it by hand
+    openai.ChatCompletion.create = canned                    and so does this
     client.chat.completions.create(functions=[dummy_tool])   calls it
 
 The files are only searched, and not parsed.
@@ -17,6 +18,7 @@ from .findings import location_of_match
 
 _COMMENT = re.compile(rb"(?m)(?:^|\s)#.*")
 _MOCKING_LIBRARY = re.compile(rb"Mock|(?<![A-Za-z])mock|monkeypatch|(?<![A-Za-z])patch[.(]")
+_REPLACED_FUNCTION = re.compile(rb"(?:openai\.[\w.]+|ompletions?)\.a?create\s*=(?!=)")
 _FAKE_WORD = re.compile(rb"(?i)mock|fake|stub|dummy")
 _API_WORD = re.compile(rb"(?i)openai|completion|litellm|\bchoices\b")
 _REQUEST = re.compile(rb"ompletions?\.(?:\w+\.)?a?create\(|\ba?completion\(|chat/completions")
@@ -27,7 +29,7 @@ def is_mock(project: Project, path: Path) -> bool:
     if not project.is_test(path):
         return False
     code = _COMMENT.sub(b"", project.searchable(path))
-    if _MOCKING_LIBRARY.search(code):
+    if _MOCKING_LIBRARY.search(code) or _REPLACED_FUNCTION.search(code):
         return True
     # Beside a request of its own, "dummy" or "fake" is more likely to be said of a tool.
     return bool(_FAKE_WORD.search(code)) and not _REQUEST.search(code)

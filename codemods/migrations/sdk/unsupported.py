@@ -20,6 +20,7 @@ from ...sources.project import Project
 from ...sources.settings import find_settings
 from ..escapes import escape_at
 from ..findings import has_ignore_comment, location_of_match
+from ..mocks import is_mock
 from .calls import endpoint_at, is_class_alias
 from .context import RuleContext, SdkPath
 from .error_classes import error_class_at
@@ -147,4 +148,5 @@ def _find_in_unread_file(project: Project, path: Path) -> list[Finding]:
     if has_ignore_comment(line.decode("latin-1")):
         return []
     why = project.unreadable.get(path, "there was no room to read it")
-    return [Finding(place, "old-sdk-use", f"this file uses the old SDK, but {why}")]
+    code = "old-sdk-mock" if is_mock(project, path) else "old-sdk-use"
+    return [Finding(place, code, f"this file uses the old SDK, but {why}")]
