@@ -38,7 +38,8 @@ def _remedy_for_needs_responses(options: Options) -> str:
         missing_flags.append("--sdk")
     if not missing_flags:
         return f"{remedy}."
-    return f"{remedy}, or add {' '.join(missing_flags)} to the command."
+    flags = " ".join(missing_flags)
+    return f"{remedy}. Or, if the openai package sends the request, add {flags} to the command."
 
 
 def _remedy_for_retired_model(options: Options) -> str:
@@ -56,13 +57,19 @@ def _remedy_for_unpinned_sdk(options: Options) -> str:
 
 def _remedy_for_refused_key(options: Options) -> str:
     if options.model:
-        return "Adapt those keys by hand, or wrap the request in toolschema.bridge with its model."
+        return (
+            "Change these requests by hand. Rename `max_tokens` to `max_completion_tokens`, send "
+            'reasoning_effort="none" beside `tools`, and remove any other key that is refused.'
+        )
     return "Run with --model and this model's name."
 
 
 def _remedy_for_refused_api(options: Options) -> str:
     if options.model or options.bridge:
-        return 'Send it through toolschema.bridge(client.responses.create, api="responses").'
+        return (
+            'Call toolschema.bridge(client.responses.create, api="responses") in the place of '
+            "`create`, with the same keys. That needs openai 1.66 or later."
+        )
     return "Run with --bridge, --model and this model's name."
 
 
@@ -73,15 +80,19 @@ def _remedy_for_model_table(options: Options) -> str:
 def _remedy_for_reply_model(options: Options) -> str:
     return (
         f"Add a row or a case for {options.model or 'the new model'}, which may have a date after "
-        "it, or give tiktoken an encoding's name. Then run again, with `# toolschema: ignore` on "
-        "this line if it is still listed."
+        'it, or call tiktoken.get_encoding("o200k_base"). Then run again, with '
+        "`# toolschema: ignore` on that line if it is still listed."
     )
 
 
 def _remedy_for_old_api(options: Options) -> str:
+    remedy = (
+        "Raise the version where it is set, Azure's API to 2024-10-21 or openai to 1.32 or later, "
+        "and run again."
+    )
     if options.sdk:
-        return "Raise the version where it is set, and run again."
-    return "Raise the version and run again. --sdk raises one that is written in the code."
+        return remedy
+    return f"{remedy} --sdk raises an Azure version that is written in the code."
 
 
 def codes_about(topic: str) -> Collection[str]:
@@ -90,17 +101,26 @@ def codes_about(topic: str) -> Collection[str]:
 
 
 _FORMAT_CODES = {
-    "unreadable-file": Advice("Fix the file, migrate it by hand, or skip it with --exclude."),
+    "unreadable-file": Advice(
+        "Fix the file so that it can be read, and run again. Or migrate it by hand, and exclude "
+        "it from later runs."
+    ),
     "protected-file": Advice(
-        "Make the file writable and unlinked, or apply the change from a copy."
+        "Make the file writable, or replace a hard link with a copy of the file, and run again."
     ),
     "outside-path": Advice("Run on a path that holds the whole flow, without excluding that file."),
     "old-api": Advice(_remedy_for_old_api),
     "unknown-request": Advice(
-        "Move it to the tool-calling interface of whatever sends this request."
+        "Move this request by hand to the tool-calling interface of whatever receives it. Or, "
+        'if it is posted to Chat Completions, end its URL with a literal "/chat/completions", '
+        "and run again."
     ),
     "framework-functions": Advice("Move by hand to the part of the framework that sends `tools`."),
-    "too-tangled": Advice("Run on a smaller path, or migrate this by hand.", is_bridgeable=True),
+    "too-tangled": Advice(
+        "If a file was not read, run on a smaller path that holds it. Otherwise move the flow "
+        "to `tools` by hand.",
+        is_bridgeable=True,
+    ),
     "stored-history": Advice(
         "Move the flow to `tools` by hand, with toolschema.repair where its history is loaded.",
         is_bridgeable=True,
@@ -109,36 +129,50 @@ _FORMAT_CODES = {
         "Move the flow to `tools` by hand, with toolschema.repair after its history is cut.",
         is_bridgeable=True,
     ),
-    "mixed-apis": Advice("Remove the legacy branch by hand.", is_bridgeable=True),
+    "mixed-apis": Advice(
+        "Move the flow to `tools` by hand, so that it sends and reads only the new keys.",
+        is_bridgeable=True,
+    ),
     "outside-reader": Advice(
         "Move the flow to `tools` by hand, together with the outside code that reads it.",
         is_bridgeable=True,
     ),
     "stream-shape": Advice(
-        "Gather `delta.tool_calls` by hand or with toolschema.dispatch.", is_bridgeable=True
+        "Move the flow to `tools` by hand, with toolschema.dispatch or your own loop to gather "
+        "`delta.tool_calls` from the whole stream.",
+        is_bridgeable=True,
     ),
     "inspected-history": Advice(
-        "Make this code expect the role `tool` and the call's turn.", is_bridgeable=True
+        "Move the flow to `tools` by hand, and make this code expect the role `tool`, with the "
+        "call's turn before each result.",
+        is_bridgeable=True,
     ),
     "unanswered-call": Advice(
-        "Add the call's turn and its result in one statement.", is_bridgeable=True
+        "Add the call's turn to the history in a statement of its own, such as "
+        "history.append(message), and run again. Or move the flow to `tools` by hand, with a "
+        "result for every call.",
+        is_bridgeable=True,
     ),
     "unpaired-result": Advice(
-        "Add the assistant's turn and its call id by hand.", is_bridgeable=True
+        "Move the flow to `tools` by hand, so that each result follows a call with the same id.",
+        is_bridgeable=True,
     ),
     "dynamic-use": Advice(
         "Spell out its keys and roles and run again, or move the flow to `tools` by hand.",
         is_bridgeable=True,
     ),
     "unexplained-use": Advice(
-        "Migrate it by hand, or if it is unrelated, add `# toolschema: ignore`."
+        "Move this code to `tools` by hand. Or, if it has nothing to do with function calling, "
+        "mark it `# toolschema: ignore`."
     ),
     "inserted-turn": Advice("The API requires it; expect a few more prompt tokens."),
     "dropped-call": Advice("The API refuses an unanswered call. To keep one, give it a result."),
     "printed-reply": Advice("Update anything that parses this output."),
-    "parallel-calls": Advice("Raise the API version, then send parallel_tool_calls=False."),
-    "old-provider": Advice("Raise the version before this is used with Azure."),
-    "eval-arguments": Advice("Use json.loads."),
+    "parallel-calls": Advice(
+        "Raise the Azure API version to 2024-10-21, then send parallel_tool_calls=False."
+    ),
+    "old-provider": Advice("Raise the API version to 2024-10-21 before this is used with Azure."),
+    "eval-arguments": Advice("Parse the arguments with json.loads."),
     "test-mock": Advice(
         "Run these tests, which may now fail. Give their mocks the new SDK's objects, with "
         "`tool_calls`, and expect the request as it is now sent.",
@@ -148,17 +182,21 @@ _FORMAT_CODES = {
 }
 _SDK_CODES = {
     "old-dependency": Advice(
-        "Pin and install the range given, or replace the package, and run again."
+        "Pin and install the range that the finding gives, or replace the package, and run again."
     ),
-    "old-environment": Advice("Set the variable that is named beside the old one, and run again."),
+    "old-environment": Advice(
+        "Change the variables as each finding says, in the same file, and run again."
+    ),
     "old-sdk-use": Advice(
-        "Remove this use of the old SDK, or write it for the new one and mark it "
-        "`# toolschema: ignore`. Then run again."
+        "Change this use of the old SDK as the finding says, remove it, or write it for the new "
+        "one, and run again. If code that works on the new SDK is still listed, mark it "
+        "`# toolschema: ignore`."
     ),
     "old-sdk-mock": Advice(
         "Point the mock at the new SDK, as in "
-        'patch("openai.resources.chat.completions.Completions.create"), and run again. Until '
-        "then, do not run that test: it would send real requests."
+        'patch("openai.resources.chat.completions.Completions.create"), or at AsyncCompletions '
+        "with an AsyncMock, and run again. As it is, it would catch nothing on the new SDK, and "
+        "its test would send real requests."
     ),
     "old-sdk-reply": Advice(
         "Read the reply where it arrives, and pass on plain values.", is_bridgeable=True
@@ -171,19 +209,29 @@ _SDK_CODES = {
     "sdk-pin": Advice(
         "Make these changes to the requirements, or regenerate a lock file.", step="change"
     ),
-    "sdk-errors": Advice("Check any code or alert that depends on which error it was."),
+    "sdk-errors": Advice("Check any code or alert that depends on an error's class or text."),
     "sdk-change": Advice("Check that nothing relies on the old behaviour."),
 }
 _MODEL_CODES = {
     "model-elsewhere": Advice(
-        "Change the model's name by hand, with the request's keys that the new one refuses.",
+        "Change the model's name by hand where it is set, adapt any keys that toolschema verify "
+        "then shows to be refused, and mark the request `# toolschema: ignore` if it is still "
+        "listed.",
         is_bridgeable=True,
     ),
     "model-table": Advice(_remedy_for_model_table),
     "reply-model": Advice(_remedy_for_reply_model),
-    "model-keys": Advice("Change this request's model and keys by hand.", is_bridgeable=True),
+    "model-keys": Advice(
+        "If `n` asks for several answers, send one request for each. Otherwise change the "
+        "model's name by hand, and adapt any keys that toolschema verify then shows to be "
+        "refused.",
+        is_bridgeable=True,
+    ),
     "needs-responses": Advice(_remedy_for_needs_responses),
-    "other-request": Advice("Change the name by hand, with any keys that the new model refuses."),
+    "other-request": Advice(
+        "Change the model's name by hand, and adapt any keys that toolschema verify then shows "
+        "to be refused. A request for a plain completion must become a chat."
+    ),
     "changed-key": Advice("Check that the answers are still what you need."),
     "model-source": Advice("Check whatever else sets, compares or expects this request's model."),
     "stale-table": Advice(
@@ -202,11 +250,13 @@ _CLOSING_CODES = {
     ),
     "retired-model": Advice(_remedy_for_retired_model, step="change"),
     "retired-special-model": Advice(
-        "Replace these models by hand, since a general model cannot take their place.",
+        "Replace these models by hand, each with the successor that is named, or a current "
+        "model of its kind.",
         step="change",
     ),
     "retired-default": Advice(
-        "Name a current model where a retired default is used.", step="change"
+        'Name a current model where a retired default is used, as in model="gpt-6-luna".',
+        step="change",
     ),
     "retired-endpoint": Advice(
         "Rewrite these requests by hand, as their endpoint is going or gone.", step="change"
