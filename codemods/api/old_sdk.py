@@ -14,6 +14,8 @@ from ..python.values import Unknown, Value
 
 SDK_FLOOR = "1.109.1"
 """The oldest SDK that migrated programs are tested on."""
+CURRENT_MAJOR = "3"
+"""A project whose pin keeps it below this is not on the current SDK."""
 
 
 class Endpoint(NamedTuple):
@@ -115,7 +117,7 @@ OLD_SDK_USE = re.compile(
 
 
 class Framework(NamedTuple):
-    """A package whose early versions call the old SDK themselves."""
+    """A package whose early versions call the old SDK themselves, or require it."""
 
     module: str
     first_free: str
@@ -124,6 +126,8 @@ class Framework(NamedTuple):
     """Its first version that has dropped or moved what programs of that time import."""
     only_through: str = ""
     """If most of it has no use for the SDK, a pattern for the names that do."""
+    has_cap: bool = False
+    """Whether those versions all declare `openai<1`, so that pip moves on from them if it may."""
 
 
 NEED_OLD_SDK = {
@@ -138,7 +142,12 @@ NEED_OLD_SDK = {
     "pandasai": Framework("pandasai", "1.4.10", "2"),
     "embedchain": Framework("embedchain", "0.1"),
     "chromadb": Framework("chromadb", "0.4.17", only_through="OpenAIEmbeddingFunction"),
+    "chainlit": Framework("chainlit", "0.6.3", "0.7", has_cap=True),
+    "open-interpreter": Framework("interpreter", "0.1.18", "0.2", has_cap=True),
+    "pymemgpt": Framework("memgpt", "0.2.5", has_cap=True),
 }
+CAP_NEW_SDK = {"pyautogen": {"0.2.26": "<1.21"}}
+"""By package, its releases for the new SDK that still cap it below `SDK_FLOOR`, with the cap."""
 ONLY_OLD_SDK = ("openai_function_call", "gpt_index")
 """Packages that call the old SDK in every version of theirs."""
 

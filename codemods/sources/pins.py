@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from .documents import UTF16_MARKS
@@ -41,9 +42,17 @@ _CLAUSE = re.compile(r"(?P<operator>===?|[~!<>]=|[<>^~=]|)[ \t]*v?(?P<version>\d
 _PIN = r"""(?mix) (?:^|["'\s=:]|dependencies\.) %s (?:\[[^\]]*\])? \\?["'\]]? [ \t]*
     (?: \(                                                      # name (>=1)
       | [=:] \s* (?:\{ [^}]*? version"?\s*[=:]\s*)? ["']         # Poetry and Pipenv
-      | \s+ version\s*=\s*"                                     # lock files
+      | \s+ version\s*=\s*"                                     # a table of its own in Poetry
       | (?=[=<>~!]) )
     (?P<clauses> (?:[ \t,]* [=<>~!^]{0,3} [ \t]* v?\d[\w.*]* (?![\w.*]))+ )"""
+# A lock file also quotes what each package asks for, as in `docs = ["packaging (==20.9)"]`.
+# These match only the version that is locked: in TOML or YAML, in Pipfile.lock, and in pip's form.
+_LOCKED = (
+    r"""(?mi)^[ -]*name ?[=:] "?%s"?\n *version ?[=:] ["']?(?P<clauses>\d[\w.]*)""",
+    r"""(?i)"%s": *\{[^{}]*?"version": *"(?P<clauses>==\d[\w.]*)""",
+    r"(?mi)^%s(?:\[[^\]]*\])?(?P<clauses>==\d[\w.]*)",
+)
+_ANY_NAME = r"[a-z][\w.-]*"
 # conda names a build after the version, `name=1.0=build`, and also takes `- name 1.0 build`.
 _WITH_BUILD = re.compile(r"[ \t]*(?P<version>==?\d[\w.*]*)=[\w.*+]+")
 _SPACED_PIN = (
@@ -89,6 +98,7 @@ class Pin(NamedTuple):
 class _PinText(NamedTuple):
     """The text after a package's name, before it is parsed."""
 
+    name: str
     offset: int
     written: str
     """All of it: `=0.28.1=pyhd8ed1ab_0`."""
@@ -150,6 +160,10 @@ def included_by(project: Project, manifest: Path) -> list[Path]:
     return paths[1:]
 
 
+def is_lock_file(path: Path) -> bool:
+    return path.suffix == ".lock" or (path.name.startswith("pylock") and path.suffix == ".toml")
+
+
 def _is_manifest(path: Path) -> bool:
     if path.parent.name == "requirements" and path.suffix in (".txt", ".in", ".pip"):
         return True
@@ -167,15 +181,17 @@ def _included_names(path: Path, text: str) -> Iterator[str]:
 
 
 class Pins:
-    """The pins of one package."""
+    """The pins of one package. With None, all that looks like a pin, even `version = "1.0"`."""
 
-    def __init__(self, project: Project, package: str) -> None:
+    def __init__(self, project: Project, package: str | None) -> None:
         self._project = project
-        self._package = package
-        # `typing-extensions` may be written `typing_extensions`.
-        name = "[-_]".join(re.escape(word) for word in package.split("-"))
+        name = _ANY_NAME
+        if package:  # `typing-extensions` may be written `typing_extensions`
+            name = "[-_.]".join(re.escape(word) for word in package.split("-"))
+        name = f"(?P<name>{name})"
         self._pattern = re.compile(_PIN % name)
         self._spaced_pattern = re.compile(_SPACED_PIN % name)
+        self._locked_patterns = [re.compile(pattern % name) for pattern in _LOCKED]
         self._manifests = manifests_of(project)
         self._by_folder: dict[Path, list[Pin]] = {}
 
@@ -226,24 +242,36 @@ class Pins:
 
     def _in_text(self, path: Path, text: str, start: int, end: int) -> Iterator[Pin]:
         """Yield the pins in `text[start:end]`, except those whose version is malformed."""
-        for pin_text in self._find_pin_texts(text, start, end):
+        if is_lock_file(path):
+            pin_texts = self._find_locked_texts(text)
+        else:
+            pin_texts = self._find_pin_texts(text, start, end)
+        for pin_text in pin_texts:
             try:
-                allowed = _parse_clauses(pin_text.clauses)
+                allowed = parse_clauses(pin_text.clauses)
             except InvalidSpecifier:
                 continue
             line = text.count("\n", 0, pin_text.offset) + 1
-            yield Pin(allowed, path, line, self._package, pin_text.written)
+            yield Pin(allowed, path, line, canonicalize_name(pin_text.name), pin_text.written)
+
+    def _find_locked_texts(self, text: str) -> Iterator[_PinText]:
+        for pattern in self._locked_patterns:
+            for match in pattern.finditer(text):
+                clauses = match["clauses"]
+                yield _PinText(match["name"], match.start("clauses"), clauses, clauses)
 
     def _find_pin_texts(self, text: str, start: int, end: int) -> Iterator[_PinText]:
         for match in self._pattern.finditer(text, start, end):
             offset = match.start("clauses")
             with_build = _WITH_BUILD.match(text, offset)
             if with_build:
-                yield _PinText(offset, with_build[0].strip(), with_build["version"])
+                yield _PinText(match["name"], offset, with_build[0].strip(), with_build["version"])
             else:
-                yield _PinText(offset, match["clauses"].strip(), match["clauses"])
+                yield _PinText(match["name"], offset, match["clauses"].strip(), match["clauses"])
         for match in self._spaced_pattern.finditer(text, start, end):
-            yield _PinText(match.start("written"), match["written"], match["version"])
+            yield _PinText(
+                match["name"], match.start("written"), match["written"], match["version"]
+            )
 
 
 def _is_commented_out(text: str, offset: int) -> bool:
@@ -252,7 +280,7 @@ def _is_commented_out(text: str, offset: int) -> bool:
     return "#" in text[line_start + 1 : offset]
 
 
-def _parse_clauses(text: str) -> SpecifierSet:
+def parse_clauses(text: str) -> SpecifierSet:
     """Return what clauses such as `>=1.2, <2` or `^1.2` allow."""
     clauses = []
     for clause in _CLAUSE.finditer(text):

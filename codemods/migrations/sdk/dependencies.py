@@ -4,6 +4,7 @@ openai==0.28.1              is raised to the oldest SDK that the new code is tes
 typing-extensions==4.7.1    is raised too, or pip could not install that SDK
 pydantic==1.8               is too old as well, but the program may need it, so it gets a note
 import requests             came with the old SDK, and is added to the requirements
+some-package==1.2           may cap the SDK for all that can be told, so it gets a note
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -19,7 +20,8 @@ from ...api.old_sdk import (
     SDK_FLOOR,
 )
 from ...report import Finding, Location
-from ...sources.pins import Pin, Pins, files_with_raised_pins, manifests_of
+from ...sources.dependents import find_dependents
+from ...sources.pins import Pin, Pins, files_with_raised_pins, is_lock_file, manifests_of
 from ...sources.project import Project
 from ...sources.requirements import Listing, find_listings, is_listed_beside, with_added_package
 from .. import Outcome
@@ -27,6 +29,11 @@ from ..imported import find_imports
 
 _SAFE_TO_RAISE = {"typing-extensions": "4.14"}
 """Their later versions take nothing away."""
+_WITHOUT_SDK = {
+    "openai", "python", "pip", "python-dotenv", "tiktoken", *NEW_SDK_NEEDS,
+    *CAME_WITH_OLD_SDK.values(), *CAME_WITH_OLD_EXTRAS.values(),
+}  # fmt: skip
+"""Packages that are known not to depend on the SDK."""
 
 
 def update_requirements(project: Project, files: Sequence[Path], outcome: Outcome) -> None:
@@ -40,6 +47,7 @@ def update_requirements(project: Project, files: Sequence[Path], outcome: Outcom
             if pin.path in own_manifests or pin.path in files:
                 _check_pin_for_new_sdk(project, pin, outcome)
     _add_packages(project, files, outcome)
+    outcome.notes += _note_possible_caps(project, files)
 
 
 def allows_old_sdk(pin: Pin) -> bool:
@@ -101,6 +109,32 @@ def _check_pin_for_new_sdk(project: Project, pin: Pin, outcome: Outcome) -> None
 def _add_note(outcome: Outcome, pin: Pin, words: str, code: str) -> None:
     place = Location(pin.path, pin.line, 1)
     outcome.notes.append(Finding(place, code, f"{pin.package}{pin.allowed} {words}"))
+
+
+# Packages that may hold the SDK back. Those that are known to are in frameworks.py.
+
+
+def _note_possible_caps(project: Project, files: Sequence[Path]) -> list[Finding]:
+    """Return one note, if an exact pin may be of a package whose bounds on the SDK are unknown."""
+    remedy = "if pip reports a conflict over openai, raise the pin of the package that it names"
+    for pin in collect_pins(Pins(project, "openai").nearest, files):
+        dependents = find_dependents(project, pin.path, "openai")
+        if dependents is None:
+            continue
+        names = sorted({each.package for each in dependents if each.bounds is None})
+        if not names:
+            return []
+        reason = f"openai is also needed by {', '.join(names)}, which may hold it back; {remedy}"
+        return [Finding(Location(pin.path, pin.line, 1), "new-sdk", reason)]
+
+    for pin in collect_pins(Pins(project, None).around, files):
+        if not pin.is_exact or pin.package in _WITHOUT_SDK:
+            continue
+        is_package = is_lock_file(pin.path) or "constraints" in pin.path.name
+        if is_package or find_listings(project, pin.package, files):
+            reason = f"one of the other pinned packages may hold the SDK back; {remedy}"
+            return [Finding(Location(pin.path, pin.line, 1), "new-sdk", reason)]
+    return []
 
 
 # Packages that came with the old SDK

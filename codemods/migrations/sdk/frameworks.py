@@ -3,6 +3,7 @@
     langchain==0.0.200                              # pinned to such a version
     from langchain.chat_models import ChatOpenAI    # not pinned, so such a one may be installed
     from openai_function_call import ...            # has no version for the new SDK
+    openai = ">=0.27,<0.28"                         # in a lock file, as any package's dependency
 
 Upgrading the package is not enough if its later versions lack what the program imports. So the
 remedy is a range, such as `langchain>=0.0.332,<0.1`.
@@ -12,8 +13,11 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...api.old_sdk import NEED_OLD_SDK, ONLY_OLD_SDK, Framework
+from packaging.specifiers import SpecifierSet
+
+from ...api.old_sdk import CAP_NEW_SDK, NEED_OLD_SDK, ONLY_OLD_SDK, SDK_FLOOR, Framework
 from ...report import Finding, Location
+from ...sources.dependents import find_dependents
 from ...sources.pins import Pin, Pins
 from ...sources.project import Project
 from ..imported import find_imports
@@ -51,7 +55,9 @@ def find_old_frameworks(
             if not pin.allows_from(framework.first_free):
                 reason = f"{package}{pin.allowed} needs the 0.x SDK; {remedy}"
                 findings.append(Finding(Location(pin.path, pin.line, 1), "old-dependency", reason))
-        if first_import is None or any(_settles_version(pin, framework) for pin in pins):
+        if first_import is None or framework.has_cap:
+            continue
+        if any(_settles_version(pin, framework) for pin in pins):
             continue
         if is_on_old_sdk or _has_early_imports(project, framework, files):
             reason = (
@@ -61,10 +67,47 @@ def find_old_frameworks(
             findings.append(Finding(first_import, "old-dependency", reason))
 
     for module in ONLY_OLD_SDK:
-        for place in find_imports(project, module, files):
+        places = find_imports(project, module, files)
+        if has_old_code and not places:
+            pins = collect_pins(Pins(project, module.replace("_", "-")).nearest, files)
+            places = [Location(pin.path, pin.line, 1) for pin in pins]
+        for place in places:
             reason = f"{module} works only with the 0.x SDK"
             findings.append(Finding(place, "old-dependency", reason))
+
+    if has_old_code:
+        reported = {finding.location for finding in findings}
+        for pin, cap in _find_caps(project, files, sdk_pins).items():
+            place = Location(pin.path, pin.line, 1)
+            reason = (
+                f"{pin.package}{pin.allowed} requires openai{cap}; pin or lock a version that "
+                f"allows openai>={SDK_FLOOR}, and install that"
+            )
+            if place not in reported:
+                findings.append(Finding(place, "old-dependency", reason))
     return findings
+
+
+def _find_caps(project: Project, files: Sequence[Path], sdk_pins: list[Pin]) -> dict[Pin, str]:
+    """Return the pins of packages that keep the SDK below its floor, each with its cap."""
+    caps: dict[Pin, str] = {}
+    for package, by_version in CAP_NEW_SDK.items():
+        for pin in collect_pins(Pins(project, package).nearest, files):
+            for version, cap in by_version.items():
+                if pin.allowed == f"=={version}":
+                    caps[pin] = cap
+
+    for sdk_pin in sdk_pins:
+        for package, bounds in find_dependents(project, sdk_pin.path, "openai") or ():
+            if bounds is None:
+                continue
+            asked = [sdk_pin._replace(allowed=SpecifierSet(bound)) for bound in bounds]
+            if any(each.allows_from(SDK_FLOOR) for each in asked):
+                continue
+            for pin in collect_pins(Pins(project, package).nearest, files):
+                if pin.path == sdk_pin.path:
+                    caps[pin] = " or ".join(bounds)
+    return caps
 
 
 def _range_of(framework: Framework) -> str:
