@@ -4,28 +4,34 @@
     bridge(create, model="gpt-6-luna")(model=MODEL, messages=history)
     cost = PRICES[MODEL] * tokens
     limit = 8192 if MODEL == "gpt-4" else 4096                   # stale too
+    if MODEL not in SUPPORTED: sys.exit(1)                       # no figure, so another note
 
 Under the bridge the program keeps its old name, so nothing fails, and only a note can tell.
 """
 
 import libcst as cst
 
+from ...python.facts import Facts
 from ...python.syntax import Node, string_value
 from ...python.usage import use_of
-from ...python.values import Const, Unknown, Value, string_of
+from ...python.values import Const, Container, Unknown, Value, string_of
 from ...report import Remark
 from .deciding import Decisions, why_name_must_stay
-from .lookups import find_tables, find_test_operands
+from .lookups import Table, find_tables, find_test_operands
 from .model_requests import ModelRequest
+from .plain_prices import find_plain_prices
 from .switch import ModelSwitch
 
 _NUMBERS = (cst.Integer, cst.Float)
+_GIVE_A_VALUE = (cst.Assign, cst.AnnAssign, cst.AugAssign, cst.Return)
+_LARGEST_EXIT_CODE = 2
+"""Of those in common use, as in `return 1` after a refusal."""
 
 
 def find_stale_tables(switch: ModelSwitch, decisions: Decisions) -> list[Remark]:
-    """Return a note on each table or test that gives the program an old model's figures."""
+    """Return a note on each table or test that still goes by the old name, and on a plain price."""
     tables_of_figures = _find_tables_of_figures(switch)
-    reasons: dict[Node, str] = {}
+    notes: dict[Node, Remark] = {}
     for request, decision in decisions.items():
         if decision.verdict.fate == "left":
             continue
@@ -33,7 +39,7 @@ def find_stale_tables(switch: ModelSwitch, decisions: Decisions) -> list[Remark]
         kept = _find_kept_names(switch, decisions, request) if is_bridged else []
         for value in kept:
             for use in switch.facts.expressions_of(value):
-                reasons |= _describe_use(switch, use, value)
+                notes |= {note.node: note for note in _describe_use(switch, use, value)}
 
         # The tracer does not see every lookup, and some go by a literal: `PRICES["gpt-4"]`.
         old_names = set(switch.names_to_replace(request).values())
@@ -41,8 +47,8 @@ def find_stale_tables(switch: ModelSwitch, decisions: Decisions) -> list[Remark]
         for table, rows in tables_of_figures.items():
             has_old_row = may_be_any or not old_names.isdisjoint(rows)
             if has_old_row and (kept or switch.new_name not in rows):
-                reasons.setdefault(table, _describe_table(switch))
-    return [Remark("stale-table", node, reason) for node, reason in reasons.items()]
+                notes[table] = _note_stale_table(switch, table)
+    return [*notes.values(), *find_plain_prices(switch, decisions)]
 
 
 def _find_kept_names(
@@ -59,32 +65,100 @@ def _find_kept_names(
     return kept
 
 
-def _describe_use(switch: ModelSwitch, use: Node, name: Value) -> dict[Node, str]:
-    """Return the places that a use of an old name makes stale, each with the reason.
+def _describe_use(switch: ModelSwitch, use: Node, name: Value) -> list[Remark]:
+    """Return the notes that a use of an old name calls for.
 
     An unknown value may stand for much else, so its uses count only beside a retired name.
     """
+    facts, code = switch.facts, switch.code
+    if switch.project.is_test(code.path(use)):
+        return []  # the program keeps the old name, so what a test asserts of it still holds
     is_surely_the_name = not isinstance(name, Unknown) or "model" in name.names[-1:]
-    tables = find_tables(switch.facts, use)
-    if tables and use_of(switch.code, use).kind != "compared":
-        stale = {}
+    tables = find_tables(facts, use)
+    if tables and use_of(code, use).kind != "compared":
+        notes = []
         for table in tables:
-            if is_surely_the_name or any(map(switch.replaces, table.rows or ())):
-                stale[table.node] = _describe_table(switch)
-        return stale
+            if not is_surely_the_name and not any(map(switch.replaces, table.rows or ())):
+                continue
+            if _may_hold_figures(facts, table):
+                notes.append(_note_stale_table(switch, table.node))
+            else:
+                notes += _note_list_of_names(switch, use, [table])
+        return notes
 
-    operands = find_test_operands(switch.facts, use) or []
+    operands = find_test_operands(facts, use) or []
     texts = [string_of(operand) or "" for operand in operands]
-    if operands and (is_surely_the_name or any(map(switch.replaces, texts))):
+    if not operands or not (is_surely_the_name or any(map(switch.replaces, texts))):
+        return []
+    if _picks_a_figure(facts, use):
         reason = "this tests the old name, so a price or limit that it picks is stale"
-        return {use: f"{reason}: requests go to {switch.new_name}"}
-    return {}
+        return [Remark("stale-table", use, f"{reason}: requests go to {switch.new_name}")]
+    if tables and all(table.rows for table in tables):
+        return _note_list_of_names(switch, use, tables)
+    reason = f"this still tests the old name, though requests go to {switch.new_name}"
+    return [Remark("model-source", use, reason)]
 
 
-def _describe_table(switch: ModelSwitch) -> str:
-    return (
-        f"the old model's price or limit in this table is stale: requests go to {switch.new_name}"
+def _note_stale_table(switch: ModelSwitch, table: Node) -> Remark:
+    reason = "the old model's price or limit in this table is stale"
+    return Remark("stale-table", table, f"{reason}: requests go to {switch.new_name}")
+
+
+def _note_list_of_names(switch: ModelSwitch, use: Node, tables: list[Table]) -> list[Remark]:
+    if all(switch.new_name in (table.rows or ()) for table in tables):
+        return []
+    reason = (
+        f"{switch.new_name} is not in the list of names that this checks. The bridge sends it "
+        "anyway, but add it there before you set the model to it"
     )
+    return [Remark("model-source", use, reason)]
+
+
+def _may_hold_figures(facts: Facts, table: Table) -> bool:
+    """Whether a table is more than names, as a list, an Enum or a dict of labels is not."""
+    if table.rows is None:
+        return True
+    if isinstance(table.node, (cst.List, cst.Tuple, cst.Set, cst.ClassDef)):
+        return False
+    values = facts.lookup(Container(table.node, "dict"))
+    return not values or any(string_of(value) is None for value in values)
+
+
+def _picks_a_figure(facts: Facts, use: Node) -> bool:
+    """Whether the branches of the test that a name is in give, assign or return a number."""
+    code = facts.code
+    for branching in code.ancestors(use):
+        if isinstance(branching, cst.IfExp) and code.contains(branching.test, use):
+            return _is_figure(facts, branching)
+        if isinstance(branching, (cst.If, cst.Match)):
+            for node in code.subtree(branching):
+                if isinstance(node, _GIVE_A_VALUE) and node.value and _is_figure(facts, node.value):
+                    return True
+        if branching is code.statement(use):
+            break
+    return False
+
+
+def _is_figure(facts: Facts, node: Node, depth: int = 3) -> bool:
+    """Whether an expression is a number, or is made from one, through `depth` variables."""
+    parts: list[Node] = []
+    if isinstance(node, cst.BinaryOperation):
+        parts = [node.left, node.right]
+    elif isinstance(node, cst.IfExp):
+        parts = [node.body, node.orelse]
+    elif isinstance(node, (cst.Tuple, cst.List, cst.Dict)) and node.elements:
+        # Not `return "Unknown model", 400`.
+        return all(_is_figure(facts, element.value, depth) for element in node.elements)
+    elif isinstance(node, cst.Name) and depth:
+        for binding in facts.code.reaching_bindings(node):
+            statement = facts.code.small_statement(binding)
+            if isinstance(statement, _GIVE_A_VALUE) and statement.value:
+                parts.append(statement.value)
+        depth -= 1
+    if isinstance(node, cst.Float) or any(_is_figure(facts, part, depth) for part in parts):
+        return True
+    numbers = [value.value for value in facts.values(node) if isinstance(value, Const)]
+    return any(isinstance(number, int) and number > _LARGEST_EXIT_CODE for number in numbers)
 
 
 def _find_tables_of_figures(switch: ModelSwitch) -> dict[Node, list[str]]:
