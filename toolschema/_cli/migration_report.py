@@ -16,7 +16,13 @@ K = TypeVar("K")
 
 _PLACES_SHOWN = 3
 # Their reasons name a key, a model, an endpoint or a package, which "N more" must not hide.
-_EVERY_REASON_SHOWN = ("changed-key", "retired-special-model", "retired-endpoint", "sdk-pin")
+_EVERY_REASON_SHOWN = (
+    "changed-key",
+    "retired-special-model",
+    "retired-endpoint",
+    "sdk-pin",
+    "new-sdk",
+)
 _INSTALL = (
     "This project now depends on toolschema-openai. Add it to its requirements, and install it "
     "from a checkout, a wheel or a git URL: pip install path/to/checkout"
@@ -41,7 +47,7 @@ def _routine_notes(report: Report, steps: list[Step]) -> list[str]:
     notes = [note for note in report.notes if note not in in_steps]
     lines = []
     for code, alike in _grouped(notes, lambda finding: finding.code).items():
-        lines += _finding_lines(alike, "note ", "yellow")
+        lines += _note_lines(alike)
         lines.append(f"    {report.remedies[code]}")
     return lines
 
@@ -53,7 +59,7 @@ def _left_by_flow(report: Report) -> list[list[str]]:
         heading = f"Left: the flow that starts at {_place(flow)}" if flow else "Outside any flow:"
         lines = [click.style(heading, bold=True)]
         for alike in _grouped(by_flow[flow], lambda finding: finding.code).values():
-            lines += _finding_lines(alike, "", "red")
+            lines += _finding_lines(alike, "red")
         sections.append(lines)
     return sections
 
@@ -80,7 +86,7 @@ def _numbered_steps(report: Report, steps: list[Step]) -> list[str]:
         if step.findings and step.findings[0] in left:
             lines.append(f"   {_refer_to(step.findings)}")
         elif step.findings:
-            lines += [f"   {line}" for line in _finding_lines(step.findings, "", "yellow")]
+            lines += [f"   {line}" for line in _finding_lines(step.findings, "yellow")]
     return lines
 
 
@@ -93,7 +99,25 @@ def _refer_to(findings: Sequence[Finding]) -> str:
     return f"See {click.style(findings[0].code, fg='red')} above, at {text}."
 
 
-def _finding_lines(alike: Sequence[Finding], label: str, colour: str) -> list[str]:
+def _note_lines(alike: Sequence[Finding]) -> list[str]:
+    """List the routine notes of one code: each reason once, with its count of further places."""
+    groups = list(_grouped(alike, lambda finding: finding.reason).values())
+    if alike[0].code not in _EVERY_REASON_SHOWN:
+        groups = groups[:_PLACES_SHOWN]
+    styled = click.style(f"note {alike[0].code}", fg="yellow")
+    lines = []
+    for first, *further in groups:
+        line = f"{_place(first.location)}: {styled}: {inert_code(first.reason)}"
+        if further:
+            line += f" (and in {len(further)} more {'place' if len(further) == 1 else 'places'})"
+        lines.append(line)
+    hidden = len(alike) - sum(map(len, groups))
+    if hidden:
+        lines.append(f"    And {hidden} more, which --format json lists.")
+    return lines
+
+
+def _finding_lines(alike: Sequence[Finding], colour: str) -> list[str]:
     """List the first few findings of one code."""
     code = alike[0].code
     shown = list(alike[:_PLACES_SHOWN])
@@ -103,7 +127,7 @@ def _finding_lines(alike: Sequence[Finding], label: str, colour: str) -> list[st
                 shown.append(same_reason[0])
     elif code == "test-mock":  # every test that may fail, once
         shown = [same[0] for same in _grouped(alike, lambda each: each.location.path).values()]
-    styled = click.style(label + code, fg=colour)
+    styled = click.style(code, fg=colour)
     lines = [f"{_place(each.location)}: {styled}: {inert_code(each.reason)}" for each in shown]
     if len(alike) > len(shown):
         lines.append(f"    And {len(alike) - len(shown)} more, which --format json lists.")
