@@ -54,12 +54,15 @@ class ProjectState:
 
     uses_sdk: bool = False
     uses_old_sdk: bool = False
+    sdk_pins: dict[str, str] = field(default_factory=dict)
+    """Those that keep the current SDK out, such as `openai==1.3.5`, each with its file's name."""
     models: dict[str, bool] = field(default_factory=dict)
     """The names that it is seen to send to OpenAI, with whether each is retired or soon will be."""
 
     def add(self, other: "ProjectState") -> None:
         self.uses_sdk |= other.uses_sdk
         self.uses_old_sdk |= other.uses_old_sdk
+        self.sdk_pins |= other.sdk_pins
         self.models |= other.models
 
 

@@ -14,6 +14,10 @@ from .migrations import Options
 from .migrations.codes import CODES, STEP_ORDER, codes_about
 from .report import Finding, Report, Step
 
+_STEPS_WITH_PLACES = {
+    "sdk": ("unpinned-sdk", "unpinned-framework"),
+    "model": ("retired-model", "retired-special-model"),
+}
 _SAVE = (
     "While the program is as it was, keep its conversations: toolschema verify --call-all "
     "--save ../before.json -- python YOUR_SCRIPT. Its tools really run; --call NAME limits them."
@@ -38,7 +42,7 @@ def describe_outcome(report: Report, options: Options, *, is_written: bool) -> s
     has_tools = report.flows["rewritten"] or report.flows["bridged"]
 
     current = []
-    if report.state.uses_sdk and not report.state.uses_old_sdk:
+    if report.state.uses_sdk and not report.state.uses_old_sdk and not report.state.sdk_pins:
         current.append("the current SDK")
     current += sorted(current_models)
     if has_tools:
@@ -46,11 +50,13 @@ def describe_outcome(report: Report, options: Options, *, is_written: bool) -> s
 
     old = []
     if report.state.uses_old_sdk:
-        reason = _explain(_find_codes_left(report, "sdk"), "--sdk", is_given=options.sdk)
+        reason = _explain(report, "sdk", is_given=options.sdk)
         old.append(f"on openai 0.x{reason}")
+    else:
+        for pin, file_name in report.state.sdk_pins.items():
+            old.append(f"on {pin}, which {file_name} pins")
     if old_models:
-        codes = _find_codes_left(report, "model")
-        reason = _explain(codes, "--model", is_given=bool(options.model))
+        reason = _explain(report, "model", is_given=bool(options.model))
         old.append(f"on {_join(sorted(old_models))}{reason}")
     if format_codes:
         old.append(f"on `functions`, because of {_join(format_codes)}")
@@ -81,12 +87,15 @@ def _find_codes_left(report: Report, topic: str) -> list[str]:
     return list(dict.fromkeys(codes))
 
 
-def _explain(codes: list[str], flag: str, *, is_given: bool) -> str:
+def _explain(report: Report, topic: str, *, is_given: bool) -> str:
     if not is_given:
-        return f", because {flag} was not given"
+        return f", because --{topic} was not given"
+    codes = _find_codes_left(report, topic)
     if codes:
         return f", because of {_join(codes)}"
-    return " in places that the steps name"
+    if any(note.code in _STEPS_WITH_PLACES[topic] for note in report.notes):
+        return " in places that the steps name"
+    return ""
 
 
 def _join(words: list[str]) -> str:

@@ -15,10 +15,13 @@ import re
 from pathlib import Path
 
 from ..api import models
-from ..api.old_sdk import SDK_FLOOR, find_first_use
+from ..api.old_sdk import CURRENT_MAJOR, OLD_SDK_USE, SDK_FLOOR, find_first_use
 from ..python.facts import Facts
 from ..report import Finding, Location, ProjectState, Remark
-from ..sources.pins import Pins, manifests_of
+from ..sources.blanking import blank_strings_and_comments
+from ..sources.errors import Unreadable
+from ..sources.parsing import decode
+from ..sources.pins import Pins, is_lock_file, manifests_of
 from ..sources.project import Project
 from . import Migration, Options, Outcome, budgets
 from .findings import locate_remarks, location_of_match
@@ -42,9 +45,13 @@ _DEPENDENCY_FLOORS = {
     "packaging": "22",
 }
 """The oldest version of each package that toolschema itself can be installed with."""
-# As in `requires-python = ">=3.8"` or `FROM python:3.9`.
+# Not `python-dateutil==2.8`, nor a marker such as `python_version >= "3.8"`.
 _OLDER_PYTHON = re.compile(
-    rb"""(?im)(?:python[\w-]*["']?\s*[=:~^<>\s"'-]+|python:)(?:2\.|3\.[0-9]\b)"""
+    r"""(?imx) (?<![\w-])
+    (?: (?: requires-python | python_requires | python_(?:full_)?version ) ["']? [ ]* =(?!=)
+      | python:                                                 # FROM python:3.9
+      | (?: ^ | -[ ]+ ) python (?![\w-]) )                      # Poetry and conda
+    [=~^>\s"']* (?: 2\. | 3\.[0-9]\b )"""
 )
 
 
@@ -86,12 +93,24 @@ def _describe_state(
 ) -> ProjectState:
     chosen = [path for path in project.python_files if path in project.chosen]
     state = ProjectState()
-    state.uses_sdk = bool(find_imports(project, "openai", chosen))
+    imports = find_imports(project, "openai", chosen)
+    state.uses_sdk = bool(imports)
+    state.sdk_pins = _describe_earlier_pins(project, imports)
     state.uses_old_sdk = any(use.path in project.chosen for use in old_sdk_uses)
     if inventory is not None:
         for name in _list_sent_names(inventory):
             state.models[name] = models.describe_shutdown(name) is not None
     return state
+
+
+def _describe_earlier_pins(project: Project, imports: list[Location]) -> dict[str, str]:
+    pins = Pins(project, "openai")
+    earlier: dict[str, str] = {}
+    for place in imports:
+        for pin in pins.nearest(place.path):
+            if not pin.allows_from(CURRENT_MAJOR):
+                earlier.setdefault(f"openai{pin.allowed}", pin.path.name)
+    return earlier
 
 
 def _list_sent_names(inventory: Inventory) -> list[str]:
@@ -112,12 +131,22 @@ def _list_sent_names(inventory: Inventory) -> list[str]:
 
 
 def _find_old_sdk_uses(project: Project) -> list[Location]:
-    """Return each file's first use of openai 0.x."""
+    """Return each file's first use of openai 0.x that is not in a string or a comment."""
     places = []
     for path in project.python_files:
         use = find_first_use(project.data(path))
-        if use and not _is_in_comment(use):
+        if use is None:
+            continue
+        try:
+            document = decode(path, project.data(path))
+        except Unreadable:
             places.append(location_of_match(path, use))
+            continue
+        # One byte for each character keeps the offsets right.
+        use = OLD_SDK_USE.search(blank_strings_and_comments(document).encode("ascii", "replace"))
+        if use:
+            line, column, _ = document.locate(use.start())
+            places.append(Location(path, line, column))
     return places
 
 
@@ -139,12 +168,6 @@ def _note_unpinned_old_sdk(project: Project, uses: list[Location]) -> list[Findi
         code = "unpinned-sdk"
         reason = "this needs openai 0.x, and no pin keeps a new install from breaking it"
     return [Finding(use, code, reason) for use in unpinned]
-
-
-def _is_in_comment(match: re.Match[bytes]) -> bool:
-    data = match.string
-    line_start = data.rfind(b"\n", 0, match.start()) + 1
-    return b"#" in data[line_start : match.start()]
 
 
 # Models
@@ -262,12 +285,15 @@ def _find_conflicting_pins(project: Project, importer: Path) -> list[Finding]:
 def _find_older_pythons(project: Project, manifests: list[Path]) -> list[Finding]:
     findings = []
     for manifest in manifests:
-        if manifest.name.endswith(".lock"):  # it lists the Pythons that its packages allow
+        if is_lock_file(manifest):  # it lists the Pythons that its packages allow
             continue
-        match = _OLDER_PYTHON.search(project.searchable(manifest))
+        text = manifests_of(project).texts[manifest]  # which has no comments
+        match = _OLDER_PYTHON.search(text)
         if match:
+            lines = text[: match.start()].split("\n")
+            place = Location(manifest, len(lines), len(lines[-1]) + 1)
             reason = f"this allows an older Python, and the bridge needs {PYTHON_FLOOR}"
-            findings.append(Finding(location_of_match(manifest, match), "bridge-python", reason))
+            findings.append(Finding(place, "bridge-python", reason))
     return findings
 
 
