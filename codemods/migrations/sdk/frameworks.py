@@ -99,7 +99,7 @@ def _find_caps(project: Project, files: Sequence[Path], sdk_pins: list[Pin]) -> 
 
     for sdk_pin in sdk_pins:
         for package, bounds in find_dependents(project, sdk_pin.path, "openai") or ():
-            if bounds is None:
+            if bounds is None or package.replace("-", "_") in ONLY_OLD_SDK:  # none to move to
                 continue
             asked = [sdk_pin._replace(allowed=SpecifierSet(bound)) for bound in bounds]
             if any(each.allows_from(SDK_FLOOR) for each in asked):
