@@ -46,13 +46,41 @@ def holders():
         who = user
         return refund("last", who)
 
+    def by_keywords(user: str):
+        keywords = {"order": "last"}
+        keywords.update(user=user)
+        return refund(**keywords)
+
+    def aliased(user: str):
+        fn = refund
+        return next(fn("last", who) for who in [user])
+
+    def nested(user: str):
+        context = {"user": user}
+        return invoke("refund", {"order": "last"}, [refund], context=context, approve=bool).value
+
+    sourceless = {}
+    exec("def hold(refund):\n def f(user): return refund('last', user)\n return f", sourceless)
+
+    def by_a_side_door(user: str):
+        return refund(user, str(Desk))
+
     def hands_off(user: str):
         return Agent(user, tools=[refund])
 
     return {
         "own": [describe, gift, same_names, partial(by_default, fn=refund), Desk().describe],
-        "passed": [quick, retried, indirect],
-        "unclear": [copied, hands_off],
+        "passed": [
+            quick,
+            retried,
+            indirect,
+            copied,
+            by_keywords,
+            aliased,
+            nested,
+            sourceless["hold"](refund),
+        ],
+        "unclear": [by_a_side_door, hands_off],
     }
 
 

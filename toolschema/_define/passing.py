@@ -7,6 +7,8 @@ Where `refund(order, user: Injected[str])` is held:
 
     def gift(user: str, me: Injected[str]):       # only has the same name
         return refund(last_order(user), user=me)
+
+Any route that the source shows counts, also through a local variable or a thread pool.
 """
 
 from __future__ import annotations
@@ -26,30 +28,89 @@ _HARMLESS_ATTRIBUTES = ("__doc__", "__module__", "__name__", "__qualname__")
 
 
 def passes(chain: list[Any], defaults: dict[str, Any], name: str, held: list[Any]) -> bool | None:
-    """Return None if the source does not show it. `defaults` has every parameter, in order."""
+    """Return None if the source shows no route, yet cannot rule one out.
+
+    `defaults` has every parameter, in order.
+    """
     function = chain[-1]
     definition = definition_of(function) if isinstance(function, FunctionType) else None
     if definition is None or _is_held_by_a_decorator(chain, held):
-        return None
+        return True  # with no source to say otherwise, the model must not set it
 
     variables = _variables(chain, defaults)
     nodes = [node for statement in definition.body for node in ast.walk(statement)]
     uses = [node for node in nodes if _leads_to(_value_of(node, variables), held)]
-    independent = _independent_names(nodes) - {name}
+    carriers = _carriers(name, nodes)
+    independent = _independent_names(nodes) - carriers
     is_clear = bool(uses)
     for use in uses:
         parent = next(node for node in nodes if use in ast.iter_child_nodes(node))
         if isinstance(parent, ast.Attribute) and parent.attr in _HARMLESS_ATTRIBUTES:
             continue
-        if not isinstance(parent, ast.Call):
-            is_clear = False
-            continue
-        arguments = _arguments_for(name, parent, use, _value_of(use, variables), held)
-        if any(_mentions(argument, name) for argument in arguments):
+        if isinstance(parent, ast.Call) and parent.func is use:
+            arguments = _arguments_for(name, parent, _value_of(use, variables), held)
+            if any(_names_in(argument) & carriers for argument in arguments):
+                return True
+            is_clear = is_clear and all(_is_fixed(each, independent) for each in arguments)
+        elif _meets(use, carriers, nodes):
             return True
-        if parent.func is not use or not all(_is_fixed(each, independent) for each in arguments):
+        else:
             is_clear = False
     return False if is_clear else None
+
+
+def _carriers(name: str, nodes: list[ast.AST]) -> set[str]:
+    """Return the name, and those that its value may reach."""
+    flows = _flows(nodes)
+    found, count = {name}, 0
+    while count < len(found):
+        count = len(found)
+        for source, targets in flows:
+            if _names_in(source) & found:
+                found |= targets
+    return found
+
+
+def _flows(nodes: list[ast.AST]) -> list[tuple[ast.AST, set[str]]]:
+    """Return each piece of code whose value is kept, with the names that keep it."""
+    flows: list[tuple[ast.AST, set[str]]] = []
+    independent = _independent_names(nodes)
+    for node in nodes:
+        match node:
+            case ast.Assign():
+                flows += [(node.value, _names_in(target)) for target in node.targets]
+            case ast.AnnAssign() | ast.AugAssign() | ast.NamedExpr() if node.value:
+                flows.append((node.value, _names_in(node.target)))
+            case ast.For() | ast.AsyncFor() | ast.comprehension():
+                flows.append((node.iter, _names_in(node.target)))
+            case ast.withitem() if node.optional_vars:
+                flows.append((node.context_expr, _names_in(node.optional_vars)))
+            case ast.FunctionDef() | ast.AsyncFunctionDef():
+                flows.append((node, {node.name}))
+            case ast.Expr(value=ast.Call(func=ast.Attribute(value=owner))):  # `kw.update(u=user)`
+                flows.append((node, _names_in(owner) - independent))
+    return flows
+
+
+def _meets(use: ast.AST, carriers: set[str], nodes: list[ast.AST]) -> bool:
+    """Whether a tool that is not called by its name may still be run with the value."""
+    aliases: set[str] = set()
+    for source, targets in _flows(nodes):
+        if use in ast.walk(source):
+            for name in targets:
+                aliases |= _carriers(name, nodes)
+    for call in nodes:
+        if not (isinstance(call, ast.Call) and _names_in(call) & carriers):
+            continue
+        if use in call.args:  # `pool.submit(refund, "A1", user)`
+            return True
+        for callee in (call.func, *call.args[:1]):  # `retried(refund)(...)`, `pool.submit(fn, ...)`
+            if use in ast.walk(callee) or _names_in(callee) & aliases:
+                return True
+        for keyword in call.keywords:  # `run(client, helper, messages, context={"user": user})`
+            if keyword.arg == "context" and _names_in(keyword.value) & carriers:
+                return True
+    return False
 
 
 def _variables(chain: list[Any], defaults: dict[str, Any]) -> dict[str, Any]:
@@ -97,13 +158,11 @@ def _leads_to(value: Any, held: list[Any]) -> bool:
     return any(chain[-1] is held[-1] for chain in reach(layers(value)))
 
 
-def _arguments_for(
-    name: str, call: ast.Call, use: ast.AST, value: Any, held: list[Any]
-) -> list[ast.expr]:
+def _arguments_for(name: str, call: ast.Call, value: Any, held: list[Any]) -> list[ast.expr]:
     """Return those of a call's arguments that may become the held tool's parameter."""
     keywords = {keyword.arg or "**": keyword.value for keyword in call.keywords}
     is_spread = "**" in keywords or any(isinstance(each, ast.Starred) for each in call.args)
-    if call.func is use and value is held[0] and not is_spread:
+    if value is held[0] and not is_spread:
         with suppress(NameError, TypeError, ValueError):
             bound = inspect.signature(value).bind(*call.args, **keywords).arguments
             if name in bound:
@@ -111,8 +170,8 @@ def _arguments_for(
     return [*call.args, *(keyword.value for keyword in call.keywords)]
 
 
-def _mentions(expression: ast.expr, name: str) -> bool:
-    return any(isinstance(node, ast.Name) and node.id == name for node in ast.walk(expression))
+def _names_in(tree: ast.AST) -> set[str]:
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
 
 
 def _independent_names(nodes: list[ast.AST]) -> set[str]:
