@@ -16,11 +16,13 @@ from .._errors import DefinitionError, cannot_be_a_tool
 from .._limits import NAME
 from .free_text import taking_text
 from .layers import Mark, layers
+from .namespaces import offered_name
 from .natural_schema import natural_schema, with_default
 from .nodes import Schema
 from .parsing import Parser
 from .settings import label, settings_of
 from .signature import Param, Signature, read_signature
+from .timed_patterns import json_validator
 from .tool import Guards, Tool
 from .validator import adapter_of, arguments_adapter, blame, explain, fields_of, is_simple
 
@@ -60,7 +62,7 @@ def _from_signature(chain: list[Any], settings: Mark) -> Tool:
         raise cannot_be_a_tool(where, problems)
     _describe(natural.root, signature)
 
-    validate = adapter.validator.validate_json
+    validate = json_validator(adapter)
     quick = validate if all(map(is_simple, fields.values())) else None
     return Tool(
         name=str(settings.name),
@@ -68,7 +70,7 @@ def _from_signature(chain: list[Any], settings: Mark) -> Tool:
         schema=natural.root,
         definitions=natural.definitions,
         strict=settings.strict,
-        parse=Parser(settings, natural, lambda _, text: validate(text), quick).parse,
+        parse=Parser(settings, natural, partial(_by_validator, validate), quick).parse,
         call=_caller(signature.parameters),
         is_async=_is_async(chain),
         guards=Guards(settings.confirm, settings.timeout, signature.injected),
@@ -91,7 +93,7 @@ def _from_model(chain: list[Any], settings: Mark) -> Tool:
         raise cannot_be_a_tool(where, problems)
 
     # A model carries its own validator, and holding that would keep the class alive.
-    validate = (lambda _, text: adapter.validate_json(text)) if is_typeddict(cls) else _by_model
+    validate = partial(_by_validator, json_validator(adapter)) if is_typeddict(cls) else _by_model
     return Tool(
         name=str(settings.name),
         description=_description(settings, natural.root.get("description", "")),
@@ -117,15 +119,20 @@ def _from_schema(chain: list[Any], settings: Mark, root: Schema) -> Tool:
     # The hints are not used, so an unreadable one matters only if it may hide an injection.
     unsure = [p.name for p in signature.parameters if "Injected" in str(p.annotation)]
     problems = [text for text in signature.problems if text.partition(":")[0] in ("self", *unsure)]
-    if problems := problems + signature.unclear + fit.problems + _name_problems(settings):
+    # Such a definition comes from elsewhere, so its name is not the author's to change.
+    given_name = settings.name or ""
+    name = offered_name(given_name)
+    problems += signature.unclear + fit.problems + _name_problems(settings._replace(name=name))
+    if problems:
         raise cannot_be_a_tool(where, problems)
     return Tool(
-        name=str(settings.name),
+        name=name,
+        given_name="" if name == given_name else given_name,
         description=_description(settings, signature.docs.description),
         schema=root,
         definitions={},
         strict=settings.strict,
-        parse=GivenParser(str(settings.name), root, fit).parse,
+        parse=GivenParser(name, root, fit).parse,
         call=_caller(signature.parameters),
         is_async=_is_async(chain),
         guards=Guards(settings.confirm, settings.timeout, signature.injected),
@@ -140,6 +147,10 @@ def _signature(chain: list[Any], settings: Mark) -> Signature:
     except ValueError as error:
         problem = f"{error}. Wrap it in a function of your own."
         raise cannot_be_a_tool(label(chain[0]), [problem]) from error
+
+
+def _by_validator(validate: Callable[..., Any], _: Any, text: str | bytes) -> Any:
+    return validate(text)
 
 
 def _by_model(fn: Any, text: str | bytes) -> Any:

@@ -18,10 +18,6 @@ from .nodes import Schema
 from .parsing import load_object, refusal
 from .patterns import Searcher, TooSlow
 
-# The processor time that one call may spend in patterns that backtrack.
-_PATTERN_SECONDS = 0.1
-_PATTERN_SECONDS_PER_CHARACTER = 0.5e-6
-
 
 class GivenParser:
     def __init__(self, name: str, root: Schema, fit: Fit) -> None:
@@ -33,15 +29,11 @@ class GivenParser:
         sent = load_object(self._name, raw)
         if problems := dict(_beyond_limits(sent, ())):
             raise refusal(self._name, problems)
-        searcher = Searcher(_PATTERN_SECONDS + len(raw) * _PATTERN_SECONDS_PER_CHARACTER)
+        searcher = Searcher(len(raw))
         try:
             values = self._validated(sent, Validation(self._compiled, searcher))
         except TooSlow as error:
-            text = (
-                f"{error.text!r:.60} took too long to check against the pattern "
-                f"'{error.pattern:.300}'. Send a shorter text that matches it."
-            )
-            raise refusal(self._name, {(): text}) from None
+            raise refusal(self._name, {(): str(error)}) from None
         except RecursionError:  # each level of the value may be many of the schema
             raise refusal(self._name, {(): "are nested too deeply to check."}) from None
         return {**deepcopy(self._fit.defaults), **values}

@@ -47,6 +47,12 @@ def flat_name(group: str, own: str, taken: Container[str] = ()) -> str:
     return name
 
 
+def offered_name(name: str) -> str:
+    """Return the name, or an alias for one such as `files.read`, which no API takes."""
+    needs_alias = isinstance(name, str) and name and not NAME.fullmatch(name)
+    return distinct_name(name, ()) if needs_alias else name
+
+
 def legal_name(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)
 

@@ -13,6 +13,7 @@ from .._limits import MAX_ARGUMENT_BYTES, too_large
 from .decoding import Decoder, ExactFloat, KeyPath, TooDeep
 from .layers import Mark
 from .natural_schema import Natural
+from .patterns import TooSlow
 
 _MAX_LISTED = 30
 
@@ -54,6 +55,8 @@ class Parser:
             values = self._validate(fn, to_json(decoded))
         except TooDeep as error:
             raise _invalid(self._name, f"{error}.") from None
+        except TooSlow as error:
+            raise refusal(self._name, {(): str(error)}) from None
         except ValidationError as error:
             raise refusal(self._name, _explained(error, decoded) | decoder.problems) from None
         if decoder.problems:

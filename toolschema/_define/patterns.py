@@ -12,26 +12,30 @@ from pydantic_core import SchemaError, SchemaValidator
 from . import ecma
 
 _MAX_UNROLLED = 200_000
+# The processor time that one call may spend in patterns that backtrack.
+_SECONDS = 0.1
+_SECONDS_PER_CHARACTER = 0.5e-6
 
 
 class TooSlow(Exception):
     """A pattern has used up the time for one call."""
 
     def __init__(self, pattern: str, text: str) -> None:
-        super().__init__(pattern)
-        self.pattern = pattern
-        self.text = text
+        super().__init__(
+            f"{text!r:.60} took too long to check against the pattern '{pattern:.300}'. "
+            "Send a shorter text that matches it."
+        )
 
 
 class Searcher:
-    """Searches with JSON Schema's patterns. Those that backtrack share one allowance of time."""
+    """Searches in one call's arguments. Patterns that backtrack share one allowance of time."""
 
-    def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
-        self._seconds_left = seconds
+    def __init__(self, size: int) -> None:
+        self._seconds = self._seconds_left = _SECONDS + size * _SECONDS_PER_CHARACTER
 
-    def finds(self, pattern: str, text: str) -> bool:
-        compiled = compile_pattern(pattern)
+    def finds(self, pattern: str, text: str, compiled: Any = None) -> bool:
+        """The pattern is read as JSON Schema's, unless the caller has `compiled` it."""
+        compiled = compiled or compile_pattern(pattern)
         if isinstance(compiled, SchemaValidator):
             return compiled.isinstance_python(text)
         while self._seconds_left > 0:

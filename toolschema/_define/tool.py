@@ -70,3 +70,9 @@ class Tool:
     free_text: FreeText | None = None
     group: Group | None = None
     name_in_group: str = ""
+    given_name: str = ""
+    """What its author calls it, if no API would take that and so `name` is an alias."""
+
+    @property
+    def name_in_calls(self) -> str:
+        return self.given_name or self.name_in_group or self.name

@@ -11,7 +11,7 @@ from .._errors import DefinitionError
 from . import registry
 from .cache import Entry, entry_of
 from .layers import is_marked, own_mark
-from .namespaces import Member, Namespace
+from .namespaces import Member, Namespace, offered_name
 from .settings import label
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class Toolbox:
             self._add_namespace(group)
 
     def _add(self, fn: Any, entry: Entry) -> None:
-        first = self._by_name.setdefault(entry.name, (fn, entry))[0]
+        first = self._by_name.setdefault(offered_name(entry.name), (fn, entry))[0]
         if first is not fn and first != fn:
             raise DefinitionError(
                 f"Two tools are named {entry.name!r}: {label(first)} and {label(fn)}. "
@@ -62,7 +62,7 @@ class Toolbox:
             if member.name in self._by_name:
                 member = Member(group, member.entry, self._by_name)
             self._by_name[member.name] = fn, member
-            names[member.entry.name] = member.name
+            names[offered_name(member.entry.name)] = member.name
 
     def names(self) -> list[str]:
         return list(self._by_name)
@@ -90,11 +90,12 @@ class Toolbox:
 
     def find(self, name: str, namespace: str | None = None) -> tuple[Any, Tool] | None:
         """Return the callable of that name with its record."""
-        if self.namespaces:
-            name = self._name_here(name, namespace)
-        if name not in self._by_name:
+        here = self._name_here(name, namespace) if self.namespaces else name
+        if here not in self._by_name and not namespace:
+            here = offered_name(name)
+        if here not in self._by_name:
             return None
-        fn, entry = self._by_name[name]
+        fn, entry = self._by_name[here]
         return fn, entry.built(fn)
 
     def takes_text(self, name: str, namespace: str | None = None) -> bool:
@@ -105,7 +106,7 @@ class Toolbox:
         if not namespace and "." in name:
             namespace, _, name = name.partition(".")
         if namespace in self.namespaces:
-            return self.namespaces[namespace].get(name, "")
+            return self.namespaces[namespace].get(offered_name(name), "")
         # A tool outside any group may come in the default one, or if deferred in one of its own.
         return name if not namespace or namespace in ("functions", name) else ""
 

@@ -105,5 +105,5 @@ class ArrivingArguments:
 
     def _name(self, name: str, namespace: str | None) -> str:
         """Return the name that the `Call` will have."""
-        found = self._tools.find(name, namespace) if self._tools.namespaces else None
-        return found[1].name_in_group if found and found[1].group else name
+        found = self._tools.find(name, namespace)
+        return found[1].name_in_calls if found else name
