@@ -31,7 +31,7 @@ def given_result(value: Any, job: Job) -> GivenResult:
         return GivenResult(value.value, value.content, value.error, value.parts)
     if needs_awaiting(value):
         raise TypeError("Answer takes a finished value. Await it first. Nothing has run.")
-    if not isinstance(value, Exception):
+    if not isinstance(value, BaseException):  # a task's CancelledError is no Exception
         try:
             value = job.collected(value)
             content, parts = content_of(value, job.drain, job.limit)

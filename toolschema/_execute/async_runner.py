@@ -97,7 +97,7 @@ class _Attempt:
                 if job.result is None:
                     job.succeed(await job.awaited(value))
             elif not self.blocks:
-                await arun_within(around(job.copy_of_call()), job, job.begin)
+                await arun_within(around(job.lend_call()), job, job.begin)
             else:
                 manager = await self._on_thread(partial(self._begin_within, around))
                 if job.result is None:  # an async manager, which only the loop can enter
@@ -117,7 +117,7 @@ class _Attempt:
 
     def _begin_within(self, around: Callable[[Any], Any]) -> Any:
         try:
-            if not is_blocking(manager := around(self._job.copy_of_call())):
+            if not is_blocking(manager := around(self._job.lend_call())):
                 return manager
             run_within(manager, self._job, self._wait)
         except Exception as error:

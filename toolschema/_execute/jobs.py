@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
@@ -35,6 +35,7 @@ class Job:
     """A validated call. Once it has begun, `result` is set once, by whoever finishes first."""
 
     __slots__ = (
+        "_true_call",
         "abandoned",
         "call",
         "edited_raw",
@@ -56,7 +57,8 @@ class Job:
         self, tools: Toolbox, call: Call, limit: int, cut: bool = False, is_text: bool = False
     ) -> None:
         self.call = call
-        """Callbacks get only copies of it until it has its result."""
+        self._true_call: Call | None = None
+        """What `call` said before it was lent to a callback."""
         self.is_text = is_text
         self.limit = limit
         self.result: Result | None = None
@@ -74,7 +76,8 @@ class Job:
             self.fn, self.tool = found
             self.has_tool = True
             if self.tool.group:
-                call.name, call.namespace = self.tool.name_in_group, self.tool.group.name
+                call.namespace = self.tool.group.name
+            call.name = self.tool.name_in_calls
             form = self.tool.free_text if is_text else None
             self._validate(form.as_arguments(call.raw) if form else call.raw)
 
@@ -104,9 +107,23 @@ class Job:
         self._finish(value, content, error, parts)
 
     def copy_of_call(self) -> Call:
-        """Return the call for a callback, which must not be able to change what runs."""
-        arguments = {name: deep_copy(value) for name, value in self.call.arguments.items()}
-        return replace(self.call, arguments=arguments)
+        """Return the call for whoever decides on it, and must not change it unnoticed."""
+        return replace(self.call, arguments=deep_copy(self.call.arguments))
+
+    def lend_call(self) -> Call:
+        """Return the call for whoever watches it run. What they change in it is undone.
+
+        It is the object that the result will hold, so that a start can be paired with its end.
+        """
+        self._true_call = self._true_call or replace(self.call)
+        self._restore_call()
+        self.call.arguments = deep_copy(self.call.arguments)
+        return self.call
+
+    def _restore_call(self) -> None:
+        if true_call := self._true_call:
+            for field in fields(Call):
+                setattr(self.call, field.name, getattr(true_call, field.name))
 
     def inject(self, context: Any) -> None:
         self.injected = injected_values(self.tool, self.call, context)
@@ -120,6 +137,8 @@ class Job:
         self.started = perf_counter()
         if self.abandoned:  # checked after the line above, which `outcome` reads
             raise _Unwanted("Nobody waits for this call any more.")
+        if self.injected and self._true_call:  # the tool may take the call itself
+            self.lend_call()
         values = {**self.values, **self.injected} if self.injected else self.values
         value = self.tool.call(self.fn, values)
         return value if type(value) in _PLAIN else self.collected(unproxied(value))
@@ -173,7 +192,7 @@ class Job:
             return
         if isinstance(error, Misuse):
             raise TypeError(*error.args) from None
-        failure = tool_error(error, self.call.name)
+        failure = tool_error(error, (self._true_call or self.call).name)
         self._finish(None, sendable_text(f"Error: {failure}"), failure)
 
     def time_out(self, stopped: bool) -> None:
@@ -195,6 +214,7 @@ class Job:
         if self.result:
             return self.result
         self.abandoned = True  # first, so that a thread cannot begin it after the check below
+        self._restore_call()
         text = UNKNOWN_OUTCOME if self.started else _NOT_STARTED
         return Result(self.call, None, text, ToolError(text))
 
@@ -204,6 +224,7 @@ class Job:
         if len(content) > self.limit:
             content = shortened(content, self.limit)
         if self.result is None:
+            self._restore_call()
             seconds = perf_counter() - self.started if self.started else 0.0
             self.result = Result(self.call, value, content, error, seconds, parts)
 
@@ -216,7 +237,7 @@ class Misuse(Exception):
     """The caller's mistake, found where the tool runs. It is raised, not told to the model."""
 
 
-def tool_error(error: Exception, name: str) -> ToolError:
+def tool_error(error: BaseException, name: str) -> ToolError:
     """Return what the model may be told of an exception, and log one that it may not."""
     if isinstance(error, ToolError):
         return error

@@ -35,7 +35,7 @@ class Options:
     def announce(self, job: Job) -> Any:
         """Tell the callbacks of a job's start or end. What they return may need awaiting."""
         if job.result is None:
-            return self.on_call(job.copy_of_call()) if self.on_call else None
+            return self.on_call(job.lend_call()) if self.on_call else None
         result = job.report()
         return self.on_result(result) if self.on_result else None
 

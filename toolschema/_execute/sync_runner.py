@@ -65,13 +65,13 @@ def _perform(job: Job, around: Callback, wait: Callable[[Job, Any], Any]) -> Non
         elif job.tool.is_async:
             wait(job, _on_task(job, around))
         else:
-            run_within(around(job.copy_of_call()), job, partial(wait, job))
+            run_within(around(job.lend_call()), job, partial(wait, job))
     except Exception as error:
         job.fail(error)
 
 
 async def _on_task(job: Job, around: Callable[[Any], Any]) -> None:
-    await arun_within(around(job.copy_of_call()), job, job.begin)
+    await arun_within(around(job.lend_call()), job, job.begin)
 
 
 def _wait_here(job: Job, value: Any) -> Any:

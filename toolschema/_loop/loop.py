@@ -196,6 +196,9 @@ class Loop:
             return request
         keywords = dict(request.keywords)
         await self.steps.notify(self.on_request, keywords)
+        if "tools" in request.keywords and not keywords.get("tools"):
+            for key in ("tools", "tool_choice", "parallel_tool_calls"):  # the API would refuse them
+                keywords.pop(key, None)
         kept = tools.only(self.dialect.offered(keywords))
         if (chosen := self.dialect.allowed(keywords)) is not None:
             kept = kept.only(chosen)
@@ -272,7 +275,7 @@ class Loop:
                 if job.result:
                     await self._tell("result", job.result)
                 elif self.emit:
-                    await self._tell("call", job.copy_of_call())
+                    await self._tell("call", job.lend_call())
 
         try:
             await self.steps.run_jobs(work, self.options, announce)
