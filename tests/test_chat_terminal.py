@@ -180,3 +180,12 @@ def test_a_script_goes_on_after_an_error_and_then_exits_2(tmp_path):
         words = ["chat", tmp_path / "t.py", "--model", "m", "--base-url", server.url]
         done = python("-m", "toolschema", *words, stdin="One\nTwo\n", cwd=ROOT)
     assert (done.returncode, "Fine." in done.stdout, "No." in done.stderr) == (2, True, True)
+
+
+def test_alt_enter_adds_a_line(tmp_path):
+    with ScriptedServer("Noted.") as server, chatting(tmp_path, server) as terminal:
+        terminal.type("one\x1b\r")
+        terminal.expect("one")
+        terminal.type("two\r")
+        terminal.expect("Noted.")
+    assert said(server.requests[0]) == ["one\ntwo"]
