@@ -201,7 +201,7 @@ OLD = 'import openai\nopenai.ChatCompletion.create(model="m", messages=[])\n'
 @pytest.mark.parametrize(
     ("app", "unpinned", "pinned"),
     [
-        (OLD + "import langchain\nlangchain.OpenAI()\n", "langchain\nopenai", "langchain==0.0.300\nopenai==0.28.1"),
+        (OLD + "import langchain\nlangchain.OpenAIEmbeddings\n", "langchain\nopenai", "langchain==0.0.300\nopenai==0.28.1"),
         (OLD + "from llama_index import Document\n", "llama-index>=0.6", "llama-index==0.8.1\nopenai<1"),
         ("from langchain.chat_models import (\n    ChatOpenAI,\n)\n", "langchain", "langchain==0.0.300"),
         ("from langchain.chains import LLMChain\n", "langchain>=0.1", "langchain<1"),

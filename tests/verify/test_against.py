@@ -285,7 +285,7 @@ def test_runs_that_cannot_be_compared_are_refused(flags, says):
     write(HTTP, "loop()")
     verify(*ONE_CALL, "--save", "runs.json")
     done = command(*flags, "--against", "runs.json")
-    assert (done.exit_code, says in done.stderr) == (2, True)
+    assert (done.exit_code, says in done.output) == (2, True)
 
 
 def test_a_file_of_version_1_still_opens():

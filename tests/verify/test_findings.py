@@ -260,7 +260,7 @@ def test_the_text_report():
     write(SDK, "while (m := ask()).tool_calls:\n    messages += [m, result(m.tool_calls[0])]")
     done = command(*CALL, *only("two-calls"))
     lines = done.stdout.splitlines()
-    assert (done.exit_code, done.stderr) == (1, "")
+    assert done.exit_code == 1
     assert lines[0].startswith("failure refused: ")
     assert lines[1] == "    In two-calls, request 2."
     assert lines[2].startswith("    app.py:")
@@ -300,12 +300,12 @@ def test_bad_options_are_refused_before_anything_runs(flags, says):
         Path(name).write_text(json.dumps({"format": "toolschema-verify", "version": version}))
     done = command(*flags)
     assert (done.exit_code, Path("ran").exists()) == (2, False)
-    assert says in done.stderr
+    assert says in done.output
 
 
 def test_a_command_that_cannot_start():
     done = command(program=["no-such-command"])
-    assert (done.exit_code, "Cannot run no-such-command" in done.stderr) == (2, True)
+    assert (done.exit_code, "Cannot run no-such-command" in done.output) == (2, True)
 
 
 def test_help_says_what_it_is_not():

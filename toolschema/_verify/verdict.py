@@ -90,7 +90,7 @@ def _with_comparison(
     is_same_error = before.error == after.error or {before.error, after.error} <= _MISSING_VALUE
     if is_same_error and (not difference or difference.severity == "note"):
         for finding in breaks:
-            if finding.code == "crash":  # it is the program's own, and not the migration's
+            if finding.code in ("crash", "runaway"):  # the program's own, and not the migration's
                 finding.severity = "warning"
                 finding.message += " So did the saved run."
     elif difference and difference.code == "changed-ending" and breaks:  # one cause

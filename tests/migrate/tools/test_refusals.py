@@ -320,9 +320,8 @@ REFUSALS = {
         ),
         ("sent as a message's text", ADD + ADDING + 'add(role="user", content=str(m))'),
         (
-            "needs `dict`",
+            "has no `name`",
             "from openai.types.chat import ChatCompletionFunctionMessageParam as Result\n"
-            "dict = lib.words\n"
             + loop(answer='history.append(Result(role="function", name=lib.name(), content="1"))'),
         ),
         (
