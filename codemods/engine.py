@@ -13,7 +13,8 @@ from functools import partial
 from pathlib import Path
 
 from .migrations import Migration, Options, Outcome, models, readiness, sdk, tools
-from .migrations.codes import CODES, remedy_for
+from .migrations.bridges import migration as bridges
+from .migrations.codes import list_remedies
 from .report import Finding, Location, Report
 from .sources.changes import unified_diff
 from .sources.discovery import Tree, find_trees
@@ -39,6 +40,7 @@ MIGRATIONS = (
     tools.MIGRATION,
     sdk.MIGRATION,
     models.MIGRATION,
+    bridges.MIGRATION,
     readiness.MIGRATION,
 )
 """In the order in which they run. Each reads the output of those before it."""
@@ -57,11 +59,12 @@ def plan(
     `excludes` are .gitignore patterns. `jobs` is how many large files may be checked at once.
     `progress` is called with a line on what is being done.
     """
-    report = Report(remedies={code: remedy_for(code, options) for code in CODES})
+    report = Report()
     with _pause_garbage_collection():
         for tree in find_trees(paths, excludes):
             run_with_deep_stack(partial(_migrate_project, tree, jobs, options, report, progress))
     report.changes.sort()
+    report.remedies = list_remedies(report, options)
     return report
 
 

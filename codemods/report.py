@@ -45,7 +45,7 @@ class Step(NamedTuple):
 
     action: str
     findings: Sequence[Finding] = ()
-    """The places where, all with one code."""
+    """The places where, whose codes all have this remedy."""
 
 
 @dataclass
@@ -54,12 +54,19 @@ class ProjectState:
 
     uses_sdk: bool = False
     uses_old_sdk: bool = False
+    uses_package_bridge: bool = False
+    uses_vendored_bridge: bool = False
+    can_vendor: bool = False
+    """Whether a file was found on the package's bridge that the one file can serve."""
     models: dict[str, bool] = field(default_factory=dict)
     """The names that it is seen to send to OpenAI, with whether each is retired or soon will be."""
 
     def add(self, other: "ProjectState") -> None:
         self.uses_sdk |= other.uses_sdk
         self.uses_old_sdk |= other.uses_old_sdk
+        self.uses_package_bridge |= other.uses_package_bridge
+        self.uses_vendored_bridge |= other.uses_vendored_bridge
+        self.can_vendor |= other.can_vendor
         self.models |= other.models
 
 

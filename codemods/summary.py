@@ -3,7 +3,7 @@
 The project is now on the current SDK and gpt-6-luna. It stays on `functions`, because of
 stored-history.
 
-1. Move the flow to `tools` by hand, ..., or add --bridge to the command.
+1. Move the flow to `tools` by hand, ..., or add --bridge or --vendor-bridge to the command.
 2. Install the requirements again, or run pip install -U openai.
 3. Check the program against a stand-in model: ...
 """
@@ -66,7 +66,17 @@ def describe_outcome(report: Report, options: Options, *, is_written: bool) -> s
     if old:
         subject = "It" if current else "The project"
         sentences.append(f"{subject} stays {'; '.join(old)}.")
+    if report.state.uses_vendored_bridge:
+        sentences.append(_describe_vendored_bridge(report))
+    elif report.state.uses_package_bridge and options.vendor_bridge:
+        sentences.append("Its bridge comes from toolschema-openai, for the reasons noted.")
     return " ".join(sentences)
+
+
+def _describe_vendored_bridge(report: Report) -> str:
+    if report.state.uses_package_bridge:
+        return "It has its own copy of the bridge, but some files still need toolschema-openai."
+    return "It has its own copy of the bridge, which needs no package."
 
 
 def _describe_tools(report: Report, *, is_in_part: bool) -> str:
@@ -97,10 +107,10 @@ def _join(words: list[str]) -> str:
 
 def list_steps(report: Report, *, is_written: bool) -> list[Step]:
     """Return what was left, what else to change and install, the tests, and how to verify."""
-    steps = _one_step_for_each_code(report, report.left)
+    steps = _one_step_for_each_remedy(report, report.left)
     for kind in STEP_ORDER:
         notes = [note for note in report.notes if CODES[note.code].step == kind]
-        steps += _one_step_for_each_code(report, notes)
+        steps += _one_step_for_each_remedy(report, notes)
     if not report.changes:
         return steps
     if is_written:
@@ -108,8 +118,12 @@ def list_steps(report: Report, *, is_written: bool) -> list[Step]:
     return [Step(_SAVE), Step(_WRITE), *steps, Step(_COMPARE)]
 
 
-def _one_step_for_each_code(report: Report, findings: Iterable[Finding]) -> list[Step]:
+def _one_step_for_each_remedy(report: Report, findings: Iterable[Finding]) -> list[Step]:
     by_code: dict[str, list[Finding]] = {}
     for finding in findings:
         by_code.setdefault(finding.code, []).append(finding)
-    return [Step(report.remedies[code], by_code[code]) for code in CODES if code in by_code]
+    by_remedy: dict[str, list[Finding]] = {}
+    for code in CODES:
+        if code in by_code:
+            by_remedy.setdefault(report.remedies[code], []).extend(by_code[code])
+    return [Step(remedy, alike) for remedy, alike in by_remedy.items()]

@@ -20,7 +20,7 @@ from typing import Literal
 
 import libcst as cst
 
-from ..python.syntax import DUMPS_TO_DICT
+from ..python.syntax import DUMPS_TO_DICT, keyword_argument, literal_value
 from ..python.values import Const, Part, Partial, Text, Unknown, Value
 
 ClientKind = Literal["sdk", "old-sdk", "litellm", "http", "helper", "responses"]
@@ -96,6 +96,13 @@ def client_kind_of(callee: Unknown) -> ClientKind | None:
     return None
 
 
+def _gives_old_replies(adapter: Partial) -> bool:
+    """Whether this is `old_replies(create)` or `bridge(create, old_replies=True)`."""
+    option = keyword_argument(adapter.node, "old_replies")
+    is_turned_on = option is not None and literal_value(option) is not False
+    return adapter.adapter == "old_replies" or is_turned_on
+
+
 class ChatCompletions:
     """The tracer's `Library` for the Chat Completions API."""
 
@@ -110,13 +117,13 @@ class ChatCompletions:
         """Return the function that a callee passes for behind toolschema's adapters.
 
         `bridge(client.responses.create)` is used as `client.chat.completions.create` is.
-        `old_replies(create)` is marked in the path, for `result` to see.
+        A wrapper that gives old replies is marked in the path, for `result` to see.
         """
         path = callee.path
         adapter_names = {partial.adapter for partial in adapters}
         if "bridge" in adapter_names and path[-2:] == ("responses", "create"):
             path = (*path[:-2], "chat", "completions", "create")
-        if "old_replies" in adapter_names:
+        if any(map(_gives_old_replies, adapters)):
             path = (*path[:-1], "old_replies", path[-1])
         return Unknown(path)
 

@@ -24,6 +24,7 @@ from typing import Any
 from ..sources.conventions import find_conventions
 from ..sources.documents import NEWLINE, Splice
 from ..sources.project import Project
+from ..sources.vendored import has_usual_name
 from .scanning import Scan, Statement
 
 _Key = tuple[Any, ...]
@@ -168,10 +169,14 @@ class ImportSorter:
     def _is_own(self, entry: _Entry) -> bool:
         if entry.section > _Section.THIRD_PARTY:
             return True
-        folders = self._path.parents
-        return any(
-            _is_in(each, entry.module) for each in folders if each.is_relative_to(self._root)
-        )
+        folders = [each for each in self._path.parents if each.is_relative_to(self._root)]
+        return any(self._is_in(folder, entry.module) for folder in folders)
+
+    def _is_in(self, folder: Path, module: str) -> bool:
+        if has_usual_name(module) and folder == self._path.parent:
+            return True  # the bridge, which may not be written yet
+        place = folder.joinpath(*module.split("."))
+        return place.is_dir() or place.with_suffix(".py").is_file()
 
     def _first_safe_place(self, entries: list[_Entry], new: _Entry) -> int:
         """Return the place after the project's modules that were imported before a package was."""
@@ -246,7 +251,7 @@ class ImportSorter:
             return _Section.STANDARD
         if package == self._own_package():
             return _Section.FIRST_PARTY
-        if any(_is_in(folder, module) for folder in self._conventions.source_folders):
+        if any(self._is_in(folder, module) for folder in self._conventions.source_folders):
             return _Section.FIRST_PARTY
         return _Section.THIRD_PARTY
 
@@ -284,11 +289,6 @@ def _module_of(node: ast.Import | ast.ImportFrom) -> str:
 
 def _package_of(module: str) -> str:
     return module.partition(".")[0]
-
-
-def _is_in(folder: Path, module: str) -> bool:
-    place = folder.joinpath(*module.split("."))
-    return place.is_dir() or place.with_suffix(".py").is_file()
 
 
 def _find_blocks(part: Scan) -> list[list[Statement]]:

@@ -10,11 +10,15 @@ from ..sources.project import Project
 
 
 class Options(NamedTuple):
-    """The command's flags: `--bridge`, `--sdk` and `--model NAME`."""
+    """The command's flags: `--bridge`, `--sdk`, `--model NAME` and `--vendor-bridge`."""
 
     bridge: bool = False
     sdk: bool = False
     model: str | None = None
+    vendor_bridge: bool = False
+    """To learn whether a request may be wrapped, ask bridges/source.py, and not the two flags."""
+    bridge_source: str = ""
+    """The text of the one-file bridge, which this package cannot import."""
 
 
 @dataclass
@@ -30,7 +34,7 @@ class Outcome:
     fates: list[str] = field(default_factory=list)
     """For each flow: rewritten, bridged, ignored or left."""
     state: ProjectState = field(default_factory=ProjectState)
-    """Only the closing notes give this, since they see the output of all the others."""
+    """Only the last two migrations give this, since they see the output of the others."""
 
 
 class Migration(NamedTuple):

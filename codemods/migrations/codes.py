@@ -3,30 +3,60 @@
 from collections.abc import Callable, Collection
 from typing import Literal, NamedTuple
 
+from ..report import Report
 from . import Options
 
 StepKind = Literal["change", "install", "test"]
 STEP_ORDER: tuple[StepKind, ...] = ("change", "install", "test")
+
+_VENDOR = "Run again with --vendor-bridge, whose one file needs no package and only Python 3.8."
+_INSTALL = (
+    "On Python 3.10 or later, run pip install path/to/checkout, and add `toolschema-openai @ URL` "
+    "to the requirements, with the URL of a checkout, a wheel or a git repository."
+)
+_INSTALL_ALONE = (
+    "On Python 3.10 or later, run pip install --no-deps path/to/checkout, and keep "
+    "toolschema-openai out of the requirements. Its bridge needs no other package."
+)
 
 
 class Advice(NamedTuple):
     remedy: str | Callable[[Options], str]
     """What to do, or a function that words it for the flags of this run."""
     is_bridgeable: bool = False
-    """Whether `--bridge` is another way out."""
+    """Whether the bridge is another way out."""
     step: StepKind | None = None
     """For a note that is not routine, where it goes among the steps that end the report."""
 
 
-def remedy_for(code: str, options: Options) -> str:
-    """Return what to do about a code, worded for the flags of this run."""
+def list_remedies(report: Report, options: Options) -> dict[str, str]:
+    """Return what to do about each code, worded for this run's flags and what it found."""
+    state = report.state
+    # A flag for the bridge adds nothing in a project that imports one.
+    has_bridge = state.uses_package_bridge or state.uses_vendored_bridge
+    options = options._replace(bridge=options.bridge or options.vendor_bridge or has_bridge)
+    remedies = {code: _remedy_for(code, options) for code in CODES}
+    return remedies | dict.fromkeys(_PACKAGE_CODES, _remedy_for_package(report, options))
+
+
+def _remedy_for(code: str, options: Options) -> str:
     advice = CODES[code]
     remedy = advice.remedy
     if callable(remedy):
         remedy = remedy(options)
     if advice.is_bridgeable and not options.bridge:
-        return remedy.removesuffix(".") + ", or add --bridge to the command."
+        return remedy.removesuffix(".") + ", or add --bridge or --vendor-bridge to the command."
     return remedy
+
+
+def _remedy_for_package(report: Report, options: Options) -> str:
+    """One remedy serves all that keeps the package from being installed, so none contradict."""
+    install = _INSTALL
+    if any(note.code == "bridge-conflict" for note in report.notes):
+        install = _INSTALL_ALONE
+    if report.state.can_vendor and not options.vendor_bridge:
+        return f"{_VENDOR} To keep the package: {install}"
+    return install
 
 
 def _remedy_for_needs_responses(options: Options) -> str:
@@ -56,7 +86,7 @@ def _remedy_for_unpinned_sdk(options: Options) -> str:
 
 def _remedy_for_refused_key(options: Options) -> str:
     if options.model:
-        return "Adapt those keys by hand, or wrap the request in toolschema.bridge with its model."
+        return "Adapt those keys by hand, or wrap the request in the bridge with its model."
     return "Run with --model and this model's name."
 
 
@@ -213,15 +243,18 @@ _CLOSING_CODES = {
     ),
     "refused-key": Advice(_remedy_for_refused_key, step="change"),
     "refused-api": Advice(_remedy_for_refused_api, step="change"),
-    "bridge-dependency": Advice(
-        "Run pip install path/to/checkout, and add `toolschema-openai @ URL` to the "
-        "requirements, with the URL of a checkout, a wheel or a git repository.",
-        step="install",
+    "bridge-package": Advice("This file still needs toolschema-openai installed where it runs."),
+    "bridge-edited": Advice("To get the current bridge, restore the file as it was written."),
+    "bridge-shipping": Advice(
+        "List the bridge's file here too, or it will be missing where the program is installed.",
+        step="change",
     ),
-    "bridge-conflict": Advice(
-        "Install toolschema-openai with --no-deps: the bridge needs none.", step="install"
-    ),
-    "bridge-python": Advice("Run the program on Python 3.10 or later.", step="install"),
 }
-CODES = _FORMAT_CODES | _SDK_CODES | _MODEL_CODES | _CLOSING_CODES
+# `list_remedies` words these for what the run found.
+_PACKAGE_CODES = {
+    "bridge-dependency": Advice(_INSTALL, step="install"),
+    "bridge-conflict": Advice(_INSTALL, step="install"),
+    "bridge-python": Advice(_INSTALL, step="install"),
+}
+CODES = _FORMAT_CODES | _SDK_CODES | _MODEL_CODES | _CLOSING_CODES | _PACKAGE_CODES
 """Findings and steps are shown in this order, the main obstacle first."""

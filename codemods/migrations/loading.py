@@ -18,13 +18,19 @@ from ..sources.parsing import MAX_CHARACTERS
 from ..sources.project import Project
 
 
+def index_imports(project: Project, library: Library) -> Imports:
+    """To the tracer, the project's own bridge is toolschema's."""
+    copies = dict.fromkeys(project.bridges, "toolschema")
+    return Imports(project.root, project.python_files, library.packages, copies)
+
+
 class Loader:
     """Parses and traces files in batches. `facts` describes those loaded so far."""
 
     def __init__(self, project: Project, library: Library) -> None:
         self.project = project
         self.code = Code()
-        imports = Imports(project.root, project.python_files, library.packages)
+        imports = index_imports(project, library)
         self.tracer = Tracer(self.code, imports, library, project.progress)
         self.facts = self.tracer.add([])
 

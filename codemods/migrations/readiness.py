@@ -18,9 +18,11 @@ from ..api import models
 from ..api.old_sdk import SDK_FLOOR, find_first_use
 from ..python.facts import Facts
 from ..report import Finding, Location, ProjectState, Remark
-from ..sources.pins import Pins, manifests_of
+from ..sources.pins import Pins
 from ..sources.project import Project
 from . import Migration, Options, Outcome, budgets
+from .bridges.requirements import check_requirements
+from .bridges.source import find_package_users, find_vendored_users
 from .findings import locate_remarks, location_of_match
 from .imported import find_imports
 from .mocks import find_mocks_of_changed_code
@@ -33,27 +35,13 @@ from .retired.langchain_imports import find_unpinned_langchain
 from .retired.searching import trace_suspects
 from .sdk.frameworks import find_old_frameworks
 
-PYTHON_FLOOR = "3.10"
-_BRIDGE_IMPORT = re.compile(rb"from toolschema import (?:\w+, )*(?:bridge|old_replies)\b")
-_DEPENDENCY_FLOORS = {
-    "pydantic": "2.10",
-    "click": "8.1",
-    "typing-extensions": "4.12.2",
-    "packaging": "22",
-}
-"""The oldest version of each package that toolschema itself can be installed with."""
-# As in `requires-python = ">=3.8"` or `FROM python:3.9`.
-_OLDER_PYTHON = re.compile(
-    rb"""(?im)(?:python[\w-]*["']?\s*[=:~^<>\s"'-]+|python:)(?:2\.|3\.[0-9]\b)"""
-)
-
 
 def migrate(project: Project, options: Options) -> Outcome:
     old_sdk_uses = _find_old_sdk_uses(project)
     notes = _note_unpinned_old_sdk(project, old_sdk_uses)
     notes += find_mocks_of_changed_code(project)
     notes += find_unpinned_langchain(project)
-    notes += _check_bridge_requirements(project)
+    notes += check_requirements(project)
     inventory = take_inventory(project, budgets.CLOSING_NOTES, only_if_named=True)
     if inventory is not None:
         notes += _find_retired_models(inventory)
@@ -88,6 +76,8 @@ def _describe_state(
     state = ProjectState()
     state.uses_sdk = bool(find_imports(project, "openai", chosen))
     state.uses_old_sdk = any(use.path in project.chosen for use in old_sdk_uses)
+    state.uses_package_bridge = not project.chosen.isdisjoint(find_package_users(project))
+    state.uses_vendored_bridge = not project.chosen.isdisjoint(find_vendored_users(project))
     if inventory is not None:
         for name in _list_sent_names(inventory):
             state.models[name] = models.describe_shutdown(name) is not None
@@ -219,56 +209,6 @@ def _why_model_refuses(facts: Facts, request: ModelRequest, name: str) -> Remark
         listed = ", ".join(f"`{key}`" for key in refused_keys)
         return Remark("refused-key", request.node, f"{name} refuses {listed} as this is written")
     return None
-
-
-# The bridge
-
-
-def _check_bridge_requirements(project: Project) -> list[Finding]:
-    """Return what keeps toolschema from being installed, if the project imports its bridge."""
-    bridge_import = _find_first_bridge_import(project)
-    if bridge_import is None:
-        return []
-    findings = []
-    manifests = manifests_of(project).above(bridge_import.path)
-    if not any(b"toolschema" in project.searchable(manifest) for manifest in manifests):
-        reason = f"this needs toolschema-openai, and so Python {PYTHON_FLOOR} or later"
-        findings.append(Finding(bridge_import, "bridge-dependency", reason))
-    findings += _find_conflicting_pins(project, bridge_import.path)
-    findings += _find_older_pythons(project, manifests)
-    return findings
-
-
-def _find_first_bridge_import(project: Project) -> Location | None:
-    for path in project.python_files:
-        match = _BRIDGE_IMPORT.search(project.data(path))
-        if match:
-            return location_of_match(path, match)
-    return None
-
-
-def _find_conflicting_pins(project: Project, importer: Path) -> list[Finding]:
-    """Return the pins that hold a dependency of toolschema too low, such as `pydantic<2`."""
-    findings = []
-    for package, floor in _DEPENDENCY_FLOORS.items():
-        for pin in Pins(project, package).nearest(importer):
-            if pin.allows_from(floor):
-                continue
-            reason = f"{package}{pin.allowed} conflicts with toolschema-openai, which needs {floor}"
-            findings.append(Finding(Location(pin.path, pin.line, 1), "bridge-conflict", reason))
-    return findings
-
-
-def _find_older_pythons(project: Project, manifests: list[Path]) -> list[Finding]:
-    findings = []
-    for manifest in manifests:
-        if manifest.name.endswith(".lock"):  # it lists the Pythons that its packages allow
-            continue
-        match = _OLDER_PYTHON.search(project.searchable(manifest))
-        if match:
-            reason = f"this allows an older Python, and the bridge needs {PYTHON_FLOOR}"
-            findings.append(Finding(location_of_match(manifest, match), "bridge-python", reason))
-    return findings
 
 
 MIGRATION = Migration(name="closing notes", is_chosen=lambda options: True, migrate=migrate)

@@ -9,7 +9,7 @@ nearest first, and then in `src`.
 """
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import libcst as cst
@@ -21,11 +21,18 @@ from .values import Package, Unknown
 class Imports:
     """An index of the project's modules by *module path*: `app/helpers` for app/helpers.py."""
 
-    def __init__(self, root: Path, files: Iterable[Path], libraries: Iterable[str]) -> None:
+    def __init__(
+        self,
+        root: Path,
+        files: Iterable[Path],
+        libraries: Iterable[str],
+        copies: Mapping[Path, str] | None = None,
+    ) -> None:
         """Index the Python files among `files`.
 
         An absolute import of one of the `libraries`, or of a standard module, always means that
         library. A file of the project with the same name is taken for a wrapper around it.
+        `copies` are files that stand for a library, by its name: to import one is to import that.
         """
         self._root = root
         self._libraries = {*libraries, *sys.stdlib_module_names}
@@ -38,6 +45,13 @@ class Imports:
         for file in files:
             if file.suffix.lower() == ".py":
                 self._add_file(file)
+        self._copies: dict[Path, Unknown] = {}
+        for file, library in (copies or {}).items():
+            self._add_file(file)
+            self._copies[file.with_suffix("")] = Unknown((library,))
+
+    def _module_at(self, path: Path) -> Package | Unknown:
+        return self._copies.get(path) or Package(path)
 
     def _add_file(self, file: Path) -> None:
         path = file.parent if file.stem == "__init__" else file.with_suffix("")
@@ -51,10 +65,10 @@ class Imports:
         """Return the file with a package's code, or None for a folder without `__init__.py`."""
         return self._files.get(package.path)
 
-    def find_submodule(self, package: Package, name: str) -> Package | None:
+    def find_submodule(self, package: Package, name: str) -> Package | Unknown | None:
         path = package.path / name
         if path in self._module_paths:
-            return Package(path)
+            return self._module_at(path)
         return None
 
     def resolve_from(self, statement: cst.ImportFrom, importer: Path) -> Package | Unknown:
@@ -62,7 +76,7 @@ class Imports:
         names = dotted_names(statement.module)
         dots = len(statement.relative)
         if 0 < dots <= len(importer.parents):
-            return Package(importer.parents[dots - 1].joinpath(*names))
+            return self._module_at(importer.parents[dots - 1].joinpath(*names))
         return self.resolve_absolute(names or ["?"], importer)
 
     def resolve_absolute(self, names: list[str], importer: Path) -> Package | Unknown:
@@ -78,8 +92,8 @@ class Imports:
 
         for folder in (*importer.parents, self._root / "src"):
             if folder / top in candidates:
-                return Package(folder.joinpath(*names))
+                return self._module_at(folder.joinpath(*names))
         # With no neighbour of that name, the only one anywhere is meant: `sys.path` was edited.
         if len(candidates) == 1:
-            return Package(candidates.pop().joinpath(*below))
+            return self._module_at(candidates.pop().joinpath(*below))
         return Unknown(tuple(names))

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 class Change(NamedTuple):
     path: Path
-    before: bytes
+    before: bytes | None
+    """None for a new file."""
     after: bytes
 
 
@@ -19,11 +20,10 @@ def unified_diff(change: Change, name: str) -> bytes:
     if " " in name:  # git marks the end of such a name with a tab
         path += b"\t"
     # Unlike `splitlines`, this does not end a line at a lone carriage return. Neither does git.
-    old_lines = io.BytesIO(change.before).readlines()
+    old_lines = io.BytesIO(change.before or b"").readlines()
     new_lines = io.BytesIO(change.after).readlines()
-    lines = difflib.diff_bytes(
-        difflib.unified_diff, old_lines, new_lines, b"a/" + path, b"b/" + path
-    )
+    old_path = b"/dev/null" if change.before is None else b"a/" + path
+    lines = difflib.diff_bytes(difflib.unified_diff, old_lines, new_lines, old_path, b"b/" + path)
 
     patch = []
     for line in lines:

@@ -4,6 +4,7 @@ Questions such as "who imports this?" are answered by searching the bytes, so th
 too many. A migration's output replaces the bytes in memory, for the next migration to read.
 """
 
+import os
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +18,7 @@ from .discovery import Tree, is_python
 from .documents import UTF16_MARKS, Document
 from .errors import Unreadable
 from .parsing import Parsed, check_safe_to_parse, decode, parse
+from .vendored import MODULE_NAME, is_bridge
 
 T = TypeVar("T")
 
@@ -44,14 +46,28 @@ class Project:
         self._data = {path: self._read(path) for path in self.python_files}
         """The current bytes of those, and of any other file that a migration has changed."""
         self.other_files = [path for path in tree.files if path not in self._data]
+        self.bridges = self._set_bridges_aside()
+        """The copies of the one-file bridge. They are in neither list, so nothing analyses them."""
 
         self._jobs = jobs
-        self._originals: dict[Path, bytes] = {}
-        """What each changed file held before any migration."""
+        self._originals: dict[Path, bytes | None] = {}
+        """What each changed file held before any migration. None for a new one."""
         self._words: dict[Path, frozenset[bytes]] = {}
         self._built: dict[Path, dict[Callable[[Parsed], Any], Any]] = {}
         """What `parse_all` made of each file, by the function that made it, until it changes."""
         self._kept: dict[Hashable, Any] = {}
+
+    def _set_bridges_aside(self) -> set[Path]:
+        bridges = {path for path, data in self._data.items() if is_bridge(path, data)}
+        self.python_files = [path for path in self.python_files if path not in bridges]
+        for path in bridges:
+            del self._data[path]
+        # One that git ignores, or that is a link, is not in the tree.
+        for folder in {path.parent for path in self.python_files}:
+            path = folder / f"{MODULE_NAME}.py"
+            if is_bridge(path, _read_unless_huge(path)):
+                bridges.add(path)
+        return bridges
 
     # Reading
 
@@ -150,8 +166,8 @@ class Project:
     @cached_property
     def _importers_by_word(self) -> dict[bytes, list[Path]]:
         importers: dict[bytes, list[Path]] = {}
-        for path, data in self._data.items():
-            for word in _words_in_imports(data):
+        for path in self.python_files:
+            for word in _words_in_imports(self._data[path]):
                 importers.setdefault(word, []).append(path)
         return importers
 
@@ -159,10 +175,12 @@ class Project:
 
     def update(self, files: dict[Path, bytes]) -> None:
         """Take one migration's output as the next one's input. Nothing is written."""
-        replaced = {path: self.data(path) for path in files}
+        replaced = {path: self.data(path) if os.path.lexists(path) else None for path in files}
         self._originals = replaced | self._originals  # a file's first original stays
         self._data.update(files)
-        for path in files:
+        for path, data in files.items():
+            if is_bridge(path, data):
+                self.bridges.add(path)
             self._built.pop(path, None)
             self._words.pop(path, None)
         if files:
@@ -173,9 +191,10 @@ class Project:
 
         For a line that a migration added, that is the old line above it.
         """
-        if path not in self._originals:
+        original = self._originals.get(path)
+        if original is None:
             return line
-        old_lines = self._originals[path].splitlines()
+        old_lines = original.splitlines()
         new_lines = self._data[path].splitlines()
         blocks = SequenceMatcher(a=old_lines, b=new_lines).get_opcodes()
         for _, old_start, old_end, new_start, new_end in blocks:

@@ -4,6 +4,8 @@ Beside each file to be changed, such as `app.py`, two hidden files exist for a m
 
     .app.py.XXXX.tmp   the staged file: the new bytes, which are renamed to `app.py`
     .app.py.XXXX.old   the backup: the old bytes, which are renamed back if anything fails
+
+A new file has no backup. It is put in place first, and deleted if anything fails.
 """
 
 import os
@@ -42,7 +44,7 @@ def write_all(changes: Sequence[Change]) -> None:
         try:
             for change in changes:
                 transaction.stage(change)
-            for change in changes:
+            for change in sorted(changes, key=lambda change: change.before is not None):
                 transaction.put_in_place(change)
                 if received_signals:
                     raise KeyboardInterrupt
@@ -67,6 +69,7 @@ class _Transaction:
     def __init__(self) -> None:
         self._staged: dict[Change, Path] = {}
         self._backups: dict[Change, Path] = {}
+        self._created: list[Change] = []
 
     def stage(self, change: Change) -> None:
         """Write the new bytes beside the file, with its owner and permissions."""
@@ -81,13 +84,17 @@ class _Transaction:
             os.fsync(descriptor)
         if hasattr(os, "chown"):
             with suppress(OSError):
-                status = path.stat()
+                status = path.parent.stat() if change.before is None else path.stat()
                 os.chown(name, status.st_uid, status.st_gid)
-        shutil.copymode(path, name)
+        if change.before is not None:
+            shutil.copymode(path, name)
 
     def put_in_place(self, change: Change) -> None:
         """Back the file up, and rename the staged file over it."""
         staged = self._staged[change]
+        if change.before is None:
+            self._create(change)
+            return
         backup = staged.with_suffix(".old")
         self._backups[change] = backup
         try:
@@ -96,6 +103,13 @@ class _Transaction:
             shutil.copy2(change.path, backup)
         _check_holds(change.path, change.before, change)
         os.replace(staged, change.path)
+
+    def _create(self, change: Change) -> None:
+        """Claim the name, which fails if it is taken by now, and rename the staged file over it."""
+        change.path.touch(exist_ok=False)
+        self._created.append(change)
+        shutil.copymode(change.path, self._staged[change])  # what the umask gives a new file
+        os.replace(self._staged[change], change.path)
 
     def check_nothing_was_saved(self) -> None:
         """Notice an editor's save just before a rename, in the backup, or after it, in the file."""
@@ -113,6 +127,11 @@ class _Transaction:
             except OSError:
                 backups_left.append(backup)
                 del self._backups[change]
+        if not backups_left:  # or else a file that stays changed may import a new one
+            for change in self._created:
+                with suppress(OSError):
+                    if change.path.read_bytes() in (b"", change.after):
+                        change.path.unlink()
         return backups_left
 
     def clean_up(self) -> None:
@@ -122,7 +141,7 @@ class _Transaction:
                 file.unlink()
 
 
-def _check_holds(file: Path, expected: bytes, change: Change) -> None:
+def _check_holds(file: Path, expected: bytes | None, change: Change) -> None:
     if file.read_bytes() != expected:
         raise MigrationError(
             f"{change.path} changed during the run. Nothing was written; run again."

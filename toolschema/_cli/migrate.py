@@ -29,6 +29,11 @@ def _model_name(context: click.Context, option: click.Parameter, name: str | Non
 @click.option("--diff", is_flag=True, help="Print a patch, and write nothing.")
 @click.option("--check", is_flag=True, help="Report only, and write nothing.")
 @click.option("--bridge", is_flag=True, help="Wrap what cannot be rewritten in toolschema.bridge.")
+@click.option(
+    "--vendor-bridge",
+    is_flag=True,
+    help="As --bridge, but write the bridge into the project as one file. Wins over --bridge.",
+)
 @click.option("--sdk", is_flag=True, help="Move code for openai 0.x to the current SDK.")
 @click.option(
     "--model", metavar="NAME", callback=_model_name, help="Replace retired models with this one."
@@ -47,6 +52,7 @@ def migrate(
     diff: bool,
     check: bool,
     bridge: bool,
+    vendor_bridge: bool,
     sdk: bool,
     model: str | None,
     exclude: tuple[str, ...],
@@ -62,10 +68,11 @@ def migrate(
         from codemods import engine
     else:  # only now, because libcst is slow to import
         from .._codemods import engine
+    from .._bridge.vendoring import vendored_source
 
     writes = not (diff or check)
-    options = engine.Options(bridge, sdk, model)
     try:
+        options = engine.Options(bridge, sdk, model, vendor_bridge, vendored_source())
         report = engine.plan(
             paths,
             options,

@@ -16,7 +16,9 @@ K = TypeVar("K")
 
 _PLACES_SHOWN = 3
 # Their reasons name a key, a model, an endpoint or a package, which "N more" must not hide.
-_EVERY_REASON_SHOWN = ("changed-key", "retired-special-model", "retired-endpoint", "sdk-pin")
+_EVERY_REASON_SHOWN = (
+    "changed-key", "retired-special-model", "retired-endpoint", "sdk-pin", "bridge-conflict",
+)  # fmt: skip
 _INSTALL = (
     "This project now depends on toolschema-openai. Add it to its requirements, and install it "
     "from a checkout, a wheel or a git URL: pip install path/to/checkout"
@@ -29,11 +31,22 @@ def as_text(report: Report, outcome: str, steps: list[Step], written: bool) -> s
     sections = [
         _routine_notes(report, steps),
         *_left_by_flow(report),
-        [f"{verb} {inert_code(shown_path(change.path))}" for change in report.changes],
+        _changed_files(report, written),
         [click.style(line, bold=True) for line in _summary(report, outcome, steps, verb)],
         _numbered_steps(report, steps),
     ]
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def _changed_files(report: Report, written: bool) -> list[str]:
+    lines = []
+    for change in report.changes:
+        if change.before is None:
+            verb = "added" if written else "would add"
+        else:
+            verb = "changed" if written else "would change"
+        lines.append(f"{verb} {inert_code(shown_path(change.path))}")
+    return lines
 
 
 def _routine_notes(report: Report, steps: list[Step]) -> list[str]:
@@ -80,7 +93,8 @@ def _numbered_steps(report: Report, steps: list[Step]) -> list[str]:
         if step.findings and step.findings[0] in left:
             lines.append(f"   {_refer_to(step.findings)}")
         elif step.findings:
-            lines += [f"   {line}" for line in _finding_lines(step.findings, "", "yellow")]
+            for alike in _grouped(step.findings, lambda finding: finding.code).values():
+                lines += [f"   {line}" for line in _finding_lines(alike, "", "yellow")]
     return lines
 
 
@@ -148,6 +162,6 @@ def as_json(
         "notes": list(map(record, report.notes)),
         "outcome": outcome,
         "steps": list(map(step_record, steps)),
-        **({"dependency": _INSTALL} if report.flows["bridged"] else {}),
+        **({"dependency": _INSTALL} if report.state.uses_package_bridge else {}),
         **({} if patch is None else {"diff": patch.decode(errors="replace")}),
     }

@@ -1,4 +1,4 @@
-"""Have `toolschema.bridge` change a request's model at run time, and if need be its API.
+"""Have the bridge change a request's model at run time, and if need be its API.
 
     - client.chat.completions.create(...)
     + bridge(client.chat.completions.create, model="gpt-6-luna")(...)
@@ -57,7 +57,7 @@ def wrap_request(
     if request.bridge:
         draft.add_items(request.bridge.args[-1], *options)
     else:
-        wrap_sender(draft, function, "bridge", options)
+        wrap_sender(facts, draft, function, "bridge", options)
 
 
 def find_api_choices(facts: Facts, request: ModelRequest) -> dict[Node, ApiChoice]:

@@ -17,11 +17,12 @@ from ...python.syntax import Node
 from ...report import Remark
 from ...sources.pins import Pin, files_with_raised_pins
 from .. import Options
+from ..bridges.source import may_bridge
 from ..findings import find_unwritable_files, is_ignored
 from ..verdict import Verdict
 from . import bridging
 from .key_changes import KeyChanges, check_bridge_can_drop_n, plan_key_changes
-from .keys import list_bodies
+from .keys import list_bodies, sends_key
 from .model_requests import ModelRequest
 from .name_uses import NameUses
 from .reply_names import find_broken_uses
@@ -101,6 +102,14 @@ def _decide_alone(switch: ModelSwitch, options: Options, request: ModelRequest) 
     unreachable = list(find_unwritable_files(switch.project, trial))
     if unreachable:
         return _bridge_or_leave(switch, options, request, unreachable[0])
+
+    # A loop may rely on where its answers end, and only the bridge can still end them there.
+    drops_stop = any(entry.key == "stop" for entry in key_changes.removed)
+    if drops_stop and sends_key(switch.facts, request, "stop"):
+        obstacle = Remark("model-keys", request.node, f"{switch.new_name} refuses `stop`")
+        bridged = _bridge_or_leave(switch, options, request, obstacle)
+        if bridged.verdict.fate == "bridged":
+            return bridged
     return Decision(Verdict("rewritten", notes=list(key_changes.notes)), key_changes)
 
 
@@ -141,8 +150,7 @@ def _bridge_or_leave(
     switch: ModelSwitch, options: Options, request: ModelRequest, obstacle: Remark
 ) -> Decision:
     """Decide on a request that `obstacle` keeps from being rewritten."""
-    # A bridge that is there already shows that an earlier run had `--bridge`.
-    if not options.bridge and not request.bridge:
+    if not may_bridge(switch.project, options):
         return _leave([obstacle])
 
     to_responses = switch.needs_responses(request)

@@ -14,6 +14,10 @@ from .stale_tables import find_stale_tables
 from .switch import ModelSwitch
 
 _MAX_SOURCES_SHOWN = 3
+_STOP_IN_BRIDGE = (
+    "`stop` is not sent, but the text is cut at the first of its strings; the model writes on past "
+    "it, and those tokens are billed"
+)
 
 
 def add_notes(switch: ModelSwitch, decisions: Decisions) -> None:
@@ -117,6 +121,8 @@ def _list_changes_by_bridge(switch: ModelSwitch, request: ModelRequest, model: M
     for key in dict.fromkeys(dropped_keys):
         if key == "n" and key in sent_keys:
             changes.append("`n` is left out if it is 1, and otherwise raises ValueError")
+        elif key == "stop" and key in sent_keys:
+            changes.append(_STOP_IN_BRIDGE)
         elif key in sent_keys:
             changes.append(f"`{key}` is left out: {describe_removal(key)}")
         else:

@@ -72,13 +72,6 @@ class RuleContext:
     # The code
 
     @cached_property
-    def may_import_toolschema(self) -> bool:
-        """Whether `--bridge` allows that dependency, in this run or in an earlier one."""
-        if self.options.bridge:
-            return True
-        return bool(self.facts.expressions_of(Unknown(("toolschema", "bridge"))))
-
-    @cached_property
     def sdk_uses(self) -> dict[cst.BaseExpression, SdkPath]:
         """Each whole dotted name that starts at the SDK or at an import from it, with its path.
 

@@ -14,7 +14,7 @@ import libcst as cst
 from ...api.old_replies import OldReplies, is_object
 from ...api.old_sdk import endpoint_of, is_async
 from ...python.facts import Facts
-from ...python.imports import Imports
+from ..loading import index_imports
 from ...python.syntax import Node, callee_name, parameters
 from ...python.tracing import Tracer
 from ...python.usage import use_of
@@ -45,7 +45,7 @@ def trace_with_copies(
         return copied
 
     library = OldReplies()
-    imports = Imports(project.root, project.python_files, library.packages)
+    imports = index_imports(project, library)
     tracer = Tracer(facts.code, imports, library, project.progress, copy_objects)
     tracer.add(list(facts.code.modules.values()))
     new_facts = tracer.finish()

@@ -6,7 +6,7 @@ becomes, with `create` for the function's new name, one of
 
     reply = create(...)                 # the new objects, with `.to_dict()` where a use needs it
     reply = create(...).to_dict()       # plain dicts throughout
-    reply = old_replies(create)(...)    # the old kind, only with --bridge
+    reply = old_replies(create)(...)    # the old kind, if it may use the bridge
 
 reply_uses.py finds out what the readers need.
 """
@@ -23,6 +23,7 @@ from ...python.graphs import find_group_leaders
 from ...python.syntax import Node, callee_name
 from ...python.values import Const, Part, Values, string_of
 from ...report import Remark
+from ..bridges.source import may_bridge
 from ..entries import has_unseen_keys
 from ..wrapping import wrap_sender
 from .asyncio_gather import find_awaited_gather
@@ -205,7 +206,7 @@ def _wrap_or_block(context: RuleContext, group: list[Request], doubts: list[Rema
         sender = _outermost_sender(request)
         if sender:
             senders.append(sender)
-    can_wrap = context.may_import_toolschema and len(senders) == len(group)
+    can_wrap = may_bridge(context.project, context.options) and len(senders) == len(group)
     for doubt in doubts:
         is_settled = can_wrap and doubt.code == "old-sdk-reply"
         if not is_settled:
@@ -229,7 +230,7 @@ def _outermost_sender(request: Request) -> Node | None:
 def wrap_in_old_replies(context: RuleContext, senders: list[Node]) -> None:
     for sender in dict.fromkeys(senders):
         with context.block_on_refusal():
-            wrap_sender(context.draft, sender, "old_replies")
+            wrap_sender(context.facts, context.draft, sender, "old_replies")
             context.verdict.fate = "bridged"
 
 

@@ -3,6 +3,7 @@
 from ...api.versions import Versions
 from ...sources.project import Project
 from .. import Options, Outcome
+from ..bridges.source import may_bridge
 from . import reporting
 from .analysis import Analysis
 from .checks.uses import check_uses
@@ -18,8 +19,9 @@ def migrate(project: Project, options: Options) -> Outcome:
     traced = trace_project(project)
     if traced is not None:
         analysis = _analyse_flows(project, traced)
-        verdicts = decide_flows(analysis, may_bridge=options.bridge)
-        outcome.files = apply_verdicts(analysis, verdicts, may_bridge=options.bridge)
+        is_allowed = may_bridge(project, options)
+        verdicts = decide_flows(analysis, may_bridge=is_allowed)
+        outcome.files = apply_verdicts(analysis, verdicts, may_bridge=is_allowed)
         reporting.report_verdicts(analysis, verdicts, outcome)
         reporting.report_unclaimed_words(analysis, verdicts, outcome)
         reporting.report_mocks_and_data_files(analysis, outcome)

@@ -141,7 +141,7 @@ def _try_bridging(analysis: Analysis, flow: Flow, limits: ApiLimits) -> Verdict:
     draft = Draft(analysis.facts.code)
     try:
         for sender in senders:
-            wrap_sender(draft, sender, "bridge", options)
+            wrap_sender(analysis.facts, draft, sender, "bridge", options)
     except CannotEdit as refusal:
         blockers.append(refusal.remark)
 
