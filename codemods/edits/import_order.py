@@ -173,9 +173,10 @@ class ImportSorter:
         return any(self._is_in(folder, entry.module) for folder in folders)
 
     def _is_in(self, folder: Path, module: str) -> bool:
-        if has_usual_name(module) and folder == self._path.parent:
-            return True  # the bridge, which may not be written yet
         place = folder.joinpath(*module.split("."))
+        if has_usual_name(place.name) and place.parent in self._path.parents:
+            # The bridge may not be written yet. With no package named, it is beside its importer.
+            return "." in module or folder == self._path.parent
         return place.is_dir() or place.with_suffix(".py").is_file()
 
     def _first_safe_place(self, entries: list[_Entry], new: _Entry) -> int:

@@ -1,10 +1,10 @@
 """Give each request one wrapper, and move a file's imports from one bridge to the other.
 
-    -from toolschema import bridge, old_replies
-    +from openai_bridge import bridge
+-from toolschema import bridge, old_replies
++from openai_bridge import bridge
 
-    -old_replies(bridge(create))(...)
-    +bridge(create, old_replies=True)(...)
+-old_replies(bridge(create))(...)
++bridge(create, old_replies=True)(...)
 """
 
 import libcst as cst
@@ -50,7 +50,8 @@ def import_from_project(draft: Draft, uses: Uses, modules: list[str], dropped: s
     code = draft.code
     at_top = [each for each in uses.from_package if _is_at_top(code, each)]
     existing = [each for each in uses.from_project if _is_at_top(code, _whole_import(code, each))]
-    if existing and at_top and code.order(existing[0]) < code.order(at_top[0]):
+    first_use = min(map(code.order, uses.mentions), default=0)
+    if existing and at_top and code.order(existing[0]) < first_use:
         members = ", ".join(list_members(existing + at_top, dropped))
         for statement in existing:
             module = "." * len(statement.relative) + ".".join(dotted_names(statement.module))
@@ -130,7 +131,7 @@ def _remove_vendored_imports(draft: Draft, statements: list[cst.ImportFrom]) -> 
 
 
 def _whole_import(code: Code, statement: cst.ImportFrom) -> Node:
-    """Return the `if __package__:` that has nothing but a statement and its twin, or else itself."""
+    """Return the `if __package__:` that has only a statement and its twin, or else itself."""
     for node in code.ancestors(statement):
         match node:
             case cst.If(

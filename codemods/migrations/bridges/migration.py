@@ -84,9 +84,7 @@ def _find_obstacles(project: Project, facts: Facts, paths: list[Path]) -> dict[P
     return obstacles
 
 
-def _find_fixed_imports(
-    project: Project, facts: Facts, module: Module, uses: Uses
-) -> list[Remark]:
+def _find_fixed_imports(project: Project, facts: Facts, module: Module, uses: Uses) -> list[Remark]:
     """Return why a file's imports from the package cannot be moved."""
     reason = None
     places = [*uses.from_package, *uses.mentions]

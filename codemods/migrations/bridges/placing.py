@@ -12,18 +12,24 @@ The last form works both in a module and in a script. So it is the default, and 
 ones needs evidence from the project's own imports.
 """
 
+import ast
 import os
 import re
 from pathlib import Path
 from typing import NamedTuple
 
+from ...sources.errors import PYTHON_PARSER_ERRORS
 from ...sources.project import Project
 from ...sources.vendored import MODULE_NAME
 from .statements import Imported, read_imports
 
 _RUNS_AS_SCRIPT = re.compile(rb"""\A#!|["']__main__["']""")
 _LOADS_BY_PATH = ("spec_from_file_location", "run_path", "SourceFileLoader", "load_source")
-_BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+_DEFINITIONS = (
+    ast.Import, ast.ImportFrom, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Assign,
+    ast.AnnAssign,
+)  # fmt: skip
+BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
 class Placement(NamedTuple):
@@ -88,7 +94,7 @@ def _is_only_a_module(project: Project, importer: Path) -> bool:
     """Whether a file is imported as part of its package, and shows no sign of another use."""
     if importer.stem == "__init__":
         return True
-    if not _is_package(importer.parent) or _RUNS_AS_SCRIPT.search(project.data(importer)):
+    if not _is_package(importer.parent) or _may_be_a_script(project, importer):
         return False
     if _is_imported_by_name(project, importer.stem) or _imports_a_neighbour(project, importer):
         return False
@@ -100,13 +106,29 @@ def _is_only_a_module(project: Project, importer: Path) -> bool:
     return _is_installed(_outermost_package(importer))
 
 
+def _may_be_a_script(project: Project, file: Path) -> bool:
+    """Whether a file has a `#!` line or a test of `__name__`, or does more than define things."""
+    document = project.document(file)
+    if document is None or _RUNS_AS_SCRIPT.search(project.data(file)):
+        return True
+    try:
+        statements = ast.parse(document.text).body
+    except PYTHON_PARSER_ERRORS:
+        return True
+    for statement in statements:
+        is_docstring = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+        if not is_docstring and not isinstance(statement, _DEFINITIONS):
+            return True
+    return False
+
+
 def _is_on_the_path(project: Project, importer: Path) -> bool:
     """Whether a file's folder is in `sys.path` whenever the file runs."""
     folder = importer.parent
     if _imports_a_neighbour(project, importer):
         return True
-    if _is_package(folder) or _is_imported_by_name(project, folder.name):
-        return folder == project.root and not _is_package(folder)
+    if _is_package(folder):
+        return False
     return folder == project.root or not folder.name.isidentifier()
 
 
@@ -136,7 +158,7 @@ def _is_installed(package: Path) -> bool:
     base = package.parent
     if base.name == "src":
         base = base.parent
-    return any((base / name).is_file() for name in _BUILD_FILES)
+    return any((base / name).is_file() for name in BUILD_FILES)
 
 
 def _is_imported_by_name(project: Project, name: str) -> bool:

@@ -1,7 +1,7 @@
 """What keeps the package from being installed, in a project that takes the bridge from it.
 
-    requirements.txt   pydantic==1.10.2            conflicts with what toolschema needs
-    pyproject.toml     requires-python = ">=3.8"   allows a Python that it does not run on
+requirements.txt   pydantic==1.10.2            conflicts with what toolschema needs
+pyproject.toml     requires-python = ">=3.8"   allows a Python that it does not run on
 """
 
 import re
@@ -21,9 +21,11 @@ REQUIREMENTS: dict[str, tuple[str, str | None]] = {
     "libcst": ("1.8", None),
     "packaging": ("22", None),
     "pathspec": ("1.0", None),
+    "prompt-toolkit": ("3.0.39", None),
     "psutil": ("5.9.6", None),
     "pydantic": ("2.10", "3"),
     "python-dotenv": ("1.0", None),
+    "regex": ("2023.12.25", None),
     "trustme": ("1.2", None),
     "typing-extensions": ("4.12.2", None),
 }

@@ -16,8 +16,8 @@ from ...sources.project import Project
 from ...sources.writing import why_protected
 from .. import Outcome
 from ..findings import location_of_match
+from .placing import BUILD_FILES
 
-_BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 # An importer's name goes in for `%b`.
 _IN_LIST = rb"""\bpy[_-]modules["']?\s*[=:]\s*[\[(][^\])]*?(?P<item>(?P<quote>["'])%b["'])"""
 _IN_INI = rb"(?m)^py[_-]modules[ \t]*[=:](?:.*\n(?=[ \t]))*?.*?(?P<item>\b%b\b)(?P<quote>)"
@@ -32,7 +32,7 @@ def ship(project: Project, bridge: Path, importers: list[Path], outcome: Outcome
         data = outcome.files.get(manifest) or project.data(manifest)
         if bridge.stem.encode() in data:
             continue
-        if manifest.name in _BUILD_FILES and not (bridge.parent / "__init__.py").exists():
+        if manifest.name in BUILD_FILES and not (bridge.parent / "__init__.py").exists():
             edited = _add_to_py_modules(manifest, data, bridge, importers)
             if edited and manifest in project.chosen and not why_protected(manifest):
                 outcome.files[manifest] = edited

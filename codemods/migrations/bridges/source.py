@@ -1,8 +1,8 @@
 """The one answer to "may this project use the bridge, and from where?".
 
-    --vendor-bridge, or a file imports the project's own bridge    from the project
-    --bridge, or a file imports toolschema's                       from the package
-    neither                                                        not at all
+--vendor-bridge, or a file imports the project's own bridge    from the project
+--bridge, or a file imports toolschema's                       from the package
+neither                                                        not at all
 """
 
 import re

@@ -1,7 +1,7 @@
 """Read a file's import statements without tracing it. Strings and comments do not count.
 
-    from shop.chat import ask, log    # names shop.chat.ask and shop.chat.log
-    import json                       # names json
+from shop.chat import ask, log    # names shop.chat.ask and shop.chat.log
+import json                       # names json
 """
 
 import ast

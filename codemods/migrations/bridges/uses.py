@@ -1,8 +1,8 @@
 """Find a file's imports and calls of either bridge, and tell which calls need the package.
 
-    bridge(client.chat.completions.create)             # the one file can serve this
-    bridge(requests.post)                              # raw HTTP
-    bridge(client.responses.create, api="responses")   # the Responses route
+bridge(client.chat.completions.create)             # the one file can serve this
+bridge(requests.post)                              # raw HTTP
+bridge(client.responses.create, api="responses")   # the Responses route
 """
 
 from dataclasses import dataclass, field

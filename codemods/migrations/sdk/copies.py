@@ -14,12 +14,12 @@ import libcst as cst
 from ...api.old_replies import OldReplies, is_object
 from ...api.old_sdk import endpoint_of, is_async
 from ...python.facts import Facts
-from ..loading import index_imports
 from ...python.syntax import Node, callee_name, parameters
 from ...python.tracing import Tracer
 from ...python.usage import use_of
 from ...python.values import Const, Func, Part, Target, Unknown, Values
 from ...sources.project import Project
+from ..loading import index_imports
 
 _ADDING_METHODS = ("append", "appendleft", "insert", "setdefault")
 
