@@ -87,7 +87,7 @@ def _replace_imports(
 
     if len(lines) == 2:
         in_package, in_script = (draft.indented(first, line) for line in lines)
-        lines = ["if __package__:", in_package, "else:  # run as a script", in_script]
+        lines = ["if __package__:", in_package, "else:", in_script]
         if staying:  # below the other imports, so that they stay one block
             _remove_aliases(draft, first, adapters_in(first))
             gap = [""] if _is_at_top(draft.code, first) else []

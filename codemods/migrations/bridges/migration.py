@@ -14,6 +14,7 @@ from ...python.facts import Facts
 from ...python.modules import Module
 from ...report import Finding, Location, Remark
 from ...sources import vendored
+from ...sources.errors import MigrationError
 from ...sources.project import Project
 from ...sources.writing import why_protected
 from .. import Migration, Options, Outcome, budgets
@@ -28,44 +29,60 @@ from .uses import Uses, find_nested_calls, find_uses, find_wrapped_functions, wh
 
 def migrate(project: Project, options: Options) -> Outcome:
     outcome = Outcome()
-    package_users = find_package_users(project)
     changed = {change.path for change in project.changes()}
     editable = project.chosen if options.bridge or options.vendor_bridge else changed
-    paths = sorted({*package_users, *(find_vendored_users(project) & editable)})
+    users = {*find_package_users(project), *(find_vendored_users(project) & editable)}
+    if users:
+        _settle_files(project, options, sorted(users), editable, outcome)
+
+    for bridge in sorted(project.bridges):
+        # A file that has changed may rely on what only today's bridge does.
+        edited_users = users & {*changed, *outcome.files}
+        is_relied_on = any(user.is_relative_to(bridge.parent) for user in edited_users)
+        if is_relied_on or (options.vendor_bridge and bridge in project.chosen):
+            _update_bridge(project, options, bridge, outcome)
+    return outcome
+
+
+def _settle_files(
+    project: Project, options: Options, users: list[Path], editable: set[Path], outcome: Outcome
+) -> None:
+    facts, _ = trace_around(project, ChatCompletions(), users, budgets.BUDGET)
+    obstacles = _find_obstacles(project, facts, users)
+    package_users = find_package_users(project)
+    outcome.state.can_vendor = any(obstacles.get(path) == [] for path in package_users)
     wants_own = is_vendoring(project, options)
 
     importers: dict[Path, list[Path]] = {}
-    if paths:
-        facts, _ = trace_around(project, ChatCompletions(), paths, budgets.BUDGET)
-        obstacles = _find_obstacles(project, facts, paths)
-        for path in paths:
-            remarks = obstacles.get(path)
-            if remarks is not None and path in editable and not why_protected(path):
-                # Without the flag, a file that was on the package before this run stays there.
-                may_move = options.vendor_bridge or (wants_own and path in changed)
-                placement = place_bridge(project, path) if may_move and not remarks else None
-                try:
-                    bridge = _edit_file(project, facts, path, placement, bool(remarks), outcome)
-                    if bridge:
-                        importers.setdefault(bridge, []).append(path)
-                except CannotEdit as refusal:
-                    remarks = [refusal.remark._replace(code="bridge-package")]
-            if path in package_users and remarks == []:
-                outcome.state.can_vendor = True
-            if wants_own and path in project.chosen:
-                outcome.notes += _explain_package(path, package_users, facts, remarks)
+    for path, remarks in obstacles.items():
+        # --bridge alone moves no file that it has no other cause to change.
+        may_move = options.vendor_bridge or (wants_own and _is_changed(project, path))
+        if path not in editable or why_protected(path):
+            continue
+        placement = place_bridge(project, path) if may_move and not remarks else None
+        try:
+            bridge = _edit_file(project, facts, path, placement, bool(remarks), outcome)
+        except CannotEdit as refusal:
+            if remarks and path in find_vendored_users(
+                project
+            ):  # its new calls would fail on the one file
+                raise MigrationError(
+                    f"{path} now needs the package's bridge, but its import cannot be edited "
+                    f"({refusal.remark.reason}). Make it `from toolschema import bridge`, and run "
+                    "again. No file was changed."
+                ) from refusal
+            remarks.append(refusal.remark._replace(code="bridge-package"))
+            continue
+        if bridge:
+            importers.setdefault(bridge, []).append(path)
 
     for bridge, its_importers in importers.items():
         if bridge not in project.bridges:
             outcome.files[bridge] = vendored.stamp(options.bridge_source)
         ship(project, bridge, its_importers, outcome)
-    for bridge in project.bridges:
-        # A file that has changed may rely on what only today's bridge does.
-        is_beside_a_change = any(path.is_relative_to(bridge.parent) for path in changed & {*paths})
-        is_asked = options.vendor_bridge and bridge in project.chosen
-        if is_asked or is_beside_a_change or bridge in importers:
-            _update_bridge(project, options, bridge, outcome)
-    return outcome
+    for path in users:
+        if wants_own and path in project.chosen:
+            outcome.notes += _explain_package(path, package_users, facts, obstacles.get(path))
 
 
 def _find_obstacles(project: Project, facts: Facts, paths: list[Path]) -> dict[Path, list[Remark]]:

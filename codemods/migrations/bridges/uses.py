@@ -19,6 +19,7 @@ from ...sources.project import Project
 from .source import ADAPTERS
 
 _VENDORED_KEYWORDS = ("model", "limit_calls", "old_replies")
+_UNSEEN = "this is not seen to wrap an SDK or LiteLLM, so it comes from the package"
 
 
 @dataclass
@@ -83,13 +84,16 @@ def find_wrapped_functions(facts: Facts) -> dict[Node, list[Value]]:
 def why_package_is_needed(
     facts: Facts, uses: Uses, wrapped: dict[Node, list[Value]]
 ) -> list[Remark]:
-    """Return a remark on each use that the one file is not seen to serve."""
+    """Return a remark on each use that the one file is not seen to serve.
+
+    A file that has the project's bridge already keeps it, unless that is seen not to serve.
+    """
     remarks = []
     for mention, adapter in uses.mentions.items():
         reason = None
         if adapter == "bridge":
             reason = _why_call_needs_package(facts, mention, wrapped)
-        if reason:
+        if reason and not (reason is _UNSEEN and uses.from_project):
             remarks.append(Remark("bridge-package", mention, reason))
     return remarks
 
@@ -99,7 +103,7 @@ def _why_call_needs_package(
 ) -> str | None:
     call = facts.code.parent(mention)
     if not isinstance(call, cst.Call) or call.func is not mention or not call.args:
-        return "what this bridge wraps cannot be seen, so it comes from the package"
+        return _UNSEEN
     functions = [*wrapped.get(call, ()), *facts.values(call.args[0].value)]
     outside = [function for function in functions if isinstance(function, Unknown)]
     if any(function.path[-2:] == ("responses", "create") for function in outside):
@@ -111,5 +115,5 @@ def _why_call_needs_package(
     if "http" in kinds:
         return "only the package can bridge raw HTTP"
     if not kinds:
-        return "this is not seen to wrap an SDK or LiteLLM, so it comes from the package"
+        return _UNSEEN
     return None
