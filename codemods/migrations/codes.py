@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from ..report import Report
 from . import Options
+from .bridges.source import allows_bridge
 
 StepKind = Literal["change", "install", "test"]
 STEP_ORDER: tuple[StepKind, ...] = ("change", "install", "test")
@@ -32,9 +33,8 @@ class Advice(NamedTuple):
 def list_remedies(report: Report, options: Options) -> dict[str, str]:
     """Return what to do about each code, worded for this run's flags and what it found."""
     state = report.state
-    # A flag for the bridge adds nothing in a project that imports one.
-    has_bridge = state.uses_package_bridge or state.uses_vendored_bridge
-    options = options._replace(bridge=options.bridge or options.vendor_bridge or has_bridge)
+    is_imported = state.uses_package_bridge or state.uses_vendored_bridge
+    options = options._replace(bridge=allows_bridge(options, is_imported=is_imported))
     remedies = {code: _remedy_for(code, options) for code in CODES}
     return remedies | dict.fromkeys(_PACKAGE_CODES, _remedy_for_package(report, options))
 

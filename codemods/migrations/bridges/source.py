@@ -19,7 +19,15 @@ _CALL_ON_PACKAGE = re.compile(rb"\btoolschema\.(?:bridge|old_replies)\(")
 
 
 def may_bridge(project: Project, options: Options) -> bool:
-    return options.bridge or is_vendoring(project, options) or bool(find_package_users(project))
+    is_imported = bool(find_package_users(project) or find_vendored_users(project))
+    return allows_bridge(options, is_imported=is_imported)
+
+
+def allows_bridge(options: Options, *, is_imported: bool) -> bool:
+    """A run with no flag at all, as from a commit hook, wraps nothing."""
+    if options.bridge or options.vendor_bridge:
+        return True
+    return is_imported and bool(options.sdk or options.model)
 
 
 def is_vendoring(project: Project, options: Options) -> bool:

@@ -59,7 +59,7 @@ def test_a_project_that_has_the_bridge_may_have_old_replies(project):
     )
     project.migrate("--bridge", ".")
     assert project.migrate("--sdk", ".").status == 0
-    assert b"old_replies(bridge(" in project.read()["app.py"]
+    assert b"old_replies=True)(" in project.read()["app.py"]
 
 
 OLD = "2023-07-01-preview"
