@@ -14,7 +14,7 @@ openai.api_base = os.environ["OPENAI_BASE_URL"]
 HI, SPECS = [{"role": "user", "content": "Hi"}], [{"name": "f"}]
 """
 SHOW = 'print(reply["choices"][0]["message"]["content"])\n'
-PLAIN = 'reply = openai.ChatCompletion.create(model="gpt-4", messages=HI, max_tokens=9, stop=".", presence_penalty=1)\n'
+PLAIN = 'reply = openai.ChatCompletion.create(model="gpt-4", messages=HI, max_tokens=9, stop="END", presence_penalty=1)\n'
 WITH_FUNCTIONS = (
     "reply = openai.ChatCompletion.create(model=%s, messages=HI, functions=SPECS, temperature=0)\n"
 )
