@@ -45,7 +45,7 @@ class Step(NamedTuple):
 
     action: str
     findings: Sequence[Finding] = ()
-    """The places where, all with one code."""
+    """The places where, whose codes all have this remedy."""
 
 
 @dataclass
@@ -56,6 +56,10 @@ class ProjectState:
     uses_old_sdk: bool = False
     sdk_pins: dict[str, str] = field(default_factory=dict)
     """Those that keep the current SDK out, such as `openai==1.3.5`, each with its file's name."""
+    uses_package_bridge: bool = False
+    uses_vendored_bridge: bool = False
+    can_vendor: bool = False
+    """Whether a file was found on the package's bridge that the one file can serve."""
     models: dict[str, bool] = field(default_factory=dict)
     """The names that it is seen to send to OpenAI, with whether each is retired or soon will be."""
 
@@ -63,6 +67,9 @@ class ProjectState:
         self.uses_sdk |= other.uses_sdk
         self.uses_old_sdk |= other.uses_old_sdk
         self.sdk_pins |= other.sdk_pins
+        self.uses_package_bridge |= other.uses_package_bridge
+        self.uses_vendored_bridge |= other.uses_vendored_bridge
+        self.can_vendor |= other.can_vendor
         self.models |= other.models
 
 
