@@ -30,7 +30,7 @@ _COMPARE = (
 _VERIFY = (
     "Run the program against a stand-in model, with no key: toolschema verify -- python "
     "YOUR_SCRIPT. That lists its tools, and --call NAME lets one run. To compare conversations, "
-    "verify the old code with --save FILE, and the new with --against FILE."
+    "verify the old code from version control with --save FILE, then the new with --against FILE."
 )
 
 

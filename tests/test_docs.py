@@ -35,7 +35,7 @@ def test_snippets_run(page):
 
 
 def test_the_readme_shows_a_real_diff():
-    flags = ("--diff", "--sdk", "--model", "gpt-6-luna", "--bridge")
+    flags = ("--diff", "--sdk", "--model", "gpt-6-luna", "--vendor-bridge")
     done = python("-m", "toolschema", "migrate", *flags, "examples/legacy_tides", cwd=ROOT)
     assert blocks(ROOT / "README.md", "diff")[0] in done.stdout
 
