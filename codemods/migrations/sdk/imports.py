@@ -20,6 +20,7 @@ from ...python.code import Code
 from ...python.facts import Facts
 from ...python.modules import Module
 from ...python.syntax import Node, dotted_names
+from ...python.values import Package
 from .context import OPENAI_MODULE, RuleContext, SdkPath
 from .definitions import define_above
 from .error_classes import error_class_at
@@ -40,6 +41,7 @@ _HELPERS = {
     ],
 }
 _HELPER_PARAMETERS = ("a", "b", "text", "engine")
+_BY_ANOTHER_MODULE = "this comes from the old SDK by way of another module"
 
 
 def rewrite(context: RuleContext) -> None:
@@ -61,6 +63,9 @@ class _FileImports:
             if type(node) is cst.Import or type(node) is cst.ImportFrom:
                 with context.block_on_refusal():
                     self._rewrite_statement(node)
+            elif type(node) is cst.Attribute:
+                with context.block_on_refusal():
+                    _check_not_read_through_module(context.facts, node)
         for use in context.needs_openai_import:
             if self._code.module(use) is self._module and not self._was_given_import(use):
                 with context.block_on_refusal():
@@ -84,6 +89,7 @@ class _FileImports:
         for alias in statement.names:
             path = _removed_path(statement, alias)
             if path:
+                _check_not_rebound(self._code, alias)
                 removed[alias] = path
             else:
                 kept.append(alias)
@@ -167,17 +173,52 @@ def _removed_path(statement: _Import, alias: cst.ImportAlias) -> SdkPath | None:
     return None
 
 
+def _check_not_rebound(code: Code, alias: cst.ImportAlias) -> None:
+    """Refuse to remove an import if a use of its name may mean something else too.
+
+    After `except ImportError: Timeout = Exception`, no new spelling of `Timeout` means both.
+    """
+    name = alias.evaluated_alias or alias.evaluated_name
+    for node in code.module(alias).nodes:
+        if type(node) is not cst.Name or node.value != name or code.is_store(node):
+            continue
+        bindings = code.reaching_bindings(node)
+        if alias not in bindings:
+            continue
+        for binding in bindings:
+            if binding is not alias and not _is_from_sdk(code.parent(binding)):
+                reason = f"`{name}` is also set elsewhere; write its uses in full, from `openai.`"
+                raise CannotEdit(alias, reason)
+
+
 def _check_not_reexported(facts: Facts, alias: cst.ImportAlias) -> None:
     """Refuse `from helpers import ChatCompletion`, if `helpers` is about to lose that import."""
-    code = facts.code
-    paths = paths_in_sdk(facts.values_bound_at(alias))
-    if not any(path and is_gone(path[0]) for path in paths):
-        return
     name = dotted_names(alias.name)[0]
+    if paths_in_sdk(facts.values_bound_at(alias)) and _is_removed_somewhere(facts.code, name):
+        raise CannotEdit(alias, _BY_ANOTHER_MODULE)
+
+
+def _check_not_read_through_module(facts: Facts, read: cst.Attribute) -> None:
+    """Refuse `helpers.ChatCompletion` likewise."""
+    if not any(isinstance(owner, Package) for owner in facts.values(read.value)):
+        return
+    for path in paths_in_sdk(facts.values(read)):
+        stays_defined = bool(path) and path[-1] in _HELPERS
+        if not stays_defined and _is_removed_somewhere(facts.code, read.attr.value):
+            raise CannotEdit(read, _BY_ANOTHER_MODULE)
+
+
+def _is_removed_somewhere(code: Code, name: str) -> bool:
+    """Whether some module has this name from an import that will be removed."""
+    if name == "openai":  # which `import openai.error` binds, and its replacement too
+        return False
     for module in code.modules.values():
         for binding in module.top.bindings.get(name, ()):
-            if _is_from_sdk(code.parent(binding.node)):
-                raise CannotEdit(alias, "this comes from the old SDK by way of another module")
+            match binding.node, code.parent(binding.node):
+                case cst.ImportAlias() as alias, (cst.Import() | cst.ImportFrom()) as statement:
+                    if _removed_path(statement, alias):
+                        return True
+    return False
 
 
 def _has_plain_import(facts: Facts, near: Node) -> bool:

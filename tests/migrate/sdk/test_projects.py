@@ -5,6 +5,10 @@ import pytest
 APP = 'import openai\nprint(openai.ChatCompletion.create(model="m", messages=[]).id)\n'
 
 
+def optional(statement, fallback, clause):
+    return f"try:\n    {statement}\nexcept ImportError:\n    {fallback}\ntry:\n    f()\n{clause}:\n    pass\n"
+
+
 @pytest.mark.parametrize(
     ("files", "code"),
     [
@@ -27,6 +31,15 @@ APP = 'import openai\nprint(openai.ChatCompletion.create(model="m", messages=[])
         ({"app.py": APP.replace("=[]", "=[], **load()"), "a.json": '{"request_timeout": 5}'}, "old-sdk-use"),
         ({"b.py": "from openai.error import *"}, "old-sdk-use"),
         ({"b.py": "try: from openai.error import Timeout\nexcept ImportError: pass"}, "old-sdk-use"),
+        ({"b.py": optional("from openai.error import Timeout as Slow", "Slow = Exception", "except Slow")}, "old-sdk-use"),
+        ({"b.py": optional("from openai import error", "error = None", "except error.Timeout")}, "old-sdk-use"),
+        ({"b.py": optional("import openai.error as error", "error = None", "except error.Timeout")}, "old-sdk-use"),
+        ({"b.py": optional("from openai.error import Timeout", "from requests import Timeout", "except Timeout")}, "old-sdk-use"),
+        ({"b.py": optional("from openai import Model", "Model = None", "except OSError") + "print(Model.list())"}, "old-sdk-use"),
+        ({"b.py": "from openai.error import Timeout", "c.py": "import b\nprint(b.Timeout)"}, "old-sdk-use"),
+        ({"b.py": "from openai import Model", "c.py": "import b\nprint(b.Model.list())"}, "old-sdk-use"),
+        ({"b.py": "from openai import api_key", "c.py": "import b\nprint(b.api_key)"}, "old-sdk-use"),
+        ({"b.py": "from openai import OpenAIError", "c.py": "from b import OpenAIError"}, "old-sdk-use"),
         ({"requirements.txt": "openai==0.28\nlangchain==0.0.200"}, "old-dependency"),
         ({"b.py": "from openai_function_call import openai_function"}, "old-dependency"),
         ({".env": "OPENAI_API_BASE=http://gateway/v1", ".gitignore": ".env"}, "old-environment"),
