@@ -42,7 +42,7 @@ def _is_absence_caught(facts: Facts, read: Access, part: Part) -> bool:
     """Whether a handler may rely on the error that the read raised for an absent key."""
     if _is_guarded(facts, read):
         return False
-    if read.form == "subscript" and missing_keys.is_key_error_expected(facts.code, read.node):
+    if read.form == "subscript" and missing_keys.is_key_error_expected(facts, read.node):
         return True
     is_often = is_often_absent(part, read.key)
     if not is_often and read.key not in SELDOM_ABSENT:

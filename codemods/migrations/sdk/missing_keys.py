@@ -17,6 +17,7 @@ from ...python.code import Code
 from ...python.facts import Facts
 from ...python.graphs import reachable_from
 from ...python.syntax import Node, callee_name, dotted_names
+from ...python.values import Container, Unknown
 
 _BARE_EXCEPT = ""
 _FOR_KEY_ERRORS = {"KeyError", "LookupError"}
@@ -31,28 +32,43 @@ def classes_catching_missing_key(facts: Facts, read: Node) -> set[str]:
     """Return the names of the classes that could catch a failed read, here or in any caller."""
     code = facts.code
     names = set()
-    for place in reachable_from([read], lambda node: facts.callers(code.frame(node))):
-        names |= _classes_caught_around(code, place) & _FOR_A_MISSING_KEY
+    for place in reachable_from([read], lambda node: _places_that_run(facts, node)):
+        names |= _classes_caught_around(facts, place) & _FOR_A_MISSING_KEY
         if _is_under_suppress(code, place):
             names.add("AttributeError")
     return names
 
 
-def is_key_error_expected(code: Code, read: Node) -> bool:
+def _places_that_run(facts: Facts, node: Node) -> list[Node]:
+    """Return the calls of a node's function and, in a generator, wherever that may be iterated."""
+    code = facts.code
+    function = code.frame(node)
+    places = list(facts.callers(function))
+    generators: list[Node] = [a for a in code.ancestors(node) if isinstance(a, cst.GeneratorExp)]
+    if places and any(isinstance(inner, cst.Yield) for inner in code.subtree(function)):
+        generators += places
+    for generator in generators:
+        for value in facts.values(generator):
+            if isinstance(value, Container):
+                places += facts.expressions_of(value)
+    return places
+
+
+def is_key_error_expected(facts: Facts, read: Node) -> bool:
     """Whether a read's own function has a handler for KeyError around it."""
-    return not _FOR_KEY_ERRORS.isdisjoint(_classes_caught_around(code, read))
+    return not _FOR_KEY_ERRORS.isdisjoint(_classes_caught_around(facts, read))
 
 
-def is_type_error_caught(code: Code, read: Node) -> bool:
+def is_type_error_caught(facts: Facts, read: Node) -> bool:
     """`None["key"]` raised TypeError, where `None.key` raises AttributeError."""
-    return "TypeError" in _classes_caught_around(code, read)
+    return "TypeError" in _classes_caught_around(facts, read)
 
 
-def _classes_caught_around(code: Code, node: Node) -> set[str]:
+def _classes_caught_around(facts: Facts, node: Node) -> set[str]:
     names = set()
-    for statement in _tries_around(code, node):
+    for statement in _tries_around(facts.code, node):
         for handler in statement.handlers:
-            names |= _class_names(handler)
+            names |= _class_names(facts, handler)
     return names
 
 
@@ -66,7 +82,7 @@ def find_handler_to_widen(facts: Facts, read: Node) -> cst.ExceptHandler | None:
         raise CannotEdit(read, _TELLS_THEM_APART)
     nearest = tries[0]
     for handler in nearest.handlers:
-        names = _class_names(handler)
+        names = _class_names(facts, handler)
         if names & _FOR_KEY_ERRORS:
             if "AttributeError" in names:
                 return None
@@ -74,6 +90,8 @@ def find_handler_to_widen(facts: Facts, read: Node) -> cst.ExceptHandler | None:
         if names & _FOR_BOTH_KINDS:
             return None
         if "AttributeError" in names:
+            if "AttributeError" not in _written_names(handler):
+                break  # a variable may hold a tuple, which cannot go inside another
             if _may_raise_key_error(facts, nearest.body):
                 break  # a wider handler would swallow that too
             return handler
@@ -115,7 +133,16 @@ def _is_under_suppress(code: Code, node: Node) -> bool:
     return False
 
 
-def _class_names(handler: cst.ExceptHandler) -> set[str]:
+def _class_names(facts: Facts, handler: cst.ExceptHandler) -> set[str]:
+    """Return the last name of each class, also of those in a variable, as in `except IGNORED`."""
+    names = _written_names(handler)
+    for value in facts.contents(facts.values(handler.type)):
+        if isinstance(value, Unknown) and value.names:
+            names.add(value.names[-1])
+    return names
+
+
+def _written_names(handler: cst.ExceptHandler) -> set[str]:
     """Return the last name of each class. One with no name counts as a bare `except`."""
     classes: list[Node | None] = [handler.type]
     if isinstance(handler.type, cst.Tuple):

@@ -210,7 +210,7 @@ class _UseChecker:
     def _can_copy(self, node: Node, values: Values) -> bool:
         """Whether `.to_dict()` works on all that a node may be, and loses no write."""
         is_read_from = use_of(self._code, node).kind in ("member", "item")
-        raises_alike = is_read_from and not missing_keys.is_type_error_caught(self._code, node)
+        raises_alike = is_read_from and not missing_keys.is_type_error_caught(self._facts, node)
         allows_none = raises_alike or is_known_present(self._facts, node)
         parts = []
         for value in values:
@@ -561,7 +561,7 @@ class _UseChecker:
         is_in_none = others == [Const(None)] and isinstance(read.node, cst.Comparison)
         if read.form in ("has", "getattr") and not is_in_none:
             return bool(others)
-        return bool(others) and missing_keys.is_type_error_caught(self._code, read.node)
+        return bool(others) and missing_keys.is_type_error_caught(self._facts, read.node)
 
     def _check_read_of_dict(self, read: Access, part: Part) -> None:
         """Turn an attribute, which the old dicts had too, into a key."""
