@@ -62,7 +62,10 @@ def test_the_sdk(bridge):
             {"role": "assistant", "function_call": FUNCTION},
         )
         assert (
-            create(**body, function_call={"name": "f"}).choices[0].message.function_call.name == "f"
+            create(**body, function_call={"name": "f", "arguments": "x"})
+            .choices[0]
+            .message.function_call.name
+            == "f"
         )
         with create(**body, stream=True) as stream:
             assert gathered([chunk.to_dict() for chunk in stream]) == FUNCTION

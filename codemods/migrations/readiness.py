@@ -93,7 +93,8 @@ def _describe_earlier_pins(project: Project, imports: list[Location]) -> dict[st
     earlier: dict[str, str] = {}
     for place in imports:
         for pin in pins.nearest(place.path):
-            if not pin.allows_from(CURRENT_MAJOR):
+            # With no 0.x code left, a pin to 0.x is a step to take, and not what the project is on.
+            if pin.allows_from("1") and not pin.allows_from(CURRENT_MAJOR):
                 earlier.setdefault(f"openai{pin.allowed}", pin.path.name)
     return earlier
 

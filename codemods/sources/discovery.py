@@ -27,6 +27,7 @@ _ROOT_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", 
 _SKIPPED_FOLDERS = frozenset({
     ".git", ".hg", ".svn", ".tox", ".nox", ".venv", ".eggs", ".ipynb_checkpoints", ".mypy_cache",
     ".pytest_cache", ".ruff_cache", "__pycache__", "node_modules", "site-packages",
+    ".pythonlibs",
 })  # fmt: skip
 
 

@@ -86,7 +86,11 @@ def is_template(path: Path) -> bool:
 
 def read_text(project: Project, path: Path) -> str:
     """Return any file's text for searching. It is not exact enough to be written back."""
-    return project.searchable(path).decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+    def read() -> str:
+        return project.searchable(path).decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+    return project.keep((read_text, path), read)
 
 
 def section_of(project: Project, setting: Setting) -> str:

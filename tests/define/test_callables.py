@@ -546,8 +546,9 @@ def test_decorating_imports_no_dependency():
 def test_the_toolbox_is_quick_to_import():
     done = run_script("""
         import sys
+        earlier = set(sys.modules)  # coverage loads all of these
         import toolschema._define.toolbox
-        print(sorted({"dataclasses", "hashlib", "inspect", "json"} & set(sys.modules)))
+        print(sorted({"dataclasses", "hashlib", "inspect", "json"} & set(sys.modules) - earlier))
     """)
     assert done.stdout.strip() == "[]"
 

@@ -91,4 +91,4 @@ def test_a_manifest_is_not_read_again_for_each_package(project, monkeypatch):
         Path, "read_bytes", lambda path: reads.append(path.name) or read_bytes(path)
     )
     project.migrate("--sdk", ".")
-    assert reads.count("requirements.txt") <= 2  # once for pins, once for legacy words
+    assert reads.count("requirements.txt") <= 2  # again once a migration has changed files

@@ -88,7 +88,20 @@ def _send_to_chat(asked: partial[Any], model: str | None, limit_calls: bool) -> 
         raise TypeError('This function is for the Responses API. Pass api="responses" to bridge.')
     asked.keywords["messages"] = quirks.mend_history(asked.keywords["messages"])
     call = core.modern_call(asked, model, limit_calls)
-    return quirks.convert(partial(quirks.Readers, asked.keywords, call.keywords), call())
+    return _convert(partial(quirks.Readers, asked.keywords, call.keywords), call())
+
+
+def _convert(new_readers: quirks.NewReaders, outcome: Any) -> Any:
+    """Convert whatever a sender returns: a reply, a stream or one of the SDK's raw responses."""
+    if not new_readers():
+        return outcome
+    if inspect.isawaitable(outcome):
+        return core.when_ready(outcome, partial(_convert, new_readers))
+    if "choices" not in core.fields(outcome) and quirks.is_raw(outcome):
+        from .outcomes import converted_response
+
+        return converted_response(new_readers, outcome)
+    return quirks.convert(new_readers, outcome)
 
 
 def _send_to_responses(asked: partial[Any], model: str | None, limit_calls: bool) -> Any:

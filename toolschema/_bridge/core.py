@@ -134,7 +134,9 @@ def modern_request(asked: Json, limit_calls: bool) -> Json:
     if isinstance(body.get("tools"), list):  # half-migrated code leaves out the type
         body["tools"] = [_with_type(tool) for tool in body["tools"]]
         if choice := keys.get("function_call") or body.get("tool_choice"):
-            body["tool_choice"] = _with_type(choice)
+            is_bare = "name" in fields(choice) and "type" not in fields(choice)
+            bare = {"name": fields(choice).get("name")}  # some add `arguments`
+            body["tool_choice"] = _with_type(bare) if is_bare else choice
     return body
 
 

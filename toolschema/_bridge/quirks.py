@@ -82,17 +82,12 @@ class _Mender:
 
 
 def convert(new_readers: NewReaders, outcome: Any) -> Any:
-    """Convert whatever a sender returns: a reply, a stream or one of the SDK's raw responses."""
-    if not (readers := new_readers()):
-        return outcome
+    """Convert a completion or a stream, now or once it has been awaited."""
+    readers = new_readers()
     if inspect.isawaitable(outcome):
         return core.when_ready(outcome, partial(convert, new_readers))
     if "choices" in fields(outcome):
         return readers.whole(outcome)
-    if is_raw(outcome):
-        from .outcomes import converted_response
-
-        return converted_response(new_readers, outcome)
     if is_stream(outcome):
         return core.Converted(outcome, readers)
     if readers.is_legacy:

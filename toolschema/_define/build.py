@@ -16,7 +16,7 @@ from .._errors import DefinitionError, cannot_be_a_tool
 from .._limits import NAME
 from .free_text import taking_text
 from .layers import Mark, layers
-from .namespaces import offered_name
+from .legal_names import offered_name
 from .natural_schema import natural_schema, with_default
 from .nodes import Schema
 from .parsing import Parser

@@ -11,7 +11,8 @@ from .._errors import DefinitionError
 from . import registry
 from .cache import Entry, entry_of
 from .layers import is_marked, own_mark
-from .namespaces import Member, Namespace, offered_name
+from .legal_names import offered_name
+from .namespaces import Member, Namespace
 from .settings import label
 
 if TYPE_CHECKING:

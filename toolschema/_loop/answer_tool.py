@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from .._agents import Agent
-from .._define.namespaces import distinct_name
+from .._define.legal_names import distinct_name
 from .._define.toolbox import Toolbox
 from .._errors import ToolError
 from .._execute.jobs import Job

@@ -10,8 +10,8 @@ from typing import Any
 from mcp import Client
 
 from .._define.cache import tool_of
+from .._define.legal_names import distinct_name, legal_name
 from .._define.marking import tool
-from .._define.namespaces import distinct_name, legal_name
 from .._errors import ToolError
 from .._limits import NAME
 from .._records import Call

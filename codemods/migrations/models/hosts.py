@@ -70,6 +70,9 @@ class HostFinder:
             # `options["engine"] = name` may be on a branch that is not taken.
             if all(isinstance(entry.node, cst.Assign) for entry in deployments):
                 return {"azure", "openai"}
+            # So may `engine=engine`, if that is None by default.
+            if all(NONE in self._facts.values(entry.value) for entry in deployments):
+                return {"azure", "openai"}
             return {"azure"}
         provider_values = values_of_key(self._facts, request, "custom_llm_provider")
         providers = {string_of(value) for value in provider_values}

@@ -46,7 +46,7 @@ def update_requirements(project: Project, files: Sequence[Path], outcome: Outcom
         for pin in collect_pins(Pins(project, package).nearest, files):
             if pin.path in own_manifests or pin.path in files:
                 _check_pin_for_new_sdk(project, pin, outcome)
-    _add_packages(project, files, outcome)
+    add_packages(project, files, outcome)
     outcome.notes += _note_possible_caps(project, files)
 
 
@@ -140,7 +140,7 @@ def _note_possible_caps(project: Project, files: Sequence[Path]) -> list[Finding
 # Packages that came with the old SDK
 
 
-def _add_packages(project: Project, files: Sequence[Path], outcome: Outcome) -> None:
+def add_packages(project: Project, files: Sequence[Path], outcome: Outcome) -> None:
     """List each package that the files import beside `openai`, wherever that is listed alone."""
     listings = find_listings(project, "openai", files)
     packages = dict(CAME_WITH_OLD_SDK)

@@ -21,11 +21,13 @@ from ...python.graphs import find_group_leaders, reachable_from
 from ...sources.pins import Pin, Pins, manifests_of
 from ...sources.project import Project
 from .. import budgets
+from ..imported import find_imports
 from ..loading import trace_around
 from .dependencies import allows_old_sdk, collect_pins
 
 _IMPORTS_SDK = re.compile(rb"(?:import|from) [^\n#]*?\bopenai\b")
 _IMPORTS_SDK_UNDER_ALIAS = re.compile(rb"import openai as \w")
+_NEW_SDK_USE = re.compile(rb"OpenAI\b *[(,\r\n]|\.chat\.completions|\.responses\.|openai\.types")
 
 
 class Installation(NamedTuple):
@@ -48,7 +50,8 @@ def find_installations(project: Project) -> list[Installation]:
     while pending:
         files = pending.pop(0)
         kept = [path for path in files if path not in strays]
-        if not any(_may_use_old_sdk(project.data(path)) for path in kept):
+        has_old_names = any(_may_use_old_sdk(project.data(path)) for path in kept)
+        if not has_old_names and not may_only_import_old_sdk(project, kept):
             continue
         facts, is_fully_traced = _trace(project, kept, importers)
         outside_importers = importers.intersection(facts.code.modules) - set(files)
@@ -117,6 +120,18 @@ def _merge_groups(file_groups: list[list[Path]]) -> list[Path]:
 def _may_use_old_sdk(data: bytes) -> bool:
     """After `import openai as oai`, a search of the text cannot find `oai.Embedding`."""
     return bool(find_first_use(data) or _IMPORTS_SDK_UNDER_ALIAS.search(data))
+
+
+def may_only_import_old_sdk(project: Project, files: list[Path]) -> bool:
+    """Whether files import the SDK, and neither their code nor a pin shows that it is a new one.
+
+    Many programs of 2023 post their own requests, with `"Bearer " + openai.api_key`.
+    """
+    if not find_imports(project, "openai", files):
+        return False
+    if any(_NEW_SDK_USE.search(project.data(path)) for path in files):
+        return False
+    return all(map(allows_old_sdk, collect_pins(Pins(project, "openai").nearest, files)))
 
 
 def _find_strays(project: Project, files: list[Path]) -> list[Path]:

@@ -132,7 +132,8 @@ class _KeywordEditor:
         code = self._code
         is_engine_assigned = isinstance(engine.node, cst.Assign)
         if NONE in self._facts.values(engine.value) and not is_engine_assigned:
-            raise CannotEdit(engine.node, f"either `model` or `{engine.key}` names the model")
+            reason = f"either `model` or `{engine.key}` names the model; pass only one of them"
+            raise CannotEdit(engine.node, reason)
 
         in_one_frame = code.frame(model.node) is code.frame(engine.node)
         is_model_later = in_one_frame and code.order(model.node) > code.order(engine.node)

@@ -29,10 +29,15 @@ from . import (
 )
 from .context import RuleContext
 from .frameworks import find_old_frameworks
-from .installations import Installation, find_installations, group_by_manifest
+from .installations import (
+    Installation,
+    find_installations,
+    group_by_manifest,
+    may_only_import_old_sdk,
+)
 from .lost_hosts import find_lost_hosts, find_variables
 from .requests import Request, find_requests, may_have_unseen_keywords
-from .settings import Settings
+from .settings import SETTING_NAMES, Settings
 
 _NAMES_OF_OLD_CODE = (*CLASSES, "error", "embeddings_utils", "openai_object")
 _NEW_SDK_NOTE = (
@@ -69,7 +74,11 @@ def _migrate_installation(
     requests = find_requests(facts)
     untraced_uses = unsupported.find_untraced_uses(project, facts.code, files)
     if not (requests or untraced_uses or _names_old_code(context)):
-        return False
+        if not (_uses_only_settings(context) and may_only_import_old_sdk(project, files)):
+            return False
+        if not _relies_on_old_settings(context):
+            dependencies.add_packages(project, files, outcome)
+            return False
 
     # 2. Draft the edits, and check that they give valid files.
     _apply_rules(context, clients, requests, installation.is_fully_traced)
@@ -113,6 +122,21 @@ def _report_strays(project: Project, strays: list[Path]) -> list[Finding]:
 def _names_old_code(context: RuleContext) -> bool:
     """Whether the code has a name that only 0.x has, such as `openai.error.Timeout`."""
     return any(path and path[0] in _NAMES_OF_OLD_CODE for path in context.sdk_uses.values())
+
+
+def _uses_only_settings(context: RuleContext) -> bool:
+    return all(not path or path[0] in SETTING_NAMES for path in context.sdk_uses.values())
+
+
+def _relies_on_old_settings(context: RuleContext) -> bool:
+    """Whether the code reads a setting that it never sets, to which only 0.x gave a default."""
+    read, assigned = set(), set()
+    for use, path in context.sdk_uses.items():
+        if path and context.code.is_store(use):
+            assigned.add(path[0])
+        elif path:
+            read.add(path[0])
+    return bool(read - assigned)
 
 
 def _apply_rules(

@@ -27,6 +27,10 @@ from .checks.api_limits import ApiLimits, find_api_limits
 from .flows import Flow
 from .rules.plan import Plan
 
+_LACKS_ITS_CALL = (
+    "if the history lacks this result's call, the bridge adds one with empty arguments; append "
+    "the model's message before the result, so that it sees its own"
+)
 _RISKY_PARSERS = {
     "eval": "runs whatever the model writes",
     "exec": "runs whatever the model writes",
@@ -148,7 +152,10 @@ def _try_bridging(analysis: Analysis, flow: Flow, limits: ApiLimits) -> Verdict:
     blockers += checks.check_edited_files(analysis, draft)
     if blockers:
         return Verdict("left", blockers=blockers)
-    return Verdict("bridged", draft)
+    notes = []
+    if not (flow.own_turns or flow.received_turns):
+        notes = [Remark("inserted-turn", result.node, _LACKS_ITS_CALL) for result in flow.results]
+    return Verdict("bridged", draft, notes=notes)
 
 
 def apply_verdicts(

@@ -240,3 +240,9 @@ def test_a_key_that_must_go_from_a_one_line_if_is_reported(project):
     report = migrated(project, code, "--model", LUNA).report
     assert report["changed"] == []
     assert any("a line of its own" in finding["reason"] for finding in report["left"])
+
+
+def test_an_optional_engine_does_not_hide_a_retired_model(project):
+    source = 'import openai\ndef ask(engine=None):\n    openai.ChatCompletion.create(model="gpt-4", engine=engine, messages=[])\n'
+    project.write({"app.py": source})
+    assert "retired-model" in project.migrate().notes

@@ -139,3 +139,26 @@ def test_another_installations_pin_stays(project):
         }
     )
     assert project.migrate("--sdk", ".").report["changed"] == ["a/app.py"]
+
+
+POSTS_ITSELF = 'import openai\nimport requests\n\nrequests.post("https://api.openai.com/v1/chat/completions", headers={"Authorization": "Bearer " + KEY})\n'
+
+
+def test_a_program_that_only_imports_the_sdk_keeps_its_key_and_its_packages(project):
+    for key in ("openai.api_key", "'mine'"):
+        project.write({"app.py": POSTS_ITSELF.replace("KEY", key), "requirements.txt": "openai\n"})
+        assert project.migrate("--sdk", ".").status == 0
+        after = project.read()
+        assert b"requests" in after["requirements.txt"]
+        assert b"openai.api_key" not in after["app.py"]
+        assert (b"OPENAI_API_KEY" in after["app.py"]) == (key == "openai.api_key")
+        assert project.migrate("--sdk", ".").report["changed"] == []
+
+
+def test_an_old_lock_file_is_a_step_and_not_the_outcome(project):
+    lock = '[[package]]\nname = "openai"\nversion = "0.28.1"\n'
+    app = 'import openai\nopenai.ChatCompletion.create(model="m", messages=[])\n'
+    project.write({"app.py": app, "poetry.lock": lock})
+    report = project.migrate("--sdk", ".").report
+    assert report["outcome"] == "The project is now on the current SDK."
+    assert "sdk-pin" in [step["code"] for step in report["steps"]]

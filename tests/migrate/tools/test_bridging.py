@@ -63,3 +63,17 @@ def test_the_import_goes_with_the_third_party_ones(project, head, name):
     above, added, below = head.replace("{", "}").split("}")
     after = bridged(project, above + below + USE % CREATE, {"mine.py": "import openai"})
     assert after == above + added + below + USE % f"{name}({CREATE})"
+
+
+@pytest.mark.parametrize(("turn", "is_noted"), [("", True), ("history.append(message)", False)])
+def test_a_result_without_its_call_is_noted(project, turn, is_noted):
+    source = f"""
+    import openai
+    history = load()
+    message = {CREATE}(messages=history, functions=F).choices[0].message
+    {turn}
+    history.append({{"role": "function", "name": "f", "content": "1"}})
+    {CREATE}(messages=history)
+    """
+    project.write({"app.py": source.replace("load()", "[]") + "save(history)\n"})
+    assert ("inserted-turn" in project.migrate("--bridge", ".").notes) == is_noted

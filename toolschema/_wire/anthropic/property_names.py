@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 from weakref import WeakKeyDictionary
 
-from ..._define.namespaces import distinct_name
+from ..._define.legal_names import distinct_name
 from ..._define.nodes import Schema, walk
 from ..functions.definitions import natural
 from ..functions.pattern_notes import add_note
