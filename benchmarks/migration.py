@@ -108,7 +108,12 @@ def compare(title, folder, rounds):
     check = process(CHECK, folder)
     contenders = {"ast.parse of every file": process(PARSE_ALL, folder), "migrate --check": check}
     show(title, medians(contenders, rounds=rounds))
-    print("", *check().splitlines()[-2:], sep="  ")
+    show_summary(check())
+
+
+def show_summary(report):
+    lines = [line for line in report.splitlines() if "files would" in line or "VmHWM" in line]
+    print("", *lines, sep="  ")
 
 
 def migrate():
@@ -132,7 +137,7 @@ def flags():
         show(
             f"100 modules of {len(text) / 1000:.1f} kB, each with a request", medians(contenders, 3)
         )
-        print("", *check().splitlines()[-2:], sep="  ")
+        show_summary(check())
 
 
 def projects():

@@ -55,6 +55,7 @@ class Project:
         self._words: dict[Path, frozenset[bytes]] = {}
         self._built: dict[Path, dict[Callable[[Parsed], Any], Any]] = {}
         """What `parse_all` made of each file, by the function that made it, until it changes."""
+        self._files_by_text: dict[bytes, set[Path]] = {}
         self._kept: dict[Hashable, Any] = {}
 
     def _set_bridges_aside(self) -> set[Path]:
@@ -149,6 +150,16 @@ class Project:
             self._words[path] = frozenset(_WORD.findall(self._data[path]))
         return any(name.encode() in self._words[path] for name in names)
 
+    def files_with(self, *texts: bytes) -> set[Path]:
+        """Return the Python files that hold any of the texts. Each is searched for only once."""
+        files: set[Path] = set()
+        for text in texts:
+            if text not in self._files_by_text:
+                holders = {path for path in self.python_files if text in self.searchable(path)}
+                self._files_by_text[text] = holders
+            files |= self._files_by_text[text]
+        return files
+
     def importers(self, name: str) -> list[Path]:
         """Return the files that have a name anywhere in an import statement."""
         return self._importers_by_word.get(name.encode(errors="replace"), [])
@@ -183,6 +194,11 @@ class Project:
                 self.bridges.add(path)
             self._built.pop(path, None)
             self._words.pop(path, None)
+        for path in files.keys() & self.python_files:
+            for text, holders in self._files_by_text.items():
+                holders.discard(path)
+                if text in self.searchable(path):
+                    holders.add(path)
         if files:
             self._kept.clear()
 

@@ -61,7 +61,7 @@ def take_inventory(
 
 def _trace_requests(project: Project, budget: int, only_if_named: bool) -> Inventory | None:
     contents = {path: project.data(path) for path in project.python_files}
-    if not any(_may_use_the_api(data) for data in contents.values()):
+    if not _may_use_the_api(project):
         return None
 
     @cache
@@ -97,11 +97,10 @@ def _trace_requests(project: Project, budget: int, only_if_named: bool) -> Inven
     )
 
 
-def _may_use_the_api(data: bytes) -> bool:
-    # Plain searches are many times quicker than a pattern, and this meets every file.
-    if b"gpt-" in data and _MODEL_ASSIGNMENT.search(data):
+def _may_use_the_api(project: Project) -> bool:
+    if project.files_with(*_API_WORDS):
         return True
-    return any(word in data for word in _API_WORDS)
+    return any(_MODEL_ASSIGNMENT.search(project.data(path)) for path in project.files_with(b"gpt-"))
 
 
 def _find_client_setup_files(

@@ -94,8 +94,8 @@ class _AddressLibrary(ModelNameLibrary):
 def trace_suspects(project: Project) -> Suspects | None:
     """Return None, without tracing, if no file has any of the words."""
     contents = {path: project.data(path) for path in project.python_files}
-    uses_openai = any(_names_openai(data) for data in contents.values())
-    uses_framework = any(_names_a_framework(data) for data in contents.values())
+    uses_openai = bool(project.files_with(b"openai", b"OpenAI", b"OPENAI"))
+    uses_framework = bool(project.files_with(*_FRAMEWORK_WORDS))
 
     seeds = []
     for path in project.chosen.intersection(contents):

@@ -52,7 +52,7 @@ class TracedProject(NamedTuple):
 def trace_project(project: Project) -> TracedProject | None:
     """Return None if the project cannot be making a legacy request."""
     texts = {path: project.searchable(path) for path in project.python_files}
-    with_client, with_word = _search_files(texts)
+    with_client, with_word = _search_files(project, texts)
     if not with_client and not any(b"messages" in texts[path] for path in with_word):
         return None
 
@@ -85,15 +85,12 @@ def trace_project(project: Project) -> TracedProject | None:
     )
 
 
-def _search_files(texts: dict[Path, bytes]) -> tuple[set[Path], set[Path]]:
+def _search_files(project: Project, texts: dict[Path, bytes]) -> tuple[set[Path], set[Path]]:
     """Return the files that name a client, and those with a legacy word in code about chat."""
-    with_client = set()
+    with_client = project.files_with(*_CLIENT_NAMES)
     with_word = set()
     for path, text in texts.items():
-        names_a_client = any(name in text for name in _CLIENT_NAMES)
-        if names_a_client:
-            with_client.add(path)
-        if search_for_word(text) and (names_a_client or _CHAT_WORDS.search(text)):
+        if search_for_word(text) and (path in with_client or _CHAT_WORDS.search(text)):
             with_word.add(path)
     return with_client, with_word
 
