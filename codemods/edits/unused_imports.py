@@ -113,7 +113,7 @@ def remove_imports(part: Scan, names: set[str]) -> list[Splice]:
     code = [statement for statement in part.statements if not statement.is_comment]
     for index, statement in enumerate(code):
         node = parse_import(statement)
-        if node is None or "#" in statement.mask:  # such as `# noqa: F401`
+        if node is None or "#" in statement.mask:  # its comment may tell a linter to keep it
             continue
         kept = [alias for alias in node.names if not _is_unused(node, alias, names)]
         if len(kept) == len(node.names):

@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import pytest
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, with_config
+from pydantic import VERSION, BaseModel, ConfigDict, Field, StringConstraints, with_config
 from typing_extensions import TypedDict
 
 from toolschema import invoke
 
 Slow = Annotated[str, Field(pattern=r"^(?=a)(a|aa)+$")]
 ENDLESS = "a" * 200 + "!"
+NEEDS_LATER_PYDANTIC = pytest.mark.skipif(
+    VERSION.startswith("2.10."), reason="It cannot build lookaround in a plain dataclass."
+)
 
 
 @dataclass
@@ -35,7 +38,9 @@ class Configured(TypedDict):
         (Slow | int | None, str),
         (list[Slow], lambda text: [text] * 1000),
         (dict[Slow, int], lambda text: {text: 1}),
-        (tuple[Pair, Pair], lambda text: [{"text": text}] * 2),
+        pytest.param(
+            tuple[Pair, Pair], lambda text: [{"text": text}] * 2, marks=NEEDS_LATER_PYDANTIC
+        ),
         (Entry, lambda text: {"text": text}),
         (Configured, lambda text: {"text": text}),
         (Annotated[str, Field(pattern=re.compile("^(A|AA)+$", re.IGNORECASE))], str),
