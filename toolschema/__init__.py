@@ -41,15 +41,14 @@ if TYPE_CHECKING:
     from ._agents import Agent, Event, Run
     from ._bridge import bridge
     from ._bridge.core import old_replies
-    from ._decisions import Answer, Edit
-    from ._define.injected import Injected
+    from ._define.annotating import Injected
     from ._define.marking import tool
+    from ._define.toolbox import namespace
     from ._dispatch import adispatch, ainvoke, dispatch, invoke, parse
     from ._errors import ApprovalRequired, DefinitionError, ToolError
     from ._files import File
     from ._loop.events import Events
-    from ._namespace import namespace
-    from ._records import Call, Part, Result, Turn
+    from ._records import Answer, Call, Edit, Part, Result, Turn
     from ._repair import repair
     from ._run import arun, astream, run, stream
     from ._schemas import schema, schemas, tool_choice
@@ -59,15 +58,14 @@ else:
         "._agents": ("Agent", "Event", "Run"),
         "._bridge": ("bridge",),
         "._bridge.core": ("old_replies",),
-        "._decisions": ("Answer", "Edit"),
-        "._define.injected": ("Injected",),
+        "._define.annotating": ("Injected",),
         "._define.marking": ("tool",),
+        "._define.toolbox": ("namespace",),
         "._dispatch": ("adispatch", "ainvoke", "dispatch", "invoke", "parse"),
         "._errors": ("ApprovalRequired", "DefinitionError", "ToolError"),
         "._files": ("File",),
         "._loop.events": ("Events",),
-        "._namespace": ("namespace",),
-        "._records": ("Call", "Part", "Result", "Turn"),
+        "._records": ("Answer", "Call", "Edit", "Part", "Result", "Turn"),
         "._repair": ("repair",),
         "._run": ("arun", "astream", "run", "stream"),
         "._schemas": ("schema", "schemas", "tool_choice"),

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping
+from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, Literal
 
@@ -104,3 +106,25 @@ class Event:
     """The agent that was active."""
     data: Any
     """By kind: a piece of text or reasoning, a `Call`, a `Result`, the new `Agent`, the `Run`."""
+
+
+# Give an exception the run that it ended.
+
+
+def with_run(error: BaseException, run: Run) -> BaseException:
+    # Runs that await one future get one exception object, and each needs its own.
+    own = error if vars(error).get("run", run) is run else _twin(error)
+    vars(own)["run"] = run
+    return own
+
+
+def _twin(error: BaseException) -> BaseException:
+    try:
+        twin = copy(error)
+    except Exception:  # its constructor takes other arguments, as those of the SDK do
+        twin = error
+        with suppress(TypeError):
+            twin = type(error).__new__(type(error), *error.args)
+    twin.args = error.args
+    vars(twin).update(vars(error))
+    return twin.with_traceback(error.__traceback__)

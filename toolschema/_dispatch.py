@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from contextlib import closing
 from typing import Any
 
-from ._define.toolbox import Toolbox, Tools, stated
+from ._define.toolbox import Toolbox, Tools, require_tools
 from ._execute.approval import Decided, Decisions, decisions_for, pause, undecided
 from ._execute.callbacks import anotify, at_once, notify, outcome_of
 from ._execute.jobs import Job, edits_of, jobs_of
@@ -28,10 +28,9 @@ from ._execute.sync_runner import run_jobs
 from ._limits import sendable_text
 from ._records import Call, Result, Turn
 from ._wire import streams
-from ._wire.mending import arguments_text
-from ._wire.reading import read, reply_with
-from ._wire.reply import Reply
-from ._wire.turns import write_turn
+from ._wire.mending import mend_arguments
+from ._wire.reply import ModelReply
+from ._wire.turns import read_whole_reply, reply_with_call, write_turn
 
 
 def dispatch(
@@ -104,7 +103,7 @@ async def adispatch(
 
 def parse(response: object, tools: Tools) -> list[Call]:
     """Return a reply's validated calls, without running any."""
-    box = Toolbox(stated(tools))
+    box = Toolbox(require_tools(tools))
     reply = _receive(response, box, None, None)
     return [job.call for job in jobs_of(reply, box, MAX_RESULT_CHARS)]
 
@@ -152,9 +151,11 @@ async def ainvoke(
     return job.outcome()
 
 
-def _receive(response: Any, tools: Toolbox, on_text: OnText, on_arguments: OnArguments) -> Reply:
+def _receive(
+    response: Any, tools: Toolbox, on_text: OnText, on_arguments: OnArguments
+) -> ModelReply:
     receiver = Receiver(tools, bool(on_arguments))
-    if (reply := read(response)) is None:
+    if (reply := read_whole_reply(response)) is None:
         with closing(streams.events_of(response, receiver.assembler)) as events:
             for event in events:
                 for callback, text in receiver.add(event).notices(on_text, on_arguments):
@@ -167,14 +168,14 @@ def _receive(response: Any, tools: Toolbox, on_text: OnText, on_arguments: OnArg
 
 async def _areceive(
     response: Any, tools: Toolbox, on_text: OnText, on_arguments: OnArguments
-) -> Reply:
+) -> ModelReply:
     receiver = Receiver(tools, bool(on_arguments))
 
     async def take(event: Any) -> None:
         for callback, text in receiver.add(event).notices(on_text, on_arguments):
             await anotify(callback, text)
 
-    if (reply := read(response)) is None:
+    if (reply := read_whole_reply(response)) is None:
         await streams.adrain(response, receiver.assembler, take)
         reply = receiver.reply(response)
     for callback, text in receiver.finish(reply).notices(on_text, on_arguments):
@@ -182,7 +183,9 @@ async def _areceive(
     return reply
 
 
-def _run(jobs: list[Job], options: Options, decided: Decided, reply: Reply | None = None) -> None:
+def _run(
+    jobs: list[Job], options: Options, decided: Decided, reply: ModelReply | None = None
+) -> None:
     if prepare(jobs, options) or decided:
         waiting = outcome_of(undecided(jobs, decided, options.approve, at_once(notify)))
         _pause_for(waiting, jobs, decided, reply)
@@ -190,7 +193,7 @@ def _run(jobs: list[Job], options: Options, decided: Decided, reply: Reply | Non
 
 
 async def _arun(
-    jobs: list[Job], options: Options, decided: Decided, reply: Reply | None = None
+    jobs: list[Job], options: Options, decided: Decided, reply: ModelReply | None = None
 ) -> None:
     from ._execute.async_runner import arun_jobs  # asyncio is slow to import
 
@@ -199,18 +202,20 @@ async def _arun(
     await arun_jobs(jobs, options, options.announce)
 
 
-def _pause_for(waiting: list[Job], jobs: list[Job], decided: Decided, reply: Reply | None) -> None:
+def _pause_for(
+    waiting: list[Job], jobs: list[Job], decided: Decided, reply: ModelReply | None
+) -> None:
     if waiting:
         raise pause(
-            waiting, jobs, decided, reply or reply_with(waiting[0].call, waiting[0].is_text)
+            waiting, jobs, decided, reply or reply_with_call(waiting[0].call, waiting[0].is_text)
         )
 
 
 def _one_job(name: str, arguments: Any, tools: Tools, call_id: str | None, limit: int) -> Job:
-    box = Toolbox(stated(tools))
+    box = Toolbox(require_tools(tools))
     is_text = isinstance(arguments, (str, bytes))  # which counts only for a free-text tool
     if not (type(arguments) is str and arguments[:1] == "{" and arguments.isascii()):
-        mend = sendable_text if is_text and box.takes_text(name) else arguments_text
+        mend = sendable_text if is_text and box.takes_text(name) else mend_arguments
         arguments = mend(_as_text(arguments))
     call = Call(call_id or os.urandom(12).hex(), name, arguments, {})
     return Job(box, call, limit, False, is_text)

@@ -1,6 +1,7 @@
 """How much is accepted from a model, and what text can be sent to one."""
 
 import re
+from collections.abc import Container
 
 NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 """The names that every API takes for a tool."""
@@ -12,7 +13,7 @@ MAX_DEPTH = 100
 MAX_CALLS = 1000
 
 
-def too_large(text: str) -> bool:
+def is_too_large(text: str) -> bool:
     if len(text) * 4 <= MAX_ARGUMENT_BYTES:  # no character takes more than four bytes
         return False
     return len(text.encode(errors="replace")) > MAX_ARGUMENT_BYTES
@@ -25,6 +26,32 @@ def sendable_text(text: str) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def ends_in_half(text: str) -> bool:
+def ends_in_half_character(text: str) -> bool:
     """Whether a stream has cut this text between the two halves of a character."""
     return "\ud800" <= text[-1:] <= "\udbff"
+
+
+# Names that every API takes, to stand for those that one would refuse.
+
+
+def offered_name(name: str) -> str:
+    """Return the name, or an alias for one such as `files.read`, which no API takes."""
+    needs_alias = isinstance(name, str) and name and not NAME.fullmatch(name)
+    return distinct_name(name, ()) if needs_alias else name
+
+
+def legal_name(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)
+
+
+def distinct_name(name: str, taken: Container[str]) -> str:
+    """Return a legal name that stands for this one, the same in every run."""
+    from hashlib import sha256
+
+    digest = name
+    while True:
+        digest = sha256(digest.encode(errors="replace")).hexdigest()
+        legal = legal_name(name)
+        short = legal if len(legal) <= 55 else legal[:20] + "_" + legal[-34:]
+        if (made := f"{short}_{digest[:8]}") not in taken:
+            return made

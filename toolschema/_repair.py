@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from ._wire.chat.repair import repair_messages
 from ._wire.responses.repair import mended
-from ._wire.translation.mixed import as_items
+from ._wire.translation.request import as_items
 
 
 def repair(messages: Iterable[Any], *, api: Literal["chat", "responses"] = "chat") -> list[Any]:

@@ -42,6 +42,6 @@ def tool_choice(fn: Callable[..., Any], *, api: Api = "chat") -> Any:
 
 def _definitions(tools: list[Tool], api: Api, strict: bool | None) -> list[Any]:
     from ._wire import dialect
-    from ._wire.functions.definitions import as_offered
+    from ._wire.definitions import with_strictness
 
-    return dialect(api).definitions([as_offered(tool, strict) for tool in tools])
+    return dialect(api).definitions([with_strictness(tool, strict) for tool in tools])

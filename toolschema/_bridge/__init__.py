@@ -98,7 +98,7 @@ def _convert(new_readers: quirks.NewReaders, outcome: Any) -> Any:
     if inspect.isawaitable(outcome):
         return core.when_ready(outcome, partial(_convert, new_readers))
     if "choices" not in core.fields(outcome) and quirks.is_raw(outcome):
-        from .outcomes import converted_response
+        from .http import converted_response
 
         return converted_response(new_readers, outcome)
     return quirks.convert(new_readers, outcome)

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import copy
+import inspect
+import io
 import json
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property, partial
 from typing import Any
 
-from .bodies import encoded_like
-from .core import chat_request, is_azure
-from .outcomes import converted_response
-from .quirks import Readers, mend_history
+from .bodies import AsyncBodyFile, BodyFile, Lines, Pieces, converted_body, decoded, encoded_like
+from .core import aconverted, chat_request, converted, is_azure, when_ready
+from .quirks import NewReaders, Readers, convert, mend_history
 
 _LENGTH = ("content-length", b"content-length")
 
@@ -64,3 +65,103 @@ def _chat_body(payload: Any) -> dict[str, Any] | None:
         except ValueError:
             return None
     return payload if isinstance(payload, dict) and "messages" in payload else None
+
+
+# An HTTP response whose body is converted, however it is read.
+
+_FILE_METHODS = ("read", "read1", "readinto", "readline", "readlines", "peek")
+# What converts the result of each of a response's methods.
+_CONVERTERS: dict[str, Callable[[NewReaders, Any], Any]] = {
+    **dict.fromkeys(("text", "read", "aread"), converted_body),
+    **dict.fromkeys(
+        ("iter_content", "iter_bytes", "iter_text", "stream", "aiter_bytes", "aiter_text"),
+        lambda new_readers, source: _each(Pieces(new_readers), source),
+    ),
+    **dict.fromkeys(
+        ("iter_lines", "aiter_lines"), lambda new_readers, source: _each(Lines(new_readers), source)
+    ),
+    "parse": convert,
+}
+
+
+def _each(converter: Lines | Pieces, source: Any) -> Any:
+    return (aconverted if hasattr(source, "__aiter__") else converted)(converter, source)
+
+
+def converted_response(new_readers: NewReaders, outcome: Any) -> Any:
+    wrap = partial(_Response, new_readers)
+    return when_ready(outcome, wrap) if inspect.iscoroutine(outcome) else wrap(outcome)
+
+
+class _Response:
+    """Stands in for an HTTP response, or for a context manager that gives one."""
+
+    def __init__(self, new_readers: NewReaders, source: Any) -> None:
+        vars(self).update(_new_readers=new_readers, _source=source)
+
+    @cached_property
+    def _file(self) -> io.BufferedReader[BodyFile]:
+        return io.BufferedReader(BodyFile(self._new_readers, self._source))
+
+    @cached_property
+    def _async_file(self) -> AsyncBodyFile:
+        return AsyncBodyFile(self._new_readers, self._source.content)
+
+    def _has_pieces(self) -> bool:
+        return any(hasattr(type(self._source), name) for name in ("iter_content", "iter_text"))
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("raw", "iter_raw", "aiter_raw"):
+            # These bytes may be compressed, and unconverted they would hide the call.
+            raise AttributeError(f"A bridged response has no {name}. Read its decoded body.")
+        value = getattr(self._source, name)
+        if name in _FILE_METHODS and hasattr(self._source, "readline"):
+            return getattr(self._file, name)
+        if not callable(value):
+            if name == "content" and hasattr(value, "iter_any"):
+                return self._async_file
+            if name == "http_response":
+                return _Response(self._new_readers, value)
+            is_body = name in ("text", "content", "data")
+            return converted_body(self._new_readers, value) if is_body else value
+        if name in ("iter_lines", "aiter_lines") and self._has_pieces():
+            # These clients also end a line at U+2028, which JSON may hold. So they are made to
+            # split the converted pieces, in which it is escaped.
+            return partial(getattr(type(self._source), name), self)
+        if name == "json":
+            return partial(decoded, self._new_readers, value)
+        if name == "raise_for_status":
+            return lambda: value() and self
+        if name in _CONVERTERS:
+            return lambda *args, **kwargs: _CONVERTERS[name](
+                self._new_readers, value(*args, **kwargs)
+            )
+        return value
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self._source, name, value)
+
+    def __repr__(self) -> str:
+        return repr(self._source)
+
+    def __bool__(self) -> bool:
+        return bool(self._source)
+
+    def __iter__(self) -> Iterator[Any]:
+        is_file = hasattr(self._source, "readline")  # requests gives pieces, and urllib lines
+        return self._file if is_file else converted(Pieces(self._new_readers), self._source)
+
+    def __await__(self) -> Any:
+        return when_ready(self._source, partial(_Response, self._new_readers)).__await__()
+
+    def __enter__(self) -> _Response:
+        return _Response(self._new_readers, self._source.__enter__())
+
+    def __exit__(self, *details: object) -> Any:
+        return self._source.__exit__(*details)
+
+    async def __aenter__(self) -> _Response:
+        return _Response(self._new_readers, await self._source.__aenter__())
+
+    async def __aexit__(self, *details: object) -> Any:
+        return await self._source.__aexit__(*details)

@@ -67,12 +67,12 @@ class _Mender:
     def whole(self, reply: Any) -> Any:
         if all(map(_is_plain_choice, core.choices_of(reply))) and len(core.choices_of(reply)) < 2:
             return reply
-        from .replies import mend_reply
+        from .mending import mend_reply
 
         return mend_reply(reply)
 
     def add(self, chunk: Any) -> list[Any]:
-        from .chunks import ChunkMender
+        from .mending import ChunkMender
 
         self._chunks = self._chunks or ChunkMender()
         return list(self._chunks.add(chunk))
@@ -112,10 +112,10 @@ def mend_history(messages: Any) -> list[Any]:
     if isinstance(messages, list) and all(map(_is_plain_message, messages)):
         return messages
     from .._wire.chat.repair import mend_messages
-    from .replies import restore_attached
+    from .mending import restore_attached
 
     # Arguments stay as they were: some legacy programs asked for Python literals.
-    return restore_attached(mend_messages(messages, mend_arguments=False))
+    return restore_attached(mend_messages(messages, mends_text=False))
 
 
 def _is_plain_message(message: Any) -> bool:

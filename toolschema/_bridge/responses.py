@@ -11,13 +11,12 @@ from functools import partial
 from typing import Any
 
 from .._wire.failures import failure_in_stream
-from .._wire.plain import fields, plain
+from .._wire.plain import fields_of, plain
 from .._wire.reply import Json
-from .._wire.translation.history import with_origin
-from .._wire.translation.reply import completion_of, phase_of
-from .._wire.translation.request import KEYS, responses_request
-from .._wire.translation.stream import Deltas
-from . import core, phases, reasoning
+from .._wire.translation.reply import Deltas, completion_of, phase_of
+from .._wire.translation.request import KEYS, responses_request, with_origin
+from . import core
+from .memory import keep_phase, keep_reasoning, restore_phases, restore_reasoning
 from .quirks import Readers, is_raw, is_stream, mend_history
 
 
@@ -28,11 +27,11 @@ def bridged_responses_call(call: partial[Any], name: str | None, limit_calls: bo
     author = str(getattr(core.client_of(call.func), "base_url", "")), chat.get("model")
     messages = chat["messages"]
     if not isinstance(messages, (str, Mapping)):  # which mending refuses
-        messages = reasoning.restored(messages, author)
+        messages = restore_reasoning(messages, author)
     chat = core.modern_request({**chat, "messages": mend_history(messages)}, limit_calls)
     if not is_deployment:
         chat = core.adapt_keys(chat, asked.get("model"), on_chat=False)
-    phases.restore(author, chat["messages"])
+    restore_phases(author, chat["messages"])
     body, dropped = responses_request(chat)
     for key in dropped:
         core.warn_dropped(key, "The Responses API")
@@ -62,7 +61,7 @@ class _Exchange:
             return core.when_ready(outcome, self.convert)
         if is_raw(outcome):
             return _Raw(outcome, self.convert)
-        if fields(outcome).keys() & {"output", "status", "error"}:
+        if fields_of(outcome).keys() & {"output", "status", "error"}:
             return self._completion(outcome)
         if is_stream(outcome):
             return _Stream(outcome, _Events(self))
@@ -79,10 +78,10 @@ class _Exchange:
         turn = with_origin(copy.deepcopy(data["choices"][0]["message"]), response.get("output", []))
         readers = Readers(self.asked, self.request)
         completion = ChatCompletion.construct(**readers.whole(data))
-        phases.keep(self.author, completion.choices[0].message.content, phase_of(response))
+        keep_phase(self.author, completion.choices[0].message.content, phase_of(response))
         # The items of a reply that was cut at `stop` would bring the rest of its text back.
         if response.get("status") != "incomplete" and not readers.has_stopped:
-            reasoning.keep(completion.choices[0].message, self.author, turn)
+            keep_reasoning(completion.choices[0].message, self.author, turn)
         if hasattr(completion, "__pydantic_extra__"):  # pydantic 1 would put it in every dump
             completion._request_id = getattr(outcome, "_request_id", None)
         return completion
@@ -116,7 +115,7 @@ class _Events:
             for choice in chunk["choices"]:
                 self._pieces.append(choice["delta"].get("content") or "")
                 if choice["finish_reason"]:
-                    phases.keep(self._author, "".join(self._pieces), self._deltas.phase())
+                    keep_phase(self._author, "".join(self._pieces), self._deltas.phase())
         return [self._build(**chunk) for chunk in chunks]
 
 

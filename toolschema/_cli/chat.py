@@ -17,9 +17,8 @@ import click
 from .._errors import DefinitionError
 from .._limits import sendable_text
 from .._wire import LOOP_DIALECTS
-from .failures import Failure
 from .targets import load, tools_in
-from .terminal import escape_logs, inert, inert_line
+from .terminal import Failure, escape_logs, inert, inert_line
 
 if TYPE_CHECKING:
     from .._agents import Agent, Run

@@ -11,16 +11,14 @@ from typing import Any, NamedTuple
 import click
 
 from .._define.cache import entry_of
-from .._define.namespaces import Namespace
-from .._define.toolbox import Toolbox, expand, is_table
+from .._define.toolbox import Namespace, Toolbox, callables_in, is_function_table
 from .._errors import DefinitionError
+from .._schema import rules
+from .._schema.review import find_shortcomings
 from .._wire import dialect
-from .._wire.functions import rules
-from .._wire.functions.definitions import published
-from .._wire.functions.review import shortcomings
-from .failures import Failure, definition_errors
+from .._wire.definitions import publish_tool
 from .targets import load, tools_in
-from .terminal import inert
+from .terminal import Failure, definition_errors, inert
 
 
 class Verdict(NamedTuple):
@@ -81,7 +79,7 @@ def _verdicts(target: str) -> Iterator[Verdict]:
         box = Toolbox(given)
         grouped = {name for members in box.namespaces.values() for name in members.values()}
         names = [{"name": name} for name in box.names() if name not in grouped]
-        problems = rules.list_problems([*map(_function, written), *names])
+        problems = rules.tool_list_problems([*map(_function, written), *names])
     except DefinitionError as error:
         problems = [str(error)]
     if problems:
@@ -89,14 +87,14 @@ def _verdicts(target: str) -> Iterator[Verdict]:
 
 
 def _is_written(entry: Any) -> bool:
-    return isinstance(entry, dict) and not (entry and is_table(entry))
+    return isinstance(entry, dict) and not (entry and is_function_table(entry))
 
 
 def _named(given: Any) -> list[tuple[Any, Any]]:
     """Return each callable with its cache entry. A clash of names is reported later."""
-    if isinstance(given, Namespace) or is_table(given):
+    if isinstance(given, Namespace) or is_function_table(given):
         return Toolbox([given]).entries()
-    return [(fn, entry_of(fn)) for fn in expand(given)]
+    return [(fn, entry_of(fn)) for fn in callables_in(given)]
 
 
 def _read_json(path: Path) -> Any:
@@ -155,11 +153,11 @@ def _function_verdict(function: Any, entry: Any) -> Verdict:
     try:
         tool = entry.built(function)
         if tool.free_text:
-            lacks = [] if tool.description else list(shortcomings({}))
+            lacks = [] if tool.description else list(find_shortcomings({}))
             size = _size_of(dialect("responses").definitions([replace(tool, group=None)])[0])
             heading = f"{tool.name}: free text, {size} bytes"
             return Verdict(heading, [], [*tool.warnings, *lacks], size)
-        definition = published(tool)
+        definition = publish_tool(tool)
     except DefinitionError as error:
         return Verdict(entry.name, [str(error)], [])
     verdict = _verdict(json.loads(definition.text))
@@ -170,7 +168,7 @@ def _function_verdict(function: Any, entry: Any) -> Verdict:
 
 def _verdict(function: Any) -> Verdict:
     if not isinstance(function, dict):
-        return Verdict(f"{function!r:.40}", rules.problems(function), [])
+        return Verdict(f"{function!r:.40}", rules.definition_problems(function), [])
     kind = function.get("type", "function")
     if (
         isinstance(kind, str)
@@ -179,14 +177,14 @@ def _verdict(function: Any) -> Verdict:
     ):
         size = _size_of(function)
         return Verdict(f"{kind}: not a function, so not checked, {size} bytes", [], [], size)
-    errors = rules.problems(function)
+    errors = rules.definition_problems(function)
     if not _is_finite(function):
         errors.append("JSON has no NaN or Infinity; give a number, or leave the keyword out")
     if kind != "function":
         errors.append('type: must be "function"')
     size = _size_of(function)
     mode = "strict" if function.get("strict") else "not strict"
-    warnings = [] if errors else list(shortcomings(function))
+    warnings = [] if errors else list(find_shortcomings(function))
     heading = f"{function.get('name', '(no name)')}: {mode}, {size} bytes"
     return Verdict(heading, errors, warnings, size)
 

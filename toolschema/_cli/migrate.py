@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from .failures import Failure
 from .migration_report import as_json, as_text
-from .terminal import inert_code, show_progress
+from .terminal import Failure, inert_code, show_progress
 
 
 def _model_name(context: click.Context, option: click.Parameter, name: str | None) -> str | None:

@@ -6,9 +6,8 @@ from typing import Any
 import click
 
 from .._wire import DIALECTS
-from .failures import definition_errors
 from .targets import load, tools_in
-from .terminal import inert
+from .terminal import definition_errors, inert
 
 
 @click.command()

@@ -10,9 +10,8 @@ from typing import Any
 import click
 
 from .._define.toolbox import Toolbox
-from .failures import Failure, definition_errors
 from .targets import load, tools_in
-from .terminal import escape_logs
+from .terminal import Failure, definition_errors, escape_logs
 
 _CLEAN_UP_SECONDS = 0.5
 

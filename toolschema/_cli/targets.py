@@ -17,8 +17,7 @@ from types import ModuleType
 from typing import Any
 
 from .._define.toolbox import marked_members
-from .failures import Failure
-from .terminal import inert_code, shown_path
+from .terminal import Failure, inert_code, shown_path
 
 _DECORATOR = re.compile(rb"^@(?:\w+\.)?tool\b", re.MULTILINE)
 _MAX_FOLDERS = 1000

@@ -6,9 +6,13 @@ import json
 import logging
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
+
+from .._errors import DefinitionError
 
 # Control characters but for tabs and newlines, and those that reorder or break a line.
 _ACTIVE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -57,3 +61,21 @@ def escape_logs() -> None:
     logger = logging.getLogger("toolschema")
     logger.addHandler(handler)
     logger.propagate = False
+
+
+# An error that ends a command with one message and the exit code 2.
+
+
+class Failure(click.ClickException):
+    exit_code = 2
+
+    def format_message(self) -> str:
+        return inert(self.message)
+
+
+@contextmanager
+def definition_errors() -> Iterator[None]:
+    try:
+        yield
+    except DefinitionError as error:
+        raise Failure(str(error)) from error

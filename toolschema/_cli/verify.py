@@ -15,8 +15,7 @@ from urllib.parse import urlsplit
 
 import click
 
-from .failures import Failure
-from .terminal import show_progress
+from .terminal import Failure, show_progress
 from .verify_report import as_json, as_text
 
 # The command's own modules are imported in its functions, so that other commands start quickly.

@@ -6,6 +6,7 @@ import inspect
 import sys
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from inspect import Parameter
 from typing import Any
@@ -13,24 +14,22 @@ from typing import Any
 from typing_extensions import is_typeddict
 
 from .._errors import DefinitionError, cannot_be_a_tool
-from .._limits import NAME
-from .free_text import taking_text
-from .layers import Mark, layers
-from .legal_names import offered_name
+from .._limits import NAME, offered_name
+from .._schema.nodes import Schema, alternatives, types_of
+from .layers import Format, Mark, layers_of
 from .natural_schema import natural_schema, with_default
-from .nodes import Schema
-from .parsing import Parser
+from .parsing import Parser, load_object, refusal
+from .patterns import json_validator, whole_matcher
 from .settings import label, settings_of
 from .signature import Param, Signature, read_signature
-from .timed_patterns import json_validator
-from .tool import Guards, Tool
+from .tool import FreeText, Guards, Tool
 from .validator import adapter_of, arguments_adapter, blame, explain, fields_of, is_simple
 
 
 def build(fn: Any, name: str) -> Tool:
     if not callable(fn):
         raise DefinitionError(f"{fn!r:.80} is not callable. Pass a function or a pydantic model.")
-    chain = layers(fn)
+    chain = layers_of(fn)
     settings = settings_of(chain)._replace(name=name)
     if settings.parameters is not None:
         tool = _from_schema(chain, settings, settings.parameters)
@@ -154,7 +153,7 @@ def _by_validator(validate: Callable[..., Any], _: Any, text: str | bytes) -> An
 
 
 def _by_model(fn: Any, text: str | bytes) -> Any:
-    return layers(fn)[-1].model_validate_json(text)
+    return layers_of(fn)[-1].model_validate_json(text)
 
 
 def _name_problems(settings: Mark) -> list[str]:
@@ -216,3 +215,45 @@ def _call_by_position(positional: list[Param], fn: Any, values: dict[str, Any]) 
         else:
             args.append(keywords.pop(parameter.name, parameter.default))
     return fn(*args, **keywords)
+
+
+# A tool whose input is one piece of text, perhaps under a grammar.
+
+
+def taking_text(tool: Tool, form: Format) -> Tool:
+    """Turn a tool of one string into a free-text one. It still takes JSON, which every API has."""
+    syntax, grammar = (None, "") if isinstance(form, str) else form
+    properties = tool.schema["properties"]
+    if len(properties) != 1:
+        found = ", ".join(properties) or "none"
+        problem = f"format= needs exactly one str parameter, but it has {found}."
+        raise cannot_be_a_tool(tool.label, [f"{problem} Mark any others as Injected[...]."])
+    [(key, node)] = properties.items()
+    plains = alternatives(node, tool.definitions)
+    if not any("string" in (types_of(plain) or ["string"]) for plain in plains):
+        raise cannot_be_a_tool(tool.label, [f"{key}: gets free text, so annotate it as str."])
+    matches = whole_matcher(grammar) if syntax == "regex" else lambda _: True
+    if matches is None:
+        problem = f"format: {grammar!r:.80} is not a regular expression that the API can read."
+        raise cannot_be_a_tool(tool.label, [f"{problem} Use no lookaround or backreferences."])
+
+    def parse(fn: Any, raw: str) -> Any:
+        sent = load_object(tool.name, raw)
+        if not isinstance(text := sent.get(key, ""), str):
+            raise refusal(tool.name, {(key,): "should be a valid string."})
+        if key in sent and not matches(text):
+            raise refusal(tool.name, {(key,): f"should match the pattern {grammar:.300}"})
+        return tool.parse(fn, raw)
+
+    told = node.get("description", "")
+    rule = f"It must match this {syntax} grammar:\n{grammar}" if syntax else ""
+    described = {**node, "description": "\n".join(filter(None, (told, rule)))}
+    if not any(map(types_of, plains)):
+        described["type"] = "string"
+    return replace(
+        tool,
+        schema={**tool.schema, "properties": {key: described}},
+        parse=parse,
+        free_text=FreeText(key, told, syntax, grammar),
+        warnings=[warning for warning in tool.warnings if "has no type" not in warning],
+    )

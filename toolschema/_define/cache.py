@@ -6,8 +6,7 @@ from collections import OrderedDict
 from types import MethodType
 from typing import TYPE_CHECKING, Any
 
-from .holding import held_by, reach
-from .layers import class_of, is_marked, layers, own_mark
+from .layers import class_of, held_by, is_marked, layers_of, own_mark, reach
 from .settings import name_of
 
 if TYPE_CHECKING:
@@ -77,7 +76,7 @@ def _owners(fn: Any) -> list[Any]:
     if not isinstance(fn, MethodType):
         return [fn]
     # A method is a new object on each access. Instances share a record, unless they wrap tools.
-    wrapped = [v for v in held_by(fn) if any(is_marked(c[0]) for c in reach(layers(v)))]
+    wrapped = [v for v in held_by(fn) if any(is_marked(c[0]) for c in reach(layers_of(v)))]
     return [fn.__func__, class_of(fn), *wrapped]
 
 
@@ -91,7 +90,7 @@ def _remember(key: object, entry: Entry, owners: list[Any], fn: Any) -> None:
         entry.watchers = [ref(owner, drop) for owner in owners]
     except TypeError:  # no weak references, so it is built each time
         return
-    read = [layer for chain in reach(layers(fn)) for layer in chain]
+    read = [layer for chain in reach(layers_of(fn)) for layer in chain]
     read += fn.__mro__ if isinstance(fn, type) else ()
     entry.unmarked = [ref(x) for x in read if type(x).__weakrefoffset__ and not own_mark(x)]
     _entries[key] = entry

@@ -13,7 +13,7 @@ from enum import Enum
 from types import FunctionType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from .layers import is_marked, layers
+from .layers import is_marked, layers_of
 from .source import definition_of
 
 _SCALARS = (str, bytes, int, float, type(None))
@@ -39,7 +39,7 @@ def check_context(function: Any, context: Any) -> None:
     takes, returns = _hints(function)
     if _names_callables(returns) or _may_be(context, takes):
         return
-    name = getattr(layers(function)[-1], "__name__", "it")
+    name = getattr(layers_of(function)[-1], "__name__", "it")
     raise TypeError(
         f"tools must be a list, such as [{name}]. If {name} is meant to choose the tools, "
         f"pass the context that it takes: it was given a {type(context).__name__}. It has not run."
@@ -54,7 +54,7 @@ def _hints(function: Any) -> tuple[Any, Any]:
         return Any, Any
     [name] = signature.bind(None).arguments
     hints = (signature.parameters[name].annotation, signature.return_annotation)
-    names = getattr(layers(function)[-1], "__globals__", {})
+    names = getattr(layers_of(function)[-1], "__globals__", {})
     return _evaluated(hints[0], names), _evaluated(hints[1], names)
 
 

@@ -17,18 +17,17 @@ from pydantic_core import SchemaValidator, from_json, to_json, to_jsonable_pytho
 
 from .._errors import suggestion
 from .._limits import MAX_DEPTH
-from .aliases import move_to_paths
-from .natural_schema import Natural
-from .nodes import (
+from .._schema.nodes import (
     JSON_TYPES,
     Schema,
     allows_null,
     alternatives,
-    choices,
+    listed_values,
     other_form,
     tuple_keys,
     types_of,
 )
+from .natural_schema import Natural, move_to_paths
 
 KeyPath = tuple[str | int, ...]
 
@@ -235,7 +234,7 @@ class Decoder:
 
         def likeness(option: Schema) -> tuple[bool, int, int]:
             known = option.get("properties", {})
-            tags = [value[k] in c for k in value if k in known and (c := choices(known[k]))]
+            tags = [value[k] in c for k in value if k in known and (c := listed_values(known[k]))]
             return all(tags), len(known.keys() & value.keys()), -len(known)
 
         return max(candidates, key=likeness)
@@ -304,7 +303,7 @@ def _scalar_fits(node: Schema, value: Any) -> bool:
     kind, kinds = _kind(value), types_of(node)
     if kinds and kind not in kinds and not (kind == "integer" and "number" in kinds):
         return False
-    return (allowed := choices(node)) is None or value in allowed
+    return (allowed := listed_values(node)) is None or value in allowed
 
 
 def _from_text(text: str, options: list[Schema]) -> Any:

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from jsonschema import ValidationError
 
+from .._schema.nodes import types_of
 from .decoding import KeyPath
-from .nodes import types_of
 
 MAX_PROBLEMS = 200
 _WORDS = {

@@ -10,8 +10,7 @@ from typing import Any
 from jsonschema import Draft4Validator, Draft7Validator, Draft202012Validator
 from jsonschema.validators import validator_for
 
-from .given_parts import parts_of
-from .nodes import Schema, target_of, types_of, walk
+from .._schema.nodes import Schema, parts_of, resolve_ref, types_of, walk
 from .patterns import compile_pattern
 from .signature import Signature
 
@@ -49,15 +48,15 @@ def subschemas(root: Schema) -> Iterator[tuple[str, Schema]]:
                 items, needs, ref = node.get("items"), node.get("dependencies"), node.get("$ref")
                 more = [*(items if isinstance(items, list) else ())]
                 more += needs.values() if isinstance(needs, dict) else ()
-                more += [target_of(ref, root)] if isinstance(ref, str) else []
+                more += [resolve_ref(ref, root)] if isinstance(ref, str) else []
                 pending += [(each, path) for each in more]
 
 
 def _unusable(node: Schema, root: Schema) -> Iterator[str]:
     for ref in (node.get("$ref"), node.get("$dynamicRef")):
-        if isinstance(ref, str) and target_of(ref, root) is None:
+        if isinstance(ref, str) and resolve_ref(ref, root) is None:
             yield f"{ref} is not in this schema, and nothing is fetched. Put it under $defs."
-    target = target_of(node["$ref"], root) if isinstance(node.get("$ref"), str) else None
+    target = resolve_ref(node["$ref"], root) if isinstance(node.get("$ref"), str) else None
     if any(part is node for part in parts_of(target, root, certain=True)):
         yield f"{node['$ref']} leads back here with nothing in between. Break the circle."
     for pattern in (node.get("pattern", ""), *node.get("patternProperties", ())):

@@ -18,11 +18,10 @@ from jsonschema.validators import extend
 from pydantic_core import SchemaValidator
 from referencing import Registry
 
+from .._schema.nodes import Parts, Schema, resolve_ref, types_of
 from .decoding import unknown_key
 from .given_errors import Explained, Problem, nearest_branch, one_of, problems_in
-from .given_parts import Parts
 from .given_schema import subschemas
-from .nodes import Schema, target_of, types_of
 from .patterns import Searcher
 
 Errors = Iterator[ValidationError]
@@ -310,7 +309,7 @@ def _parts_that_hold(validator: Any, node: Schema, value: dict[str, Any]) -> lis
         pending += filter(holds, [*part.get("anyOf", ()), *part.get("oneOf", ())])
         for keyword in ("$ref", "$dynamicRef", "$recursiveRef"):
             if keyword in part:
-                pending.append(target_of(part[keyword], _current.get().compiled.root))
+                pending.append(resolve_ref(part[keyword], _current.get().compiled.root))
         if "if" in part and holds(part["if"]):
             pending += [part["if"], part.get("then")]
         elif "if" in part:

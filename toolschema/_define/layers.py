@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from types import FunctionType, MethodType
+from types import FunctionType, MemberDescriptorType, MethodType
 from typing import Any, Literal, NamedTuple
 
 MARK = "__toolschema__"
@@ -35,7 +35,7 @@ def own_mark(target: object) -> Mark | None:
     return mark if isinstance(mark, Mark) else None
 
 
-def layers(target: Any) -> list[Any]:
+def layers_of(target: Any) -> list[Any]:
     """Return `target` and everything that it wraps, outermost first."""
     found = [target]
     while len(found) < _MAX_LAYERS and (inner := _inner(found[-1])) is not None:
@@ -46,7 +46,7 @@ def layers(target: Any) -> list[Any]:
 
 
 def is_marked(target: object) -> bool:
-    return any(map(own_mark, layers(target)))
+    return any(map(own_mark, layers_of(target)))
 
 
 def class_of(method: MethodType) -> type:
@@ -62,7 +62,7 @@ def overridden(chain: list[Any]) -> list[list[Any]]:
         elif isinstance(layer, MethodType):
             members = [item for base in class_of(layer).__mro__ for item in vars(base).items()]
             names = {name for name, member in members if _unbound(member) is layer.__func__}
-            found += [layers(_unbound(member)) for name, member in members if name in names]
+            found += [layers_of(_unbound(member)) for name, member in members if name in names]
     return found
 
 
@@ -124,3 +124,44 @@ def closure(function: FunctionType) -> list[Any]:
         except ValueError:  # not assigned yet
             continue
     return values
+
+
+# Find the callables that a wrapper holds, and so may call. None of its code is run.
+
+
+def reach(chain: list[Any]) -> list[list[Any]]:
+    """Return a callable's layers, then those of all that it overrides or holds, at any remove."""
+    found, seen = [chain], set(map(id, chain))
+    for current in found:  # which grows on the way
+        held = (layers_of(value) for layer in current for value in held_by(layer))
+        for other in (*overridden(current), *held):
+            if id(other[0]) not in seen:
+                seen.update(map(id, other))
+                found.append(other)
+    return found
+
+
+def held_by(layer: Any) -> list[Any]:
+    kind = type(layer)
+    if kind is FunctionType:
+        defaults = [*(layer.__defaults__ or ()), *(layer.__kwdefaults__ or {}).values()]
+        values = [*closure(layer), *defaults]
+        values += [member for value in values for member in _members_used(value, layer)]
+    elif kind is MethodType:
+        values = _members_used(layer.__self__, layer.__func__)
+    elif issubclass(kind, partial):
+        values = [*layer.args, *layer.keywords.values()]
+    else:
+        values = [] if issubclass(kind, type) else list(attributes(layer).values())
+    return [value for value in values if callable(value) and not issubclass(type(value), type)]
+
+
+def _members_used(holder: Any, function: Any) -> list[Any]:
+    """Return the values stored on an object under names that the function's code mentions."""
+    stored, members = attributes(holder), []
+    for name in getattr(getattr(layers_of(function)[-1], "__code__", None), "co_names", ()):
+        if name in stored:
+            members.append(stored[name])
+        elif isinstance(getattr(type(holder), name, None), MemberDescriptorType):  # a slot
+            members.append(getattr(holder, name, None))
+    return members

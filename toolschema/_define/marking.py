@@ -6,12 +6,17 @@ import sys
 from collections.abc import Callable, Mapping
 from functools import partial, update_wrapper, wraps
 from types import FrameType, FunctionType, MethodType
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    TypeVar,
+    overload,
+)
 
 from .._errors import DefinitionError
 from . import cache, registry
-from .layers import MARK, Format, Mark, layers, own_mark
-from .local_names import local_names
+from .annotating import local_names
+from .layers import MARK, Format, Mark, layers_of, own_mark
 
 if TYPE_CHECKING:
     from .._records import Call
@@ -106,7 +111,7 @@ def _apply(mark: Mark, target: Any, frame: FrameType) -> Any:
         hint = f" To name a tool, write @tool(name={target!r})." if isinstance(target, str) else ""
         raise DefinitionError(f"@tool takes a function or a pydantic model, not {target!r}.{hint}")
 
-    chain = layers(target)
+    chain = layers_of(target)
     mark = mark._replace(local_names=local_names(chain[-1], frame))
     if isinstance(target, (MethodType, partial)) or own_mark(target):
         target = _equivalent(target)

@@ -21,9 +21,8 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
 from .._errors import DefinitionError
-from . import aliases
-from .descriptions import class_docs, class_docstring
-from .nodes import Schema, choices
+from .._schema.nodes import Schema, listed_values
+from .docstring import class_docs, class_docstring
 
 _NAIVE = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?$"
 _FLAGS = {re.IGNORECASE: "i", re.MULTILINE: "m", re.DOTALL: "s", re.VERBOSE: "x"}
@@ -89,7 +88,7 @@ class _Generator(GenerateJsonSchema):
         if len(plains) > 1 and {"type": "string"} in plains:
             return {"type": "string"}
         for plain in plains:
-            is_listed = not all(isinstance(value, str) for value in choices(plain) or ())
+            is_listed = not all(isinstance(value, str) for value in listed_values(plain) or ())
             if plain.get("type") in ("array", "object", "null") or (
                 is_listed and not plain.get("x-int-enum")
             ):
@@ -172,15 +171,80 @@ def _with_fields(node: Schema, core: Any) -> Schema:
     """Add an object's aliases, and the descriptions that pydantic does not read."""
     if "properties" not in node:
         return node
-    properties, cls, fields = node["properties"], core.get("cls"), aliases.locations(core)
-    node.update(aliases.notes(fields, properties))
+    properties, cls, fields = node["properties"], core.get("cls"), field_locations(core)
+    node.update(alias_notes(fields, properties))
     if cls is None or cls.__module__.startswith(__package__):
         return node
     docs = class_docs(cls, properties)
     for name, text in docs.texts.items():
-        if (key := aliases.property_of(name, fields.get(name, []))) in properties:
+        if (key := property_of(name, fields.get(name, []))) in properties:
             properties[key].setdefault("description", text)
     stated = node.get("description", "")
     if stated in ("", class_docstring(cls)) or stated.startswith(f"{cls.__name__}("):
         node["description"] = docs.description
     return node
+
+
+# The other keys under which pydantic takes a field.
+
+AliasPath = list[str | int]
+
+
+def field_locations(core: Any) -> dict[str, list[AliasPath]]:
+    """Return where each field of a model, dataclass or TypedDict is looked for, in order."""
+    config = core.get("config") or {}
+    while "fields" not in core or core["type"] == "dataclass":
+        if (core := core.get("schema")) is None:  # a root model, or a plain validator
+            return {}
+    fields = core["fields"]
+    by_name = config.get("populate_by_name") or config.get("validate_by_name")
+    found: dict[str, Any] = {}
+    for name, field in fields.items() if isinstance(fields, dict) else _named(fields):
+        alias = field.get("validation_alias") if config.get("validate_by_alias", True) else None
+        paths = [[alias]] if isinstance(alias, str) else alias or []
+        paths = [paths] if paths and not isinstance(paths[0], list) else paths
+        found[name] = [*paths, [name]] if by_name or not paths else paths
+    return found
+
+
+def _named(fields: list[Any]) -> list[tuple[str, Any]]:
+    return [(field["name"], field) for field in fields]
+
+
+def property_of(name: str, paths: list[AliasPath]) -> str:
+    """Return the key that pydantic's schema gives a field."""
+    return next((str(path[0]) for path in paths if len(path) == 1), name)
+
+
+def alias_notes(fields: dict[str, list[AliasPath]], properties: Schema) -> Schema:
+    """Return `x-aliases` and `x-paths` for an object, where it has any."""
+    aliases: dict[str, str | None] = {}
+    moved = {}
+    for name, paths in fields.items():
+        if (key := property_of(name, paths)) not in properties:
+            continue
+        for head, *rest in paths:
+            if head not in properties:
+                aliases[str(head)] = None if rest else key
+        if [key] not in paths:
+            moved[key] = paths[0]
+    return {keyword: v for keyword, v in (("x-aliases", aliases), ("x-paths", moved)) if v}
+
+
+def move_to_paths(values: dict[str, Any], moved: dict[str, AliasPath]) -> None:
+    """Put each property where its `AliasPath` will look for it."""
+    for key, item in [(key, values.pop(key)) for key in moved if key in values]:
+        values.update(_placed(values, moved[key], item))
+
+
+def _placed(holder: Any, path: AliasPath, item: Any) -> Any:
+    if not path:
+        return item
+    step = path[0]
+    if isinstance(step, str):
+        mapping = holder if isinstance(holder, dict) else {}
+        return {**mapping, step: _placed(mapping.get(step), path[1:], item)}
+    items = list(holder) if isinstance(holder, list) else []
+    items += [None] * ((step + 1 if step >= 0 else -step) - len(items))
+    items[step] = _placed(items[step], path[1:], item)
+    return items

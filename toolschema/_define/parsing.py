@@ -9,7 +9,7 @@ from typing import Any
 from pydantic_core import ValidationError, from_json, to_json
 
 from .._errors import ToolError
-from .._limits import MAX_ARGUMENT_BYTES, too_large
+from .._limits import MAX_ARGUMENT_BYTES, is_too_large
 from .decoding import Decoder, ExactFloat, KeyPath, TooDeep
 from .layers import Mark
 from .natural_schema import Natural
@@ -40,7 +40,7 @@ class Parser:
         self._has_decimals = "'x-decimal'" in repr((natural.root, natural.definitions))
 
     def parse(self, fn: Any, raw: str) -> Any:
-        if self._quick and not too_large(raw):
+        if self._quick and not is_too_large(raw):
             try:
                 return self._quick(raw, strict=True)
             except ValidationError:
@@ -66,7 +66,7 @@ class Parser:
 
 def load_object(name: str, raw: str) -> dict[str, Any]:
     """Read a tool's arguments as JSON, within the limits."""
-    if too_large(raw):
+    if is_too_large(raw):
         raise _invalid(name, f"they are larger than {MAX_ARGUMENT_BYTES >> 20} MB. Send less.")
     try:
         value = from_json(raw)

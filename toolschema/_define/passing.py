@@ -20,8 +20,7 @@ from functools import partial
 from types import FunctionType, MemberDescriptorType, MethodType
 from typing import Any
 
-from .holding import held_by, reach
-from .layers import attributes, layers
+from .layers import attributes, held_by, layers_of, reach
 from .source import definition_of
 
 _HARMLESS_ATTRIBUTES = ("__doc__", "__module__", "__name__", "__qualname__")
@@ -155,7 +154,7 @@ def _value_of(node: ast.AST, variables: dict[str, Any]) -> Any:
 def _leads_to(value: Any, held: list[Any]) -> bool:
     if not callable(value) or isinstance(value, type):
         return False
-    return any(chain[-1] is held[-1] for chain in reach(layers(value)))
+    return any(chain[-1] is held[-1] for chain in reach(layers_of(value)))
 
 
 def _arguments_for(name: str, call: ast.Call, value: Any, held: list[Any]) -> list[ast.expr]:

@@ -6,7 +6,7 @@ from functools import wraps
 from types import FrameType, MethodType
 from typing import Any
 
-from .layers import is_marked, layers, own_mark
+from .layers import is_marked, layers_of, own_mark
 
 
 class _Registered:
@@ -31,7 +31,7 @@ class _Registered:
         return self.tool
 
     def _wraps(self, value: Any) -> bool:
-        return callable(value) and any(layer is self.marked for layer in layers(value))
+        return callable(value) and any(layer is self.marked for layer in layers_of(value))
 
     def _adopt(self, value: Any) -> Any:
         if not callable(value):
@@ -96,7 +96,9 @@ def _is_being_defined(chain: list[Any], namespace: dict[str, Any]) -> bool:
     inner = chain[-1]
     if getattr(inner, "__module__", None) != namespace.get("__name__"):
         return False
-    return inner.__name__.isidentifier() and layers(namespace.get(inner.__name__))[-1] is not inner
+    return (
+        inner.__name__.isidentifier() and layers_of(namespace.get(inner.__name__))[-1] is not inner
+    )
 
 
 def registered(namespace: dict[str, Any] | None = None) -> list[Any]:

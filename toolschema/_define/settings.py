@@ -7,8 +7,7 @@ from types import MethodType
 from typing import Any
 
 from . import registry
-from .holding import reach
-from .layers import Confirm, Mark, is_marked, layers, overridden, own_mark
+from .layers import Confirm, Mark, is_marked, layers_of, overridden, own_mark, reach
 
 
 def relatives(chain: list[Any]) -> list[list[Any]]:
@@ -21,7 +20,7 @@ def held_tools(chain: list[Any]) -> list[list[Any]]:
 
 
 def hidden_tools(chain: list[Any]) -> list[list[Any]]:
-    return [layers(tool) for layer in chain for tool in registry.hidden_behind(layer)]
+    return [layers_of(tool) for layer in chain for tool in registry.hidden_behind(layer)]
 
 
 def settings_of(chain: list[Any]) -> Mark:
@@ -68,7 +67,7 @@ def _first(marks: list[Mark], field: str) -> Any:
 
 
 def name_of(fn: Any) -> str:
-    chain = layers(fn)
+    chain = layers_of(fn)
     name = _first(_own_marks(chain), "name")
     return _python_name(chain) if name is None else name
 
@@ -87,7 +86,7 @@ def _python_name(chain: list[Any]) -> str:
 
 def label(fn: Any) -> str:
     """Name a callable for its author."""
-    inner = layers(fn)[-1]
+    inner = layers_of(fn)[-1]
     name = getattr(inner, "__qualname__", type(inner).__qualname__)
     code = getattr(inner, "__code__", None)
     where = f" (line {code.co_firstlineno})" if code else ""

@@ -13,12 +13,19 @@ from typing import Any, NamedTuple, get_args, get_origin
 from typing_extensions import NotRequired, Required, is_typeddict
 
 from .._records import Call
-from . import untyped
-from .descriptions import class_docs, class_docstring
-from .docstring import Docs, read_docstring
-from .hints import QUALIFIERS, Scope, annotated_text, field_hints, injected_type, resolve
+from .annotating import raw_annotations
+from .docstring import Docs, class_docs, class_docstring, read_docstring
+from .hints import (
+    QUALIFIERS,
+    Scope,
+    annotated_text,
+    field_hints,
+    injected_type,
+    resolve,
+    type_from_default,
+    type_from_docstring,
+)
 from .layers import class_of, overridden
-from .local_names import raw_annotations
 from .passing import passes
 from .settings import held_tools, hidden_tools, label
 from .source import field_docstrings, origin_of
@@ -103,9 +110,9 @@ def _add(signature: Signature, parameter: Param, scope: Scope, strict: bool | No
             )
     else:
         written = signature.docs.types.get(name, "")
-        hint = untyped.from_docstring(written, scope.module)
+        hint = type_from_docstring(written, scope.module)
         if hint is None and " or " not in written:  # else the default shows one type of several
-            hint = untyped.from_default(parameter.default)
+            hint = type_from_default(parameter.default)
         if hint is None:
             signature.warnings.append(f"{name}: has no type; annotate it")
             hint = str | int | float | bool if strict else Any

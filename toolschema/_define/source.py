@@ -11,7 +11,7 @@ from functools import lru_cache
 from types import FunctionType
 from typing import Any, NamedTuple, get_origin
 
-from .local_names import raw_annotations
+from .annotating import raw_annotations
 
 
 class _Facts(NamedTuple):

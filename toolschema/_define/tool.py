@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+from .._schema.nodes import Schema
 from .layers import Confirm
-from .nodes import Schema
 
 Supplier = Literal["context", "call", "either"]
 """Where an injected value comes from. "either" is the context if it has one, else the call."""
@@ -76,3 +76,12 @@ class Tool:
     @property
     def name_in_calls(self) -> str:
         return self.given_name or self.name_in_group or self.name
+
+
+class Selection(NamedTuple):
+    """Some of a toolbox's tools, as a request names them."""
+
+    tools: list[tuple[str, str | None]]
+    """Each tool's name, with its namespace if the request gives one."""
+    namespaces: list[tuple[str, list[str]]]
+    """Each namespace with the members that are meant. An empty list means them all."""

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from functools import partial
 from types import FunctionType, MethodType, ModuleType
 from typing import TYPE_CHECKING, Any
 
 from .._errors import DefinitionError
+from .._limits import NAME, distinct_name, offered_name
 from . import registry
 from .cache import Entry, entry_of
 from .layers import is_marked, own_mark
-from .legal_names import offered_name
-from .namespaces import Member, Namespace
 from .settings import label
 
 if TYPE_CHECKING:
-    from .tool import Tool
+    from .tool import Group, Selection, Tool
 
 Tools = Iterable[Any] | Mapping[str, Any]
 
@@ -37,11 +36,11 @@ class Toolbox:
             elif isinstance(given, Toolbox):  # a snapshot that is used many times
                 self._by_name |= given._by_name
                 self.namespaces |= given.namespaces
-            elif is_table(given):
+            elif is_function_table(given):
                 for name, fn in given.items():
                     self._add(fn, entry_of(fn).under(name))
             else:
-                for fn in expand(given):
+                for fn in callables_in(given):
                     self._add(fn, entry_of(fn))
         for group in groups:  # last, so that a tool outside them always keeps its name
             self._add_namespace(group)
@@ -74,20 +73,22 @@ class Toolbox:
     def tools(self) -> list[Tool]:
         return [entry.built(fn) for fn, entry in self._by_name.values()]
 
-    def only(self, chosen: Iterable[Mapping[str, Any]]) -> Toolbox:
-        """Return the tools, or whole namespaces, that are named by `name` and `namespace`."""
+    def only(self, selection: Selection) -> Toolbox:
+        """Return a toolbox of just the selected tools."""
         kept: set[str] = set()
-        for each in chosen:
-            name = each.get("name", "")
-            if each.get("type") == "namespace":
-                members = self.namespaces.get(name, {})
-                listed = [member.get("name") for member in each.get("tools", ())] or members
-                kept.update(here for own, here in members.items() if own in listed)
-            else:
-                kept.add(self._name_here(name, each.get("namespace")) if self.namespaces else name)
-        narrowed = Toolbox([self])
-        narrowed._by_name = {name: found for name, found in self._by_name.items() if name in kept}
-        return narrowed
+        for name, group in selection.tools:
+            kept.add(self._name_here(name, group) if self.namespaces else name)
+        for group, wanted in selection.namespaces:
+            for own_name, name_here in self.namespaces.get(group, {}).items():
+                if not wanted or own_name in wanted:
+                    kept.add(name_here)
+        return self.without(self._by_name.keys() - kept)
+
+    def without(self, names: Container[str]) -> Toolbox:
+        """Return a toolbox of all but the tools that have these `names()`."""
+        rest = Toolbox([self])
+        rest._by_name = {name: found for name, found in self._by_name.items() if name not in names}
+        return rest
 
     def find(self, name: str, namespace: str | None = None) -> tuple[Any, Tool] | None:
         """Return the callable of that name with its record."""
@@ -112,14 +113,14 @@ class Toolbox:
         return name if not namespace or namespace in ("functions", name) else ""
 
 
-def stated(tools: Tools | None) -> Tools:
+def require_tools(tools: Tools | None) -> Tools:
     """Refuse None where it must not mean every tool that is registered."""
     if tools is None:
         raise TypeError("tools is required here: list what may run, such as [get_weather].")
     return tools
 
 
-def is_table(given: Any) -> bool:
+def is_function_table(given: Any) -> bool:
     """Whether this maps names to callables."""
     is_mapping = isinstance(given, Mapping) and not callable(given)
     return is_mapping and all(map(callable, given.values())) and not marked_members(given)
@@ -139,7 +140,7 @@ def _as_list(tools: Tools | None) -> list[Any]:
     return list(tools)
 
 
-def expand(entry: Any) -> list[Any]:
+def callables_in(entry: Any) -> list[Any]:
     if isinstance(entry, (FunctionType, MethodType, partial)) or own_mark(entry):
         return [entry]
     if members := marked_members(entry):
@@ -178,3 +179,66 @@ def marked_members(holder: Any) -> list[Any]:
             f"Pass {holder.__name__}(...) instead of the class."
         )
     return [member for name in marked if callable(member := getattr(holder, name, None))]
+
+
+# A named group of tools, and the single names that its members have where an API has no groups.
+
+
+class Namespace:
+    def __init__(self, group: Group, entries: list[tuple[Any, Entry]]) -> None:
+        self.group = group
+        self.members = [(fn, Member(group, entry)) for fn, entry in entries]
+
+    def __repr__(self) -> str:
+        return f"namespace({self.group.name!r})"
+
+
+class Member:
+    """Like an `Entry`, for a tool in a namespace."""
+
+    def __init__(self, group: Group, entry: Entry, taken: Container[str] = ()) -> None:
+        self.group, self.entry = group, entry
+        self.tool: Tool | None = None
+        self.name = flat_name(group.name, entry.name, taken)
+
+    def built(self, fn: Any) -> Tool:
+        if self.tool is None:
+            from dataclasses import replace  # not at the top, which a program's start pays for
+
+            own = self.entry.built(fn)
+            self.tool = replace(own, name=self.name, group=self.group, name_in_group=own.name)
+        return self.tool
+
+
+def flat_name(group: str, own: str, taken: Container[str] = ()) -> str:
+    name = f"{group}__{own}"
+    is_ambiguous = "__" in f"{group}_"  # a__b with c would be taken for a with b__c
+    if is_ambiguous or name in taken or not NAME.fullmatch(name):
+        return distinct_name(f"{group}.{own}", taken)
+    return name
+
+
+# `namespace`: tools in a named group.
+
+
+def namespace(name: str, tools: Tools, *, description: str, defer: bool = False) -> Namespace:
+    """Group tools under a name. Give the group among `tools`.
+
+    Args:
+        description: What the group is for. With `defer`, it is all that the model sees at first.
+        defer: On Responses, leave the definitions out of the prompt until the model searches.
+    """
+    from .tool import Group  # not at the top, which a program's start pays for
+
+    if not isinstance(name, str) or not NAME.fullmatch(name):
+        raise DefinitionError(
+            f"A namespace's name is 1 to 64 ASCII letters, digits, '_' or '-', not {name!r:.80}."
+        )
+    if not isinstance(description, str) or not description.strip():
+        raise DefinitionError(f"The namespace {name} needs a description. Say what it is for.")
+    if tools is None:
+        raise TypeError("tools is required here: list the group's members, such as [get_weather].")
+    box = Toolbox(tools)
+    if box.namespaces:
+        raise DefinitionError(f"The namespace {name} holds another. List them side by side.")
+    return Namespace(Group(name, description, bool(defer)), box.entries())

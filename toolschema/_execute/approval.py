@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
-from .._decisions import Answer, Edit
-from .._errors import ApprovalRequired
-from .._wire.reply import Reply
-from .._wire.stored import notes_of, stored
+from .._agents import Agent
+from .._errors import ApprovalRequired, ToolError
+from .._limits import sendable_text
+from .._records import Answer, Edit, Part, Result
+from .._wire.reply import ModelReply
+from .._wire.stored import store_reply, stored_notes
 from .callbacks import Callback, Notify
-from .jobs import Job, logger
-
-if TYPE_CHECKING:
-    from .answers import GivenResult
+from .jobs import Job, logger, needs_awaiting, tool_error
+from .serialising import content_of
 
 Decisions = Mapping[str, bool | str | Edit | Answer]
 
@@ -35,7 +36,7 @@ _OPEN = Decision()
 
 def decisions_for(jobs: list[Job], given: Decisions | None, reply: Any) -> Decided:
     """Check the caller's answers, add those given before this reply paused again, and apply all."""
-    earlier = notes_of(reply).get("decided", {})
+    earlier = stored_notes(reply).get("decided", {})
     if given is None and not earlier:
         return {}
     # Without `decisions`, the notes may be a server's, which cannot approve.
@@ -80,8 +81,6 @@ def _decide(job: Job, said: object, earlier: Decision) -> Decision:
     if not job.has_tool:  # cut off or unknown, which no decision changes
         return Decision(False)
     if isinstance(said, Answer):
-        from .answers import given_result
-
         return Decision(True, given_result(said.value, job))
 
     from .edits import edited_text
@@ -151,13 +150,13 @@ async def _needs_approval(job: Job, notify: Notify) -> bool:
 
 
 def pause(
-    waiting: list[Job], jobs: list[Job], decided: Decided, reply: Reply, /, **notes: Any
+    waiting: list[Job], jobs: list[Job], decided: Decided, reply: ModelReply, /, **notes: Any
 ) -> ApprovalRequired:
     """Return the pause for the `waiting` ones among a reply's `jobs`."""
     for job in jobs:
         if (note := _store(decided.get(job.call.id, _OPEN), job)) is not None:
             notes.setdefault("decided", {})[job.call.id] = note
-    return ApprovalRequired([job.call for job in waiting], stored(reply, **notes))
+    return ApprovalRequired([job.call for job in waiting], store_reply(reply, **notes))
 
 
 def _store(decision: Decision, job: Job) -> Any:
@@ -169,8 +168,6 @@ def _store(decision: Decision, job: Job) -> Any:
     if job.edited_raw is not None:
         note["arguments"] = job.json_text
     if decision.answer:
-        from .answers import store_result
-
         note["answer"] = store_result(decision.answer)
     return {"verdict": decision.verdict, **note} if note else decision.verdict
 
@@ -185,6 +182,64 @@ def _restore(note: Any, job: Job) -> Decision:
     if "answer" not in note:
         return Decision(note.get("verdict"))
 
-    from .answers import restore_result
-
     return Decision(note.get("verdict"), restore_result(note["answer"]))
+
+
+# A result that someone gave a call without running it, and its form in a stored reply.
+
+
+@dataclass(frozen=True, slots=True)
+class GivenResult:
+    value: Any
+    content: str
+    error: ToolError | None = None
+    parts: tuple[Part, ...] = ()
+
+    def give_to(self, job: Job) -> None:
+        job.answer(self.value, self.content, self.error, self.parts)
+
+
+def given_result(value: Any, job: Job) -> GivenResult:
+    """Write the value of an `Answer` as if the job's tool had returned or raised it."""
+    if isinstance(value, Result):
+        return GivenResult(value.value, value.content, value.error, value.parts)
+    if needs_awaiting(value):
+        raise TypeError("Answer takes a finished value. Await it first. Nothing has run.")
+    if not isinstance(value, BaseException):  # a task's CancelledError is no Exception
+        try:
+            value = job.collected(value)
+            content, parts = content_of(value, job.drain, job.limit)
+            return GivenResult(value, content, None, parts)
+        except ToolError as error:  # such as a file that is too large
+            value = error
+    failure = tool_error(value, job.call.name)
+    return GivenResult(None, sendable_text(f"Error: {failure}"), failure)
+
+
+def store_result(result: GivenResult) -> dict[str, Any]:
+    if isinstance(result.value, Agent):
+        raise TypeError(
+            "An Answer that hands off cannot be stored. Give it together with the decisions on "
+            "all other waiting calls. Nothing has run."
+        )
+    stored: dict[str, Any] = {"content": result.content}
+    if result.error:
+        stored["error"] = result.error.kind
+    elif not isinstance(result.value, str):
+        stored["is_json"] = True
+    if result.parts:
+        stored["parts"] = [asdict(part) for part in result.parts]
+    return stored
+
+
+def restore_result(stored: dict[str, Any]) -> GivenResult:
+    """The content is what it was. The value is its JSON form, since objects are not stored."""
+    content = stored["content"]
+    parts = tuple(Part(**part) for part in stored.get("parts", ()))
+    if kind := stored.get("error"):
+        return GivenResult(None, content, ToolError(content.removeprefix("Error: "), kind), parts)
+    try:
+        value = json.loads(content) if stored.get("is_json") else content
+    except ValueError:  # a file's name, or content that was cut
+        value = content
+    return GivenResult(value, content, None, parts)

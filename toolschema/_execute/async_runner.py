@@ -10,11 +10,10 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from .around import arun_within, is_blocking, run_within
 from .callbacks import Callback, anotify
 from .jobs import Job, needs_awaiting, unreported
 from .options import Options
-from .sync_runner import CLEAN_UP_SECONDS, in_background
+from .sync_runner import CLEAN_UP_SECONDS, arun_within, in_background, is_blocking, run_within
 
 
 async def arun_jobs(jobs: list[Job], options: Options, announce: Callable[[Job], Any]) -> None:

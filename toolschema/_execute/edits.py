@@ -18,13 +18,12 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from .._define.layers import layers
+from .._define.layers import layers_of
 from .._define.settings import settings_of
 from .._limits import MAX_DEPTH, sendable_text
-from .._wire.mending import arguments_text, is_json_object
+from .._wire.mending import is_json_object, mend_arguments
 from .jobs import Job
-from .objects import SCALARS
-from .text_like import as_text
+from .objects import SCALARS, as_text
 
 
 class _Opaque:
@@ -44,7 +43,7 @@ def edited_text(job: Job, arguments: Mapping[str, Any] | str, seen: Any = None) 
         text, form = sendable_text(arguments), job.tool.free_text
         if form and (job.is_text or not is_json_object(text)):
             return form.as_arguments(text)
-        return arguments_text(text)
+        return mend_arguments(text)
 
     before = _by_property(job, as_data(job.call.arguments) if seen is None else seen)
     after = _by_property(job, as_data(arguments))
@@ -216,7 +215,7 @@ def _parameter_names(fn: Any) -> list[str]:
 
     from .._define.signature import read_signature
 
-    chain = layers(fn)
+    chain = layers_of(fn)
     if is_typeddict(chain[-1]):
         return list(chain[-1].__annotations__)
     if isinstance(chain[-1], type) and hasattr(chain[-1], "model_fields"):

@@ -15,11 +15,10 @@ from .._errors import DefinitionError, ToolError, suggestion
 from .._limits import NAME, sendable_text
 from .._records import UNKNOWN_OUTCOME, Call, Part, Result
 from .._wire.mending import is_json_object
-from .._wire.reply import Reply
-from .copies import deep_copy
-from .objects import SCALARS, is_file
+from .._wire.reply import ModelReply
+from .callbacks import deep_copy
+from .objects import SCALARS, is_file, unproxied
 from .serialising import content_of, shortened
-from .text_like import unproxied
 
 if TYPE_CHECKING:
     from .._define.tool import Tool
@@ -248,7 +247,9 @@ def tool_error(error: BaseException, name: str) -> ToolError:
     return crash
 
 
-def jobs_of(reply: Reply, tools: Toolbox, limit: int, allowed: Toolbox | None = None) -> list[Job]:
+def jobs_of(
+    reply: ModelReply, tools: Toolbox, limit: int, allowed: Toolbox | None = None
+) -> list[Job]:
     """A call to one of `tools` is ours to answer, even if it is not among the `allowed`."""
     reply.claim(tools.takes_text)
     tools = allowed or tools

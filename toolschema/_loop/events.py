@@ -7,8 +7,7 @@ from contextlib import closing
 from types import coroutine
 from typing import Any, Generic
 
-from .._agents import Event, Output, Run
-from .failures import with_run
+from .._agents import Event, Output, Run, with_run
 from .loop import Loop
 
 

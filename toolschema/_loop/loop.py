@@ -7,28 +7,24 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from .._agents import Agent, Event, EventKind, Run, Stop, listed
+from .._agents import Agent, Event, EventKind, Run, Stop, listed, with_run
 from .._define.choosers import check_context
 from .._define.toolbox import Toolbox
 from .._errors import DefinitionError, ToolError
 from .._execute.approval import Decided, Decisions, decisions_for, pause, undecided
-from .._execute.copies import copy_containers, deep_copy
+from .._execute.callbacks import copy_containers, deep_copy
 from .._execute.jobs import Job, edits_of, jobs_of, unreported
 from .._execute.options import OnArguments, OnText, Options, prepare
 from .._execute.receiving import News, Receiver
 from .._records import Turn
-from .._wire import responses
-from .._wire.functions.definitions import as_offered
-from .._wire.protocols import LoopDialect
-from .._wire.reading import loop_dialect_of, read
-from .._wire.reply import Reply, Request
-from .._wire.stored import notes_of
-from .._wire.streams import Characters
-from .._wire.turns import write_turn
-from .answer_tool import AnswerTool
-from .answers import Shape, shape_of
-from .failures import with_run
+from .._wire import LoopDialect, responses
+from .._wire.definitions import with_strictness
+from .._wire.reply import ModelReply, Request
+from .._wire.stored import stored_notes
+from .._wire.streams import SurrogateBuffer
+from .._wire.turns import loop_dialect_of, read_whole_reply, write_turn
 from .handoffs import Handoffs, hand_off
+from .output import AnswerTool, Shape, shape_of
 from .steps import Steps
 
 OnRequest = Callable[[dict[str, Any]], object] | None
@@ -93,7 +89,11 @@ class Loop:
 
     async def _resume(self) -> Stop | None:
         """Answer a stored reply. Its request, text and tokens belong to the run that paused."""
-        agent, notes, reply = self.run.agent, notes_of(self.resume), read(self.resume)
+        agent, notes, reply = (
+            self.run.agent,
+            stored_notes(self.resume),
+            read_whole_reply(self.resume),
+        )
         assert reply is not None
         if answered := [call_id for call_id in reply.ids if call_id in self.taken]:
             raise ValueError(
@@ -149,14 +149,13 @@ class Loop:
             self.answer_tool = AnswerTool(self.shape, box)
         return box
 
-    def _jobs(self, reply: Reply, tools: Toolbox) -> list[Job]:
+    def _jobs(self, reply: ModelReply, tools: Toolbox) -> list[Job]:
         """What the request left out or did not allow is refused here, whatever the server does."""
         allowed = tools
-        if (chosen := self.dialect.allowed(self.run.agent.options)) is not None:
+        if (chosen := self.dialect.allowed_tools(self.run.agent.options)) is not None:
             allowed = allowed.only(chosen)
         if self.withheld:
-            kept = [name for name in allowed.names() if name not in self.withheld]
-            allowed = allowed.only({"name": name} for name in kept)
+            allowed = allowed.without(self.withheld)
         if self.answer_tool:
             allowed = self.answer_tool.beside(allowed)
         return jobs_of(reply, tools, self.options.max_result_chars, allowed)
@@ -172,11 +171,11 @@ class Loop:
         if self.answer_tool:
             offered.append(self.answer_tool.offered())
         elif self.shape:
-            output = as_offered(self.shape.tool, agent.strict)
+            output = with_strictness(self.shape.tool, agent.strict)
         request = Request(
             instructions=text if isinstance(text, str) else await self._of_context(text),
             history=[*self.history, *self.run.messages],
-            tools=[as_offered(tool, agent.strict) for tool in offered],
+            tools=[with_strictness(tool, agent.strict) for tool in offered],
             options={**agent.options, "model": model},
             stream=bool(self.on_text or self.on_arguments or self.emit),
             may_force=agent not in self.asked,
@@ -199,15 +198,15 @@ class Loop:
         if "tools" in request.keywords and not keywords.get("tools"):
             for key in ("tools", "tool_choice", "parallel_tool_calls"):  # the API would refuse them
                 keywords.pop(key, None)
-        kept = tools.only(self.dialect.offered(keywords))
-        if (chosen := self.dialect.allowed(keywords)) is not None:
+        kept = tools.only(self.dialect.offered_tools(keywords))
+        if (chosen := self.dialect.allowed_tools(keywords)) is not None:
             kept = kept.only(chosen)
         self.withheld = sorted(set(tools.names()) - set(kept.names()))
         return partial(request.func, **keywords)
 
-    async def _receive(self, response: Any, tools: Toolbox) -> Reply:
+    async def _receive(self, response: Any, tools: Toolbox) -> ModelReply:
         receiver = Receiver(tools, bool(self.on_arguments), self.taken, self.dialect is responses)
-        reasoning, has_thought = Characters(), False
+        reasoning, has_thought = SurrogateBuffer(), False
 
         async def show(data: Any, news: News) -> None:
             nonlocal has_thought
@@ -220,7 +219,7 @@ class Loop:
             if news.text:
                 await self._tell("text", news.text)
 
-        if reply := read(response, self.taken):
+        if reply := read_whole_reply(response, self.taken):
             await show(reply.body, receiver.finish(reply))
             return reply
         await self.steps.drain(
@@ -230,7 +229,7 @@ class Loop:
         await show(None, receiver.finish(reply))
         return reply
 
-    async def _answer(self, reply: Reply, jobs: list[Job], decided: Decided) -> Stop | None:
+    async def _answer(self, reply: ModelReply, jobs: list[Job], decided: Decided) -> Stop | None:
         """Run a reply's calls. Return why the run is over, or None to ask again."""
         run, agent = self.run, self.run.agent
         self.taken.update(reply.ids)
@@ -264,7 +263,7 @@ class Loop:
             return jobs
         return [job for job in jobs if not self.answer_tool.is_called_by(job)]
 
-    async def _run_calls(self, reply: Reply, jobs: list[Job]) -> tuple[Turn, Any]:
+    async def _run_calls(self, reply: ModelReply, jobs: list[Job]) -> tuple[Turn, Any]:
         """Return the turn, and the typed answer if one of the calls gave it."""
         work, answer = self._work_among(jobs), None
         handoffs = Handoffs(work)
@@ -290,7 +289,7 @@ class Loop:
                 await self.steps.notify(self.options.announce, job)
         return turn, answer
 
-    def _conclude(self, reply: Reply) -> Stop | None:
+    def _conclude(self, reply: ModelReply) -> Stop | None:
         if self.shape:
             answer_tool = self.answer_tool.name if self.answer_tool else None
             try:

@@ -17,8 +17,8 @@ from typing import Any, Literal
 
 from .._records import UNKNOWN_OUTCOME
 from .._wire.reply import Json
-from ..testing._addressing import offers
 from ..testing._checks import answer_format
+from ..testing._script import offers
 
 PREAMBLE = "Let me look into that."
 """What the stand-in says beside a call."""

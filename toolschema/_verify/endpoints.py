@@ -9,7 +9,7 @@ import struct
 from typing import Any
 
 from .._wire.reply import Json
-from ..testing._model_checks import known_models
+from ..testing._checks import known_models
 from ..testing._script import CREATED
 
 _CATEGORIES = (

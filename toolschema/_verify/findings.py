@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ..testing import _model_checks
+from ..testing import _checks
 from .conversation import Call
 from .histories import history_findings
 from .report import Finding, clipped
@@ -135,11 +135,11 @@ def _has_result_that_is_not_text(exchange: Exchange) -> bool:
 
 
 def _endpoint_findings(exchange: Exchange) -> Iterator[Finding]:
-    endpoint = _model_checks.retired_endpoint(exchange.endpoint.partition(" ")[2], exchange.body)
+    endpoint = _checks.retired_endpoint(exchange.endpoint.partition(" ")[2], exchange.body)
     if endpoint is None:
         return
     subject, remedy = endpoint.name[0].upper() + endpoint.name[1:], f"Use {endpoint.instead}."
-    if _model_checks.has_come(endpoint.shutdown):
+    if _checks.has_come(endpoint.shutdown):
         message = f"{subject} was shut down on {endpoint.shutdown}."
         yield Finding("failure", "shut-down", message, remedy, cause=endpoint.name)
     else:
@@ -149,11 +149,11 @@ def _endpoint_findings(exchange: Exchange) -> Iterator[Finding]:
 
 def _model_findings(exchange: Exchange) -> Iterator[Finding]:
     name = exchange.body["model"]
-    date = _model_checks.shutdown_date(name)
+    date = _checks.shutdown_date(name)
     remedy = f"Move to a current model: {_MIGRATE}"
-    if not _model_checks.is_replaceable(name):
+    if not _checks.is_replaceable(name):
         remedy = "Move to a current model of its kind, by hand."
-    if _model_checks.is_shut_down(name):
+    if _checks.is_shut_down(name):
         message = f"{name} was shut down on {date}."
         if exchange.is_covered:
             message += " The stand-in answered anyway."
@@ -164,7 +164,7 @@ def _model_findings(exchange: Exchange) -> Iterator[Finding]:
     if not exchange.conversation:
         return
     on_chat = exchange.conversation.api == "chat"
-    for problem in _model_checks.key_problems(exchange.body, on_chat):
+    for problem in _checks.key_problems(exchange.body, on_chat):
         remedy = (
             f"Change the request, or send it through toolschema.bridge(create, model={name!r})."
         )

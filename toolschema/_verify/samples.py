@@ -18,8 +18,8 @@ from typing import Any
 from jsonschema import Draft202012Validator
 from referencing import Registry
 
-from .._define.nodes import Schema, choices, target_of, types_of
-from .._wire.functions.patterns import tokens
+from .._schema.nodes import Schema, listed_values, resolve_ref, types_of
+from .._schema.patterns import split_pattern
 
 _FULL_DEPTH = 5
 """Below this, values are as small as they may be, which ends a recursive schema."""
@@ -70,7 +70,7 @@ class _Sampler:
         flat = dict(node) if isinstance(node, dict) else {}
         parts = list(flat.pop("allOf", ()))
         if "$ref" in flat:
-            parts.append(target_of(flat.pop("$ref"), self._root))
+            parts.append(resolve_ref(flat.pop("$ref"), self._root))
         for part in parts:
             flat = _merged(self._flat(part), flat)
         return flat
@@ -78,7 +78,7 @@ class _Sampler:
     def _candidates(self, node: Schema, variant: int, depth: int) -> Iterator[Any]:
         if depth > _FULL_DEPTH or (self._leave_out and depth > 0):
             yield None
-        if listed := choices(node):
+        if listed := listed_values(node):
             yield from sorted(_rotated(listed, variant), key=lambda value: value is None)
             return
         if depth > 0 and not self._leave_out:  # the author's own values are the likeliest to work
@@ -170,7 +170,7 @@ def _strings(node: Schema, variant: int) -> Iterator[str]:
     yield word.ljust(shortest, "x")[: node.get("maxLength")]
     if "pattern" in node:
         for repeats in (1, 0, *range(2, shortest + 1)):
-            text = _matching(iter(tokens(node["pattern"])), repeats, variant)
+            text = _matching(iter(split_pattern(node["pattern"])), repeats, variant)
             yield text
             yield text.ljust(shortest, "x")
 

@@ -14,8 +14,8 @@ from urllib.parse import parse_qs
 
 from .._wire.reply import Json
 from ..testing import Reply, ScriptedCall
+from ..testing._checks import azure_problems, reasons
 from ..testing._http import Answer, Listener, Request, error
-from ..testing._model_checks import azure_problems, reasons
 from ..testing._service import MALFORMED, Refusal, Service, malformed
 from . import endpoints
 from .conversation import Conversation, Message, read_chat, read_responses

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 from collections.abc import Iterator
 
-from ..testing._model_checks import shutdown_date
+from ..testing._checks import shutdown_date
 from .runs import Run, defined_tools, never_called, offered_tools
 from .scenarios import ONE_CALL, SCENARIOS, UNKNOWN_NAME, Permission, Scenario
 

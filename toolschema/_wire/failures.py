@@ -10,7 +10,7 @@ import sys
 from functools import cache
 from typing import Any
 
-from .plain import fields
+from .plain import fields_of
 from .reply import Json
 
 # By a word in the error's code or type. Any other code names a fault in the request.
@@ -57,7 +57,7 @@ def failure_in_stream(raised: Exception, is_responses: bool) -> Exception | None
     request = getattr(raised, "request", None)
     if not (is_responses or str(getattr(request, "url", "")).split("?")[0].endswith("/responses")):
         return None
-    return failure_of(str(raised), dict(fields(getattr(raised, "body", None))), request)
+    return failure_of(str(raised), dict(fields_of(getattr(raised, "body", None))), request)
 
 
 def _status_of(error: Json) -> int:

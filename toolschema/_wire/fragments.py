@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from .._limits import ends_in_half, sendable_text
+from .._limits import ends_in_half_character, sendable_text
 from .mending import check_count, is_json_object, same_arguments_key
 
 _PLACEHOLDERS = ("{}", "null", '""')
@@ -96,7 +96,7 @@ class Forwarder:
             text += piece
             if not text.startswith("{") or ("}" in piece and _closes(text)):
                 break
-            if not ends_in_half(text):
+            if not ends_in_half_character(text):
                 self._said, self._count = text, position + 1
         return sendable_text(self._said[start:])
 
@@ -119,3 +119,38 @@ def _closes(text: str) -> bool:
     except (ValueError, RecursionError):
         return False
     return True
+
+
+# Join the pieces of what a model says, in the same way for a stream and for a whole reply.
+
+PREAMBLE = "commentary"
+"""The phase of a message in which the model says what it is about to do."""
+
+
+class Prose:
+    """Keeps "Let me search." apart from the answer that follows the search."""
+
+    def __init__(self) -> None:
+        self._pieces: list[str] = []
+        self._is_ended = False
+
+    def add(self, piece: Any) -> str:
+        """Take a piece of text, and return it with any blank line that goes before it."""
+        if not (piece and isinstance(piece, str)):
+            return ""
+        if self._is_ended and self._pieces and not self._pieces[-1].endswith("\n"):
+            piece = f"\n\n{piece}"
+        self._is_ended = False
+        self._pieces.append(piece)
+        return str(piece)
+
+    def pass_over(self, kind: Any) -> None:
+        """Note the type of the next item or block. The use of a tool ends a paragraph."""
+        if str(kind).endswith(("_call", "tool_use")):
+            self.end_paragraph()
+
+    def end_paragraph(self) -> None:
+        self._is_ended = True
+
+    def text(self) -> str | None:
+        return "".join(self._pieces) or None

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from .._limits import MAX_CALLS, NAME, too_large
+from .._limits import MAX_CALLS, NAME, is_too_large
 from .reply import Json, RawCall
 
 LONGEST_PLAIN_ID = 64
@@ -72,7 +72,7 @@ class Calls:
 
     def add(self, source: Json, function: Mapping[str, Any], server_id: Any) -> list[RawCall]:
         """Return the real calls behind one on the wire: none for a repeat, several for a batch."""
-        name, arguments = function.get("name"), arguments_text(function.get("arguments"))
+        name, arguments = function.get("name"), mend_arguments(function.get("arguments"))
         meant = (_unpack(arguments) if is_batch(name) else None) or [(bare_name(name), arguments)]
         calls = [RawCall(self._ids.take(server_id), *call, source, server_id) for call in meant]
         check_count(len(self._ids.given))
@@ -117,7 +117,7 @@ def is_batch(name: Any) -> bool:
 
 def is_blank(function: Mapping[str, Any]) -> bool:
     """Whether this is the empty call that some servers put on every plain answer."""
-    return not bare_name(function.get("name")) and arguments_text(function.get("arguments")) == "{}"
+    return not bare_name(function.get("name")) and mend_arguments(function.get("arguments")) == "{}"
 
 
 def is_whole(arguments: str) -> bool:
@@ -138,7 +138,7 @@ def check_count(count: int) -> None:
         )
 
 
-def arguments_text(arguments: Any) -> str:
+def mend_arguments(arguments: Any) -> str:
     """Undo the harmless quirks. Text that is broken stays as it is."""
     if not isinstance(arguments, str):
         return "{}" if arguments is None else json.dumps(arguments, ensure_ascii=False)
@@ -189,7 +189,7 @@ _decode = json.JSONDecoder(parse_constant=_refuse).decode
 def _loads(text: str) -> Any:
     """Return None unless any server could parse it: no NaN, and no half of a character."""
     try:
-        value = None if too_large(text) else _decode(text)
+        value = None if is_too_large(text) else _decode(text)
         if "\\" in text and _SURROGATE.search(text):
             json.dumps(value, ensure_ascii=False).encode()
     except (ValueError, RecursionError):
@@ -204,6 +204,6 @@ def _unpack(arguments: str) -> list[tuple[str, str]]:
         return []
     check_count(len(uses))
     return [
-        (bare_name(use.get("recipient_name")), arguments_text(use.get("parameters")))
+        (bare_name(use.get("recipient_name")), mend_arguments(use.get("parameters")))
         for use in uses
     ]

@@ -18,7 +18,7 @@ _UNUSUAL = (str, int, float, list, tuple, Enum)
 _OPAQUE = frozenset({"arguments", "parameters", "input_schema", "extra_content"})
 
 
-def fields(value: Any) -> Mapping[str, Any]:
+def fields_of(value: Any) -> Mapping[str, Any]:
     """Return an object's fields without copying. Anything that has none gives an empty mapping."""
     if isinstance(value, dict):
         return value
@@ -44,7 +44,7 @@ def plain(value: Any, keep_nulls: bool = False, partial: bool = False) -> Any:
     is_object = not isinstance(value, dict)
     is_data = keep_nulls and not is_object
     copy = {}
-    for key, item in (fields(value) if is_object else value).items():
+    for key, item in (fields_of(value) if is_object else value).items():
         if item is None and not is_data:
             continue
         if not is_data and (key in _SPECIAL or (is_object and key[0] == "_")):
@@ -75,11 +75,13 @@ def listed_messages(history: Iterable[Any]) -> list[Any]:
 def text_of(content: Any) -> str | None:
     """Return the text of a string or of a list of content parts."""
     if isinstance(content, list):
-        parts = (fields(part).get("text") for part in content)
+        parts = (fields_of(part).get("text") for part in content)
         content = "".join(part for part in parts if isinstance(part, str))
     return content if content and isinstance(content, str) else None
 
 
 def holds_calls(content: Any) -> bool:
     """Whether content parts hold calls, which a dialect that has none there would miss."""
-    return isinstance(content, list) and any({"name", "input"} <= fields(p).keys() for p in content)
+    return isinstance(content, list) and any(
+        {"name", "input"} <= fields_of(p).keys() for p in content
+    )

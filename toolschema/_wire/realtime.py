@@ -6,14 +6,12 @@ import logging
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from .fragments import piece_of
-from .functions.definitions import natural
-from .functions.pattern_notes import move_refused_patterns
+from .._schema.patterns import move_refused_patterns
+from .definitions import natural_definition
+from .fragments import PREAMBLE, Prose, piece_of
 from .mending import Calls, Ids, sendable_function
-from .parts import base64_in, text_in, written
-from .plain import fields, plain
-from .prose import PREAMBLE, Prose
-from .reply import BROKE_OFF, CallResult, Json, PartialCall, Reply
+from .plain import fields_of, plain
+from .reply import BROKE_OFF, CallResult, Json, ModelReply, PartialCall, base64_in, text_in, written
 
 if TYPE_CHECKING:
     from .._define.tool import Tool
@@ -27,7 +25,7 @@ _ONE_AT_A_TIME = "A Realtime connection has many replies. Dispatch each response
 
 
 def definitions(tools: Sequence[Tool]) -> list[Json]:
-    found = [{"type": "function", **natural(tool, "parameters")} for tool in tools]
+    found = [{"type": "function", **natural_definition(tool, "parameters")} for tool in tools]
     for definition in found:
         move_refused_patterns(definition["parameters"])
     return found
@@ -38,22 +36,22 @@ def choice(tool: Tool) -> Json:
 
 
 def recognise(data: Any) -> Json | None:
-    top = fields(data)
+    top = fields_of(data)
     if top.get("type") == "response.done":
-        top = fields(top.get("response"))
+        top = fields_of(top.get("response"))
     elif top.get("object") != _OBJECT:
         return None
     kept = {key: plain(top.get(key)) for key in ("id", "status", "status_details", "usage")}
     return {**kept, "object": _OBJECT, "output": plain(top.get("output") or [])}
 
 
-def read(body: Json, ids: Ids) -> Reply:
+def read(body: Json, ids: Ids) -> ModelReply:
     # An interrupted call may look whole, but the user has spoken over it.
     truncated = body["status"] != "completed"
     if body["status"] == "failed":
         logger.warning("The Realtime response failed: %.500r", body["status_details"])
     items, calls, said, preamble = [], Calls(ids), Prose(), Prose()
-    for item in map(fields, body["output"]):
+    for item in map(fields_of, body["output"]):
         if item.get("type") == "function_call":
             for call in calls.add(dict(item), item, item.get("call_id")):
                 call.cut = truncated or item.get("status") in ("incomplete", "in_progress")
@@ -64,10 +62,10 @@ def read(body: Json, ids: Ids) -> Reply:
         said.pass_over(item.get("type"))
         preamble.end_paragraph()
         prose = preamble if item.get("phase") == PREAMBLE else said
-        for part in map(fields, item.get("content") or ()):
+        for part in map(fields_of, item.get("content") or ()):
             prose.add(part.get("text") or part.get("transcript"))
     text = said.text() or preamble.text()
-    return Reply(body, items, calls.found, [], ids.given, text, None, truncated, write_results)
+    return ModelReply(body, items, calls.found, [], ids.given, text, None, truncated, write_results)
 
 
 def write_results(answers: Sequence[CallResult]) -> list[Json]:
@@ -89,12 +87,14 @@ def _content(part: Part) -> Json | None:
 
 
 def assembler(event: Any) -> _Events | None:
-    data = fields(event)
+    data = fields_of(event)
     kind = str(data.get("type"))
     if kind in ("session.created", "session.updated"):  # reading on would never end
         raise TypeError(_ONE_AT_A_TIME)
     is_ours = "event_id" in data and "." in kind and "sequence_number" not in data
-    return _Events() if is_ours or fields(data.get("response")).get("object") == _OBJECT else None
+    return (
+        _Events() if is_ours or fields_of(data.get("response")).get("object") == _OBJECT else None
+    )
 
 
 class _Events:
@@ -107,13 +107,13 @@ class _Events:
         self._prose = Prose()
 
     def add(self, event: Any) -> str | None:
-        data = fields(event)
+        data = fields_of(event)
         if data.get("type") == "response.done":
             if self._done:
                 raise TypeError(_ONE_AT_A_TIME)
             self._done = recognise(event)
         elif data.get("type") == "response.output_item.added":
-            self._open(fields(data.get("item")))
+            self._open(fields_of(data.get("item")))
         call = self._calls.get(data.get("item_id"))
         if call and data.get("type") == "response.function_call_arguments.delta":
             call.pieces.append(piece_of(data.get("delta")))

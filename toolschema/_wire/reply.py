@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -78,7 +79,7 @@ class CallResult(NamedTuple):
 
 
 @dataclass(slots=True)
-class Reply:
+class ModelReply:
     body: Json
     """The reply as it was received, in plain JSON, with its `id` and `usage`."""
     messages: list[Json]
@@ -108,3 +109,42 @@ class Reply:
             ]
             ours = {call.id for call in self.calls}
             self.foreign = [call_id for call_id in self.foreign if call_id not in ours]
+
+
+# What a result's part holds, for the APIs to choose a form. Each takes only some types.
+
+PDF = "application/pdf"
+_IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+_TEXTS = ("json", "xml", "yaml", "toml", "javascript", "sql")
+
+
+def is_image(part: Part) -> bool:
+    return part.media_type in _IMAGES
+
+
+def base64_in(part: Part) -> str | None:
+    """Return None for a part that is only an address."""
+    return part.url.partition(",")[2] if part.url.startswith("data:") else None
+
+
+def text_in(part: Part) -> str | None:
+    """Return the contents of a text file."""
+    is_text = part.media_type.startswith("text/") or part.media_type.endswith(_TEXTS)
+    try:
+        return base64.b64decode(data).decode() if is_text and (data := base64_in(part)) else None
+    except ValueError:
+        return None
+
+
+def written(
+    answer: CallResult, write: Callable[[Part], Json | None]
+) -> tuple[str, list[tuple[Part, Json]]]:
+    """Return the text, which owns up to the parts that have no form, and the others' forms."""
+    text, forms = answer.text, []
+    for part in answer.parts:
+        if form := write(part):
+            forms.append((part, form))
+        else:
+            what = part.media_type if base64_in(part) else f"{part.media_type} from {part.url}"
+            text += f"\n[{part.name} was not sent: this API does not take {what}]"
+    return text, forms

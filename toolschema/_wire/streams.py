@@ -6,18 +6,17 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Itera
 from contextlib import AsyncExitStack, ExitStack
 from typing import Any
 
-from .._limits import ends_in_half, sendable_text
-from . import DIALECTS
+from .._limits import ends_in_half_character, sendable_text
+from . import DIALECTS, Assembler
 from .failures import failure_in_stream
 from .mending import SpareIds
-from .plain import fields
-from .protocols import Assembler
-from .reading import not_a_reply, raise_if_error, read
-from .reply import Reply
+from .plain import fields_of
+from .reply import ModelReply
 from .responses.stream import ResponsesStream
+from .turns import not_a_reply, raise_if_error, read_whole_reply
 
 
-class Characters:
+class SurrogateBuffer:
     """Holds back the first half of a character that a stream has split."""
 
     def __init__(self) -> None:
@@ -25,7 +24,7 @@ class Characters:
 
     def whole(self, piece: str) -> str:
         text, self._half = self._half + piece, ""
-        if ends_in_half(text):
+        if ends_in_half_character(text):
             text, self._half = text[:-1], text[-1]
         return sendable_text(text)
 
@@ -38,10 +37,10 @@ class AnyAssembler:
         self._is_responses = is_responses
         self._has_spoken = False
         self.unknown: list[Any] = []
-        self._text = Characters()
+        self._text = SurrogateBuffer()
 
     def add(self, event: Any) -> str:
-        raise_if_error(fields(event), self._is_responses)
+        raise_if_error(fields_of(event), self._is_responses)
         if self.stream is None:
             offers = (dialect.assembler(event) for dialect in DIALECTS.values())
             self.stream = next(filter(None, offers), None)
@@ -51,7 +50,7 @@ class AnyAssembler:
         self._has_spoken |= bool(text)
         return text
 
-    def unsaid(self, reply: Reply) -> str:
+    def unsaid(self, reply: ModelReply) -> str:
         """Return the text of a reply that gave none on the way, such as a lone preamble."""
         return "" if self._has_spoken else reply.text or ""
 
@@ -64,8 +63,10 @@ class AnyAssembler:
 
     def reply(
         self, source: Any, taken_ids: Iterable[str] = (), spare_ids: SpareIds | None = None
-    ) -> Reply:
-        if self.stream is not None and (reply := read(self.stream.whole(), taken_ids, spare_ids)):
+    ) -> ModelReply:
+        if self.stream is not None and (
+            reply := read_whole_reply(self.stream.whole(), taken_ids, spare_ids)
+        ):
             return reply
         if self.unknown:
             raise not_a_reply(self.unknown[0], within=source)

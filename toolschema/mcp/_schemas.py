@@ -5,12 +5,11 @@ from __future__ import annotations
 from copy import deepcopy
 from typing import Any
 
-from .._define.given_parts import parts_of
 from .._define.given_schema import schema_problems, subschemas
-from .._define.nodes import Schema
 from .._errors import DefinitionError
-from .._wire.functions.given import completed
-from .._wire.functions.rules import NOT_AT_THE_TOP, problems
+from .._schema.nodes import Schema, parts_of
+from .._schema.publish import complete_schema
+from .._schema.rules import NOT_AT_THE_TOP, definition_problems
 
 
 def offerable(schema: Any) -> Schema:
@@ -30,10 +29,10 @@ def offerable(schema: Any) -> Schema:
 
 def _refused_by_the_api(schema: Schema) -> list[str]:
     """Patterns do not count, as one that an API cannot read is enforced without being sent."""
-    root = completed(schema)
+    root = complete_schema(schema)
     for _, node in list(subschemas(root)):
         node.pop("pattern", None)
-    return problems({"name": "any", "parameters": root})
+    return definition_problems({"name": "any", "parameters": root})
 
 
 def _rewritten(schema: Schema) -> Schema:

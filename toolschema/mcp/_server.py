@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import inspect
+import logging
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, nullcontext
 from typing import Any
 from urllib.parse import quote
 
 from mcp import types
 from mcp.server import Server
 
-from .._define.toolbox import Toolbox, Tools, stated
+from .._define.toolbox import Toolbox, Tools, require_tools
 from .._dispatch import ainvoke
 from .._errors import ToolError
 from .._execute.jobs import injected_values
 from .._execute.options import MAX_RESULT_CHARS
 from .._records import Call, Part
-from .._wire.functions.definitions import natural
-from .._wire.parts import base64_in
-from ._exits import catching_exits, exit_as_error
+from .._wire.definitions import natural_definition
+from .._wire.reply import base64_in
 
 
 def server(
@@ -36,8 +38,8 @@ def server(
         approve: Decides on the calls that need approval. Without it they are refused.
         around: As on `dispatch`, like `max_result_chars`.
     """
-    box = Toolbox(stated(tools))
-    offered = [types.Tool(**natural(tool, "input_schema")) for tool in box.tools()]
+    box = Toolbox(require_tools(tools))
+    offered = [types.Tool(**natural_definition(tool, "input_schema")) for tool in box.tools()]
     _check_context(box, context)
 
     async def list_tools(_: Any, params: Any) -> types.ListToolsResult:
@@ -84,3 +86,54 @@ def _block(part: Part) -> Any:
     uri = f"attachment:///{quote(part.name, safe='')}"
     blob = types.BlobResourceContents(uri=uri, mime_type=part.media_type, blob=data)
     return types.EmbeddedResource(resource=blob)
+
+
+# Turn a tool's `sys.exit()` into an error result, before it can end the event loop.
+
+logger = logging.getLogger("toolschema")
+
+
+@contextmanager
+def exit_as_error(name: str) -> Iterator[None]:
+    try:
+        yield
+    except SystemExit as error:  # as argparse and click raise on a bad argument
+        logger.error("The tool %s tried to exit.", name, exc_info=error)
+        raise ToolError("The tool failed with SystemExit.", "crashed") from error
+
+
+def catching_exits(around: Callable[[Call], Any] | None, box: Toolbox) -> Callable[[Call], Any]:
+    """Return an `around` that holds the caller's. Only it runs on the tool's own task or thread."""
+
+    def wrapped(call: Call) -> Any:
+        manager = around(call) if around else nullcontext()
+        is_blocking = hasattr(manager, "__enter__")
+        is_async = hasattr(manager, "__aenter__") or inspect.isawaitable(manager)
+        found = box.find(call.name, call.namespace)
+        tool_is_async = found is not None and found[1].is_async
+        if is_async and (tool_is_async or not is_blocking):
+            return _within_async(manager, call.name)
+        if is_blocking:
+            return _within(manager, call.name)
+        return manager  # which `ainvoke` will refuse
+
+    return wrapped
+
+
+@contextmanager
+def _within(manager: Any, name: str) -> Iterator[None]:
+    with exit_as_error(name), manager:
+        yield
+
+
+@asynccontextmanager
+async def _within_async(manager: Any, name: str) -> AsyncIterator[None]:
+    with exit_as_error(name):
+        while not hasattr(manager, "__aenter__") and inspect.isawaitable(manager):
+            manager = await manager
+        async with AsyncExitStack() as stack:
+            if hasattr(manager, "__aenter__"):
+                await stack.enter_async_context(manager)
+            else:
+                stack.enter_context(manager)
+            yield

@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from hashlib import sha256
 from typing import Any
 
-from .._wire.functions.rules import is_legal_name, list_problems
+from .._schema.rules import is_legal_name, tool_list_problems
 from .._wire.mending import sendable_arguments
 from .._wire.reply import Json
-from ._addressing import addressed
-from ._script import Reply, pieces
+from ._script import Reply, addressed, pieces
 
 _STOPS = {"length": "max_tokens", "content_filter": "refusal"}
 _IN_A_RESULT = ("text", "image", "document", "search_result")
@@ -26,7 +25,7 @@ def problems(body: Json) -> Iterator[str]:
         for tool in tools
     ):
         yield "each tool needs a legal name and an input_schema of the type object"
-    yield from (text for text in list_problems(tools) if "more than once" in text)
+    yield from (text for text in tool_list_problems(tools) if "more than once" in text)
     waiting: list[str] = []
     seen: set[str] = set()
     for position, message in enumerate(body["messages"]):

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from .._wire.reply import Json
-from . import _model_checks, _realtime
+from . import _checks
 from ._http import Answer, Listener, Request, error
-from ._script import FAILURE, Step, as_reply
+from ._script import FAILURE, Reply, Step, addressed, as_reply
 from ._service import Api, Refusal, Service, malformed
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ class ScriptedServer:
             if not self._replies:
                 raise RuntimeError("The script has no reply left for this event. Add one.")
             self.requests.append(session := {"tools": list(tools)})
-            return _realtime.done(session, self._replies.popleft(), len(self.requests))
+            return _response_done(session, self._replies.popleft(), len(self.requests))
 
     def _receive(self, request: Request) -> Answer:
         if request.method != "POST":
@@ -118,7 +118,36 @@ class ScriptedServer:
 
 
 def _model_refusal(api: Api, body: Json) -> Refusal | None:
-    if _model_checks.is_shut_down(body.get("model")):
+    if _checks.is_shut_down(body.get("model")):
         return Refusal(404 if api == "chat" else 400, [f"{body['model']} has been shut down"])
-    problems = list(_model_checks.key_problems(body, on_chat=api == "chat"))
+    problems = list(_checks.key_problems(body, on_chat=api == "chat"))
     return Refusal(400, problems) if problems else None
+
+
+# A scripted reply as the Realtime API's `response.done` event.
+
+_STATUSES = {
+    "length": "incomplete",
+    "content_filter": "incomplete",
+    "cancelled": "cancelled",
+    "error": "failed",
+}
+
+
+def _response_done(session: Json, reply: Reply, number: int) -> Json:
+    output: list[Json] = []
+    if text := reply.refusal or reply.text:
+        content = [{"type": "output_text", "text": text}]
+        output.append({"type": "message", "role": "assistant", "content": content})
+    for call in addressed(session, reply, number):
+        names = {"call_id": call.id, "name": call.name}
+        output.append({"type": "function_call", **names, "arguments": call.arguments})
+    common = {"object": "realtime.item", "status": "completed"}
+    response = {
+        "id": f"resp_{number}",
+        "object": "realtime.response",
+        "status": _STATUSES.get(reply.finish_reason or "", "completed"),
+        "output": [{"id": f"item_{number}_{i}", **common, **item} for i, item in enumerate(output)],
+        "usage": {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15},
+    }
+    return {"type": "response.done", "event_id": f"event_{number}", "response": response}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal, NamedTuple
 
 from .._wire.reply import Json
-from . import _anthropic, _chat, _chat_checks, _checks, _responses, _responses_checks
+from . import _anthropic, _chat, _checks, _responses
 from ._script import Reply
 
 Api = Literal["chat", "responses", "anthropic"]
@@ -32,19 +32,19 @@ class Service:
 
     def __init__(self, check_formats: bool) -> None:
         self._check_formats = check_formats
-        self._past = _responses_checks.Past()
+        self._past = _responses.Past()
 
     def refusal(self, api: Api, body: Json) -> Refusal | None:
         """Return why the API would refuse this request, whichever model it names."""
         try:
-            if api == "responses" and (missing := _responses_checks.missing_item(body)):
+            if api == "responses" and (missing := _responses.missing_item(body)):
                 return Refusal(404, [f"{missing} was not stored. Send its encrypted_content"])
             if api == "chat":
-                problems = list(_chat_checks.problems(body, self._past.issued))
+                problems = list(_chat.problems(body, self._past.issued))
             elif api == "anthropic":
                 problems = list(_anthropic.problems(body))
             else:
-                problems = list(_responses_checks.problems(body, self._past))
+                problems = list(_responses.problems(body, self._past))
             if self._check_formats:
                 problems += _checks.format_problems(body)
         except MALFORMED as error:

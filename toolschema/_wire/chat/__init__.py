@@ -1,15 +1,18 @@
 """Chat Completions, with its legacy `function_call` form."""
 
-from ..functions.requests import allowed, offered, user_message
-from .prose import final_text, reasoning_in
-from .replies import lone_call, read, recognise
-from .requests import (
+from ..definitions import allowed_tools, offered_tools, user_message
+from .messages import (
     MAX_ID,
     call_ids,
     choice,
     definition,
     definitions,
+    final_text,
     forcing,
+    lone_call,
+    read,
+    reasoning_in,
+    recognise,
     request,
     unanswered,
 )
@@ -20,7 +23,7 @@ TITLE = "Chat Completions"
 __all__ = [
     "MAX_ID",
     "TITLE",
-    "allowed",
+    "allowed_tools",
     "assembler",
     "call_ids",
     "choice",
@@ -29,7 +32,7 @@ __all__ = [
     "final_text",
     "forcing",
     "lone_call",
-    "offered",
+    "offered_tools",
     "read",
     "reasoning_in",
     "recognise",

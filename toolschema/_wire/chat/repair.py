@@ -13,23 +13,22 @@ from ..._bridge.core import id_of, is_result, pair, pair_history, with_tool_call
 from ..._records import UNKNOWN_OUTCOME
 from ..mending import (
     LONGEST_PLAIN_ID,
-    arguments_text,
     id_from,
     is_blank,
+    mend_arguments,
     sendable_arguments,
     sendable_name,
 )
-from ..plain import fields, listed_messages, plain
+from ..plain import fields_of, listed_messages, plain
 from ..reply import Json
-from .replies import is_other_kind
-from .requests import MAX_ID
+from .messages import MAX_ID, is_other_kind
 
 
 def repair_messages(messages: Iterable[Any]) -> list[Json]:
-    return pair_history(mend_messages(messages, mend_arguments=True))
+    return pair_history(mend_messages(messages, mends_text=True))
 
 
-def mend_messages(messages: Iterable[Any], mend_arguments: bool) -> list[Json]:
+def mend_messages(messages: Iterable[Any], mends_text: bool) -> list[Json]:
     history = []
     for position, original in enumerate(listed_messages(messages)):
         message = plain(original, keep_nulls=True)
@@ -39,7 +38,7 @@ def mend_messages(messages: Iterable[Any], mend_arguments: bool) -> list[Json]:
                 'If this is no Chat Completions history, use repair(messages, api="responses").'
             )
         if message["role"] == "assistant":
-            _mend_turn(message, mend_arguments)
+            _mend_turn(message, mends_text)
         else:
             message["content"] = _content(message.get("content"))
         if is_result(message):
@@ -50,13 +49,13 @@ def mend_messages(messages: Iterable[Any], mend_arguments: bool) -> list[Json]:
     return _move_results(history)
 
 
-def _mend_turn(message: Json, mend_arguments: bool) -> None:
+def _mend_turn(message: Json, mends_text: bool) -> None:
     if (sent := message.get("tool_calls")) is not None:
         listed = sent if isinstance(sent, list) else []
         message["tool_calls"] = [call for call in listed if call and isinstance(call, dict)]
         if not message["tool_calls"]:
             del message["tool_calls"]
-    if message.get("function_call") is not None and is_blank(fields(message["function_call"])):
+    if message.get("function_call") is not None and is_blank(fields_of(message["function_call"])):
         del message["function_call"]
     calls = with_tool_calls(message).get("tool_calls") or []
     if not calls and (message.get("content") is not None or not message.get("audio")):
@@ -64,11 +63,11 @@ def _mend_turn(message: Json, mend_arguments: bool) -> None:
     for call in calls:
         call["id"] = _sendable_id(call.get("id"))
         if not is_other_kind(call):
-            function = dict(fields(call.get("function")))
+            function = dict(fields_of(call.get("function")))
             function.pop("parsed_arguments", None)
             arguments = function.get("arguments")
-            if mend_arguments or not isinstance(arguments, str):
-                arguments = sendable_arguments(arguments_text(arguments))
+            if mends_text or not isinstance(arguments, str):
+                arguments = sendable_arguments(mend_arguments(arguments))
             function.update(name=sendable_name(function.get("name")), arguments=arguments)
             call.update(type="function", function=function)
 
@@ -113,7 +112,9 @@ def _is_waiting(turn: list[Json], call_id: str) -> bool:
 
 
 def _content(content: Any) -> Any:
-    is_parts = isinstance(content, list) and content and all("type" in fields(p) for p in content)
+    is_parts = (
+        isinstance(content, list) and content and all("type" in fields_of(p) for p in content)
+    )
     if isinstance(content, str) or is_parts:
         return content
     return "" if content is None else json.dumps(content, ensure_ascii=False)

@@ -1,9 +1,18 @@
 """The Responses API."""
 
-from ..functions.requests import allowed, offered, user_message
-from .items import read, recognise
-from .prose import final_text, reasoning_in
-from .requests import MAX_ID, call_ids, choice, definitions, request, unanswered
+from ..definitions import allowed_tools, offered_tools, user_message
+from .items import (
+    MAX_ID,
+    call_ids,
+    choice,
+    definitions,
+    final_text,
+    read,
+    reasoning_in,
+    recognise,
+    request,
+    unanswered,
+)
 from .stream import assembler
 
 TITLE = "Responses API"
@@ -11,13 +20,13 @@ TITLE = "Responses API"
 __all__ = [
     "MAX_ID",
     "TITLE",
-    "allowed",
+    "allowed_tools",
     "assembler",
     "call_ids",
     "choice",
     "definitions",
     "final_text",
-    "offered",
+    "offered_tools",
     "read",
     "reasoning_in",
     "recognise",

@@ -1,19 +1,109 @@
-"""Read a response's output, and write the items that answer it."""
+"""What a Responses request carries."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from ..definitions import (
+    answer_format,
+    check_tool_count,
+    function_definition,
+    name_and_description,
+    request_body,
+)
 from ..failures import failure_of
+from ..fragments import PREAMBLE, Prose, piece_of
 from ..mending import Calls, Ids, is_blank, sendable_function, sendable_name
-from ..parts import base64_in, is_image, text_in, written
-from ..plain import fields, holds_calls, plain
-from ..reply import BROKE_OFF, CallResult, Json, RawCall, Reply
-from .prose import answer_text
+from ..plain import fields_of, holds_calls, plain, text_of
+from ..reply import (
+    BROKE_OFF,
+    CallResult,
+    Json,
+    ModelReply,
+    RawCall,
+    Request,
+    base64_in,
+    is_image,
+    text_in,
+    written,
+)
 
 if TYPE_CHECKING:
+    from ..._define.tool import Tool
     from ..._records import Part
+
+MAX_ID = 64
+
+
+def definitions(tools: Sequence[Tool]) -> list[Json]:
+    found: list[Json] = []
+    members: dict[str, list[Json]] = {}
+    for tool in tools:
+        if (group := tool.group) is None:
+            found.append(_offered(tool))
+            continue
+        if group.name not in members:
+            head = {"type": "namespace", "name": group.name, "description": group.description}
+            found.append({**head, "tools": members.setdefault(group.name, [])})
+        deferral = {"defer_loading": True} if group.defer else {}
+        members[group.name].append({**_offered(tool), "name": tool.name_in_group, **deferral})
+    if any(tool.group and tool.group.defer for tool in tools):
+        found.append({"type": "tool_search"})
+    return check_tool_count(found)
+
+
+def _offered(tool: Tool) -> Json:
+    if (text := tool.free_text) is None:
+        function = function_definition(tool)
+        function.setdefault("strict", False)  # left out, it would make optional properties required
+        return {"type": "function", **function}
+    custom = {
+        "type": "custom",
+        **name_and_description(tool, text.description and f"Input: {text.description}"),
+    }
+    if text.syntax:
+        custom["format"] = {"type": "grammar", "syntax": text.syntax, "definition": text.grammar}
+    return custom
+
+
+def choice(tool: Tool) -> Json:
+    return forcing("custom" if tool.free_text else "function", tool.name)
+
+
+def forcing(kind: str, name: str) -> Json:
+    return {"type": kind, "name": name}
+
+
+def request(client: Any, request: Request) -> partial[Any]:
+    tools = definitions(request.tools)
+    if any(
+        fields_of(own).get("type") == "tool_search" for own in request.options.get("tools") or ()
+    ):
+        tools = [offered for offered in tools if offered["type"] != "tool_search"]
+    body = request_body(request, tools, forcing)
+    if request.instructions:
+        body["instructions"] = request.instructions
+    if effort := body.pop("reasoning_effort", None):
+        body["reasoning"] = {**body.get("reasoning", {}), "effort": effort}
+    if shape := answer_format(request):
+        body["text"] = {**(body.get("text") or {}), "format": {"type": "json_schema", **shape}}
+    return partial(client.responses.create, input=request.history, **body)
+
+
+def call_ids(history: Sequence[Any]) -> set[str]:
+    found = (fields_of(item).get("call_id") for item in history)
+    return {call_id for call_id in found if isinstance(call_id, str)}
+
+
+def unanswered(history: Sequence[Any]) -> list[str]:
+    waiting = waiting_items(history).items()
+    # An async call may be answered in any later request.
+    return [key for key, item in waiting if not (item.get("async") or item.get("async_"))]
+
+
+# Read a response's output, and write the items that answer it.
 
 # The server runs these itself. Any other call with a `call_id` waits for the client.
 HOSTED = (
@@ -27,7 +117,7 @@ _UNFINISHED = ("incomplete", "in_progress")
 
 
 def _is_item(data: Any) -> bool:
-    item = fields(data)
+    item = fields_of(data)
     kind = item.get("type")
     if not isinstance(kind, str) or "." in kind:
         return False
@@ -41,7 +131,7 @@ def _is_output(data: Any) -> bool:
     """Whether this is a list of output items, of kinds old or new, and not a history."""
     if not isinstance(data, (list, tuple)):
         return False
-    for item in map(fields, data):
+    for item in map(fields_of, data):
         if _is_item(item):
             return True
         kind = item.get("type")
@@ -52,7 +142,7 @@ def _is_output(data: Any) -> bool:
 
 def recognise(data: Any) -> Json | None:
     """Return a response, its `output` or one item as a plain response."""
-    top = fields(data)
+    top = fields_of(data)
     if _is_item(data):
         top = {"output": [data]}
     elif _is_output(data):
@@ -69,7 +159,7 @@ def recognise(data: Any) -> Json | None:
     return {key: plain(top.get(key)) for key in keys}
 
 
-def read(body: Json, ids: Ids) -> Reply:
+def read(body: Json, ids: Ids) -> ModelReply:
     items: list[Json] = []
     calls = Calls(ids)
     texts: list[tuple[RawCall, Json]] = []
@@ -101,7 +191,7 @@ def read(body: Json, ids: Ids) -> Reply:
         items.pop()  # the API refuses reasoning that leads to nothing
 
     if body["status"] == "incomplete":
-        filtered = fields(body["incomplete_details"]).get("reason") == "content_filter"
+        filtered = fields_of(body["incomplete_details"]).get("reason") == "content_filter"
         for call in calls.with_text if filtered else calls.with_text[-1:]:
             call.cut = True
     elif body["status"] == BROKE_OFF and texts and texts[-1][1] is items[-1]:
@@ -109,7 +199,9 @@ def read(body: Json, ids: Ids) -> Reply:
         texts[-1][0].cut |= items[-1].get("status") != "completed"
     messages = [item for item in items if item.get("type") == "message"]
     contents = [message.get("content") for message in messages]
-    parts = [fields(part) for content in contents if isinstance(content, list) for part in content]
+    parts = [
+        fields_of(part) for content in contents if isinstance(content, list) for part in content
+    ]
     text = answer_text(items)
     refusal = "".join(str(part.get("refusal") or "") for part in parts) or None
     truncated = (
@@ -118,7 +210,7 @@ def read(body: Json, ids: Ids) -> Reply:
         or any(call.cut for call in calls.with_text)
     )
     foreign = list(waiting_items(item for item in items if item.get("type") != "function_call"))
-    return Reply(
+    return ModelReply(
         body,
         items,
         calls.found,
@@ -135,7 +227,7 @@ def read(body: Json, ids: Ids) -> Reply:
 def waiting_items(items: Iterable[Any]) -> dict[str, Mapping[str, Any]]:
     """Return the calls and approval requests that no later item answers, by id."""
     waiting = {}
-    for item in map(fields, items):
+    for item in map(fields_of, items):
         kind = str(item.get("type"))
         key = str(item.get("approval_request_id") or item.get("call_id") or item.get("id"))
         is_call = kind.endswith("_call") and item.get("call_id") and kind not in HOSTED
@@ -171,3 +263,39 @@ def _content(part: Part) -> Json | None:
     if part.media_type.endswith(("/octet-stream", "zip", "/x-tar")):
         return None
     return {"type": "input_file", "filename": part.name, "file_data": part.url}
+
+
+# What the model said and thought, apart from its calls.
+
+_DELTAS = ("response.reasoning_text.delta", "response.reasoning_summary_text.delta")
+
+
+def answer_text(items: list[Json]) -> str | None:
+    """Return what the messages say. A preamble counts only in a reply that says nothing else."""
+    answer, preamble = Prose(), Prose()
+    for item in items:
+        if item.get("type") != "message":
+            answer.pass_over(item.get("type"))
+        elif item.get("phase") == PREAMBLE:
+            preamble.add(text_of(item.get("content")))
+            preamble.end_paragraph()
+        else:
+            answer.add(text_of(item.get("content")))
+    return answer.text() or preamble.text()
+
+
+def final_text(reply: ModelReply) -> str:
+    messages = [item for item in reply.messages if item.get("type") == "message"]
+    answers = [item for item in messages if item.get("phase") != PREAMBLE] or messages
+    return (text_of(answers[-1].get("content")) or "") if answers else ""
+
+
+def reasoning_in(data: Any, has_begun: bool) -> str:
+    top = fields_of(data)
+    kind, items = plain(top.get("type")), top.get("output") or ()
+    if kind in _DELTAS:
+        return piece_of(top.get("delta"))
+    if kind == "response.output_item.done" and not has_begun:  # some servers send no deltas
+        items = [top.get("item")]
+    thoughts = [item for item in map(fields_of, items) if item.get("type") == "reasoning"]
+    return "".join(text_of(item.get("summary") or item.get("content")) or "" for item in thoughts)

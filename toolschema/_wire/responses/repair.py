@@ -8,8 +8,8 @@ from itertools import dropwhile, groupby
 from typing import Any
 
 from ..._records import UNKNOWN_OUTCOME
-from ..mending import arguments_text, id_from, sendable_arguments, sendable_name
-from ..plain import fields
+from ..mending import id_from, mend_arguments, sendable_arguments, sendable_name
+from ..plain import fields_of
 from ..reply import Json
 from .items import HOSTED, waiting_items
 
@@ -77,7 +77,7 @@ class _Pairing:
     def _add_call(self, call: Json) -> None:
         call["name"] = sendable_name(call.get("name"))
         if call["type"] == "function_call":
-            call["arguments"] = sendable_arguments(arguments_text(call.get("arguments")))
+            call["arguments"] = sendable_arguments(mend_arguments(call.get("arguments")))
         old_id = str(call.get("call_id") or "")
         if str(call.get("id")).startswith("call_"):  # a call id in the wrong place
             old_id = old_id or call["id"]
@@ -130,7 +130,7 @@ def _answering(call: Json, output: Json) -> Json:
 
 
 def _content(output: Any) -> Any:
-    is_parts = isinstance(output, list) and output and all("type" in fields(p) for p in output)
+    is_parts = isinstance(output, list) and output and all("type" in fields_of(p) for p in output)
     if isinstance(output, str) or (
         is_parts and all(str(p["type"])[:6] == "input_" for p in output)
     ):

@@ -1,0 +1,1 @@
+"""JSON Schema, and OpenAI's rules for it. Nothing here knows of functions or messages."""
