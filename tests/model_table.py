@@ -1,4 +1,4 @@
-"""The table in docs/models.md. Run this to print it."""
+"""The table in docs/reference/models.md. Run this to print it."""
 
 from codemods.api.models import MODELS
 

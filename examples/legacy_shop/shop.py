@@ -1,4 +1,4 @@
-"""A program on the legacy API. Try: toolschema migrate --diff examples/legacy_shop"""
+"""A program on the legacy API. Copy this folder out of the checkout, and try `migrate` on it."""
 
 import json
 import os
