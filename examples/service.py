@@ -1,6 +1,6 @@
 """A support service: server-sent events, a SQLite history, and approval across two requests.
 
-Needs fastapi, uvicorn and sqlalchemy. docs/loop.md shows how to call it.
+Needs fastapi, uvicorn and sqlalchemy. docs/recipes.md shows how to call it.
 """
 
 import asyncio

@@ -18,6 +18,12 @@ def test_the_reference_has_every_name_and_flag():
     assert {*toolschema.__all__, *testing.__all__, *main.commands, *flags} <= words
 
 
+def test_the_reference_links_to_each_of_its_pages():
+    page = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
+    pages = {path.name for path in (ROOT / "docs/reference").glob("*.md")}
+    assert pages <= set(re.findall(r"\]\(reference/([\w-]+\.md)\)", page))
+
+
 def test_user_code_passes_mypy():
     pytest.importorskip("mypy")
     done = python("-m", "mypy", "--strict", "tests/typed_usage.py", "examples/service.py", cwd=ROOT)
