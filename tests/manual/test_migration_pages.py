@@ -6,15 +6,17 @@ import model_table
 import pytest
 from manual.pages import blocks, read
 from manual.shell import check_commands, needs_shell
-from support import ROOT, python
+from migrate.sdks import OLD_SDK
+from support import ROOT
 
 from codemods.migrations.codes import CODES
 
 
-def test_the_readme_shows_a_real_diff():
-    flags = ("--diff", "--sdk", "--model", "gpt-6-luna", "--vendor-bridge")
-    done = python("-m", "toolschema", "migrate", *flags, "examples/legacy_tides", cwd=ROOT)
-    assert blocks("README.md", "diff")[0] in done.stdout
+@needs_shell
+@pytest.mark.skipif(not OLD_SDK.exists(), reason="needs openai 0.28.1, which `make test` installs")
+def test_the_readme_shows_a_real_migration(tmp_path):
+    _install, *commands = blocks("README.md", "sh")
+    assert check_commands("README.md", tmp_path, [":\n", *commands]) == [0, 1, 0]
 
 
 @needs_shell
