@@ -1,4 +1,4 @@
-"""How much is accepted from a model, and what text can be sent to one."""
+"""How much is accepted from a model, and which texts and names can be sent to one."""
 
 import re
 from collections.abc import Container
@@ -14,6 +14,7 @@ MAX_CALLS = 1000
 
 
 def is_too_large(text: str) -> bool:
+    """Whether a call's argument text is over the limit, in bytes."""
     if len(text) * 4 <= MAX_ARGUMENT_BYTES:  # no character takes more than four bytes
         return False
     return len(text.encode(errors="replace")) > MAX_ARGUMENT_BYTES
@@ -31,7 +32,7 @@ def ends_in_half_character(text: str) -> bool:
     return "\ud800" <= text[-1:] <= "\udbff"
 
 
-# Names that every API takes, to stand for those that one would refuse.
+# Names
 
 
 def offered_name(name: str) -> str:
@@ -41,17 +42,23 @@ def offered_name(name: str) -> str:
 
 
 def legal_name(name: str) -> str:
+    """Put "_" for each character that an API would refuse in a name."""
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)
 
 
 def distinct_name(name: str, taken: Container[str]) -> str:
-    """Return a legal name that stands for this one, the same in every run."""
+    """Return a legal name that stands for this one, is not taken, and is the same in every run.
+
+    It ends in eight digits of a hash, so `files.read` and `files/read` stay apart.
+    """
     from hashlib import sha256
 
+    stem = legal_name(name)
+    if len(stem) > 55:  # which with the ending would pass 64
+        stem = f"{stem[:20]}_{stem[-34:]}"
     digest = name
     while True:
         digest = sha256(digest.encode(errors="replace")).hexdigest()
-        legal = legal_name(name)
-        short = legal if len(legal) <= 55 else legal[:20] + "_" + legal[-34:]
-        if (made := f"{short}_{digest[:8]}") not in taken:
-            return made
+        candidate = f"{stem}_{digest[:8]}"
+        if candidate not in taken:
+            return candidate

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from types import FrameType
 from typing import (
+    TYPE_CHECKING,
     Annotated,
     Any,
     ForwardRef,
@@ -20,6 +21,8 @@ T = TypeVar("T")
 
 
 class InjectedMarker:
+    """What `Injected[T]` adds to T, as `Annotated[T, InjectedMarker()]`."""
+
     def __repr__(self) -> str:
         return "injected"
 
@@ -32,10 +35,42 @@ class InjectedMarker:
 
 
 Injected: TypeAlias = Annotated[T, InjectedMarker()]
+"""Mark a parameter that your application supplies. The model cannot see it or set it.
+
+`user: Injected[str]` gets its value from `context`, by the parameter's name. `Injected[Call]`
+gets the call that is running. To a type checker, `Injected[T]` is just `T`.
+
+Example:
+    >>> from toolschema import Injected, invoke, schema
+    >>> def greet(greeting: str, user: Injected[str]):
+    ...     return f"{greeting}, {user}!"
+    >>> list(schema(greet)["function"]["parameters"]["properties"])
+    ['greeting']
+    >>> invoke("greet", {"greeting": "Hello"}, [greet], context={"user": "Ada"}).value
+    'Hello, Ada!'
+"""
+
+if not TYPE_CHECKING:
+    # Editors read the string above, but Python discards it. This copy is for `help(Injected)`.
+    Injected.__doc__ = """\
+Mark a parameter that your application supplies. The model cannot see it or set it.
+
+`user: Injected[str]` gets its value from `context`, by the parameter's name. `Injected[Call]`
+gets the call that is running. To a type checker, `Injected[T]` is just `T`.
+
+Example:
+    >>> from toolschema import Injected, invoke, schema
+    >>> def greet(greeting: str, user: Injected[str]):
+    ...     return f"{greeting}, {user}!"
+    >>> list(schema(greet)["function"]["parameters"]["properties"])
+    ['greeting']
+    >>> invoke("greet", {"greeting": "Hello"}, [greet], context={"user": "Ada"}).value
+    'Hello, Ada!'
+"""
 
 
-def raw_annotations(owner: Any) -> dict[str, Any]:
-    """Return annotations without failing on a name that is not defined."""
+def annotations_of(owner: Any) -> dict[str, Any]:
+    """Return annotations as they stand, without failing on a name that is not defined."""
     if sys.version_info >= (3, 14):
         from annotationlib import Format, get_annotations
 
@@ -46,35 +81,43 @@ def raw_annotations(owner: Any) -> dict[str, Any]:
     return dict(getattr(owner, "__annotations__", None) or {})
 
 
-def local_names(target: Any, frame: FrameType) -> dict[str, Any] | None:
-    """Return only the locals that annotations name, so that no others are kept alive."""
+def capture_local_names(target: Any, frame: FrameType) -> dict[str, Any] | None:
+    """Return the local variables that annotations name, and no others, which would stay alive.
+
+    A class that is defined inside a function is out of reach once that has returned, so
+    `order: "Order"` could not be evaluated when the tool is built.
+    """
     if frame.f_locals is frame.f_globals:
         return None
     visible: dict[str, Any] = {}
-    for scope in reversed(_defining_frames(target, frame)):
+    for scope in reversed(_find_defining_frames(target, frame)):
         visible.update(scope.f_locals)
 
     kept: dict[str, Any] = {}
-    pending = list(raw_annotations(target).values())
+    pending = list(annotations_of(target).values())
     seen: set[type] = set()
     while pending:
         hint = pending.pop()
         if isinstance(hint, ForwardRef):
             pending.append(hint.__forward_arg__)
         elif isinstance(hint, str):
-            words = "".join(c if c.isalnum() or c == "_" else " " for c in hint).split()
-            new = {word: visible[word] for word in words if word in visible and word not in kept}
-            kept.update(new)
-            pending += new.values()
+            for word in _split_words(hint):
+                if word in visible and word not in kept:
+                    kept[word] = visible[word]
+                    pending.append(visible[word])
         elif get_args(hint):
             pending += get_args(hint)
         elif isinstance(hint, type) and hint not in seen:  # its fields may name more
             seen.add(hint)
-            pending += raw_annotations(hint).values()
+            pending += annotations_of(hint).values()
     return kept or None
 
 
-def _defining_frames(target: Any, caller: FrameType) -> list[FrameType]:
+def _split_words(text: str) -> list[str]:
+    return "".join(char if char.isalnum() or char == "_" else " " for char in text).split()
+
+
+def _find_defining_frames(target: Any, caller: FrameType) -> list[FrameType]:
     """Return the running frames whose source holds `target`, innermost first."""
     frames = []
     code = getattr(target, "__code__", caller.f_code)

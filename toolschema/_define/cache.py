@@ -1,4 +1,4 @@
-"""Remember what was built for each callable, without marking it or keeping it alive."""
+"""Cache each callable's `Tool`, without changing the callable or keeping it alive."""
 
 from __future__ import annotations
 
@@ -6,13 +6,42 @@ from collections import OrderedDict
 from types import MethodType
 from typing import TYPE_CHECKING, Any
 
-from .layers import class_of, held_by, is_marked, layers_of, own_mark, reach
+from .layers import class_of, find_held, find_reachable, is_marked, layers_of, own_mark_of
 from .settings import name_of
 
 if TYPE_CHECKING:
     from .tool import Tool
 
 MAX_ENTRIES = 1024
+
+# Keyed by identity, since a callable need not be hashable. Two threads that miss together
+# both build and store equal values, so no lock is needed.
+_entries: OrderedDict[object, Entry] = OrderedDict()
+_marks_made = 0
+
+
+def tool_of(fn: Any) -> Tool:
+    """Return a callable's record."""
+    return entry_of(fn).built(fn)
+
+
+def entry_of(fn: Any) -> Entry:
+    """Return a callable's entry. That finds its name, and builds nothing."""
+    owners = _owners_of(fn)
+    key = tuple(map(id, owners)) if isinstance(fn, MethodType) else id(fn)
+    now = _marks_made  # read first, as another thread may make a mark meanwhile
+    entry = _entries.get(key)
+    if entry is None or (entry.checked_at != now and _is_outdated(entry)):
+        entry = Entry(name_of(fn))
+        _store_entry(key, entry, owners, fn)
+    entry.checked_at = now
+    return entry
+
+
+def note_mark() -> None:
+    """Say that `@tool` has marked something, which may outdate what is cached."""
+    global _marks_made
+    _marks_made += 1
 
 
 class Entry:
@@ -22,22 +51,25 @@ class Entry:
 
     def __init__(self, name: str) -> None:
         self.checked_at = _marks_made
+        """How many marks had been made when this was last known to be current."""
         self.name = name
         self.renamed: dict[str, Entry] = {}
         self.tool: Tool | None = None
         self.unmarked: list[Any] = []
         """Weak references to what it was read from. A mark on any of them outdates it."""
         self.watchers: list[Any] = []
+        """Weak references to its owners, which drop it from the cache when one of them goes."""
 
     def built(self, fn: Any) -> Tool:
+        """Return the record, building it on first use."""
         if self.tool is None:
-            from .build import build
+            from .build import build_tool  # which loads pydantic
 
-            self.tool = build(fn, self.name)
+            self.tool = build_tool(fn, self.name)
         return self.tool
 
-    def under(self, name: str) -> Entry:
-        """Return the entry of the same callable, as a mapping names it."""
+    def rename(self, name: str) -> Entry:
+        """Return the entry of the same callable, as a mapping such as `{"add": plus}` names it."""
         if name == self.name:
             return self
         if len(self.renamed) >= MAX_ENTRIES:
@@ -45,42 +77,23 @@ class Entry:
         return self.renamed.get(name) or self.renamed.setdefault(name, Entry(name))
 
 
-# Keyed by identity, since a callable need not be hashable. Two threads that miss together
-# both build and store equal values, so no lock is needed.
-_entries: OrderedDict[object, Entry] = OrderedDict()
-_marks_made = 0
+def _is_outdated(entry: Entry) -> bool:
+    return any(own_mark_of(reference()) for reference in entry.unmarked)
 
 
-def note_mark() -> None:
-    global _marks_made
-    _marks_made += 1
-
-
-def tool_of(fn: Any) -> Tool:
-    return entry_of(fn).built(fn)
-
-
-def entry_of(fn: Any) -> Entry:
-    owners = _owners(fn)
-    key = tuple(map(id, owners)) if isinstance(fn, MethodType) else id(fn)
-    entry, now = _entries.get(key), _marks_made
-    if entry is None or (entry.checked_at != now and any(own_mark(r()) for r in entry.unmarked)):
-        entry = Entry(name_of(fn))
-        _remember(key, entry, owners, fn)
-    entry.checked_at = now
-    return entry
-
-
-def _owners(fn: Any) -> list[Any]:
+def _owners_of(fn: Any) -> list[Any]:
     """Return the objects that decide what is built, and so how long it holds."""
     if not isinstance(fn, MethodType):
         return [fn]
     # A method is a new object on each access. Instances share a record, unless they wrap tools.
-    wrapped = [v for v in held_by(fn) if any(is_marked(c[0]) for c in reach(layers_of(v)))]
-    return [fn.__func__, class_of(fn), *wrapped]
+    owners = [fn.__func__, class_of(fn)]
+    for held in find_held(fn):
+        if any(is_marked(chain[0]) for chain in find_reachable(layers_of(held))):
+            owners.append(held)
+    return owners
 
 
-def _remember(key: object, entry: Entry, owners: list[Any], fn: Any) -> None:
+def _store_entry(key: object, entry: Entry, owners: list[Any], fn: Any) -> None:
     from weakref import ref
 
     def drop(_: object, entries: dict[Any, Any] = _entries) -> None:  # globals go at exit
@@ -90,9 +103,14 @@ def _remember(key: object, entry: Entry, owners: list[Any], fn: Any) -> None:
         entry.watchers = [ref(owner, drop) for owner in owners]
     except TypeError:  # no weak references, so it is built each time
         return
-    read = [layer for chain in reach(layers_of(fn)) for layer in chain]
-    read += fn.__mro__ if isinstance(fn, type) else ()
-    entry.unmarked = [ref(x) for x in read if type(x).__weakrefoffset__ and not own_mark(x)]
+    sources = []
+    for chain in find_reachable(layers_of(fn)):
+        sources += chain
+    if isinstance(fn, type):
+        sources += fn.__mro__
+    for source in sources:
+        if type(source).__weakrefoffset__ and not own_mark_of(source):
+            entry.unmarked.append(ref(source))
     _entries[key] = entry
     # A record can refer to its own callable through a type, and then only this frees it.
     while len(_entries) > MAX_ENTRIES:

@@ -21,23 +21,23 @@ _MODULES_OF_SCALARS = ("datetime", "decimal", "pathlib", "uuid")
 
 
 def chooses_tools(given: Any) -> bool:
-    """Whether this may be a function of the context."""
+    """Whether an agent's `tools` may be a function that takes the context and returns tools."""
     if isinstance(given, (abc.Iterable, type)) or not callable(given) or is_marked(given):
         return False
     try:
-        takes, returns = _hints(given)
+        takes, returns = _hints_of(given)
     except TypeError:  # it does not take one argument
         return False
     if returns is inspect.Signature.empty and takes in (*_SCALARS, bool, None):
-        return False
+        return False  # `def weather(city: str):`
     is_model = hasattr(returns, "model_fields")
-    return not (is_model or _is_data(returns) or _gives_only_data(given))
+    return not (is_model or _is_data(returns) or _returns_only_data(given))
 
 
 def check_context(function: Any, context: Any) -> None:
     """Raise unless the function's own hints let it be called with this context."""
-    takes, returns = _hints(function)
-    if _names_callables(returns) or _may_be(context, takes):
+    takes, returns = _hints_of(function)
+    if _mentions_callable(returns) or _may_accept(context, takes):
         return
     name = getattr(layers_of(function)[-1], "__name__", "it")
     raise TypeError(
@@ -46,41 +46,43 @@ def check_context(function: Any, context: Any) -> None:
     )
 
 
-def _hints(function: Any) -> tuple[Any, Any]:
+def _hints_of(function: Any) -> tuple[Any, Any]:
     """Return the hints of the one parameter, and of the result."""
     try:
         signature = inspect.signature(function)
     except ValueError:  # a builtin, such as an itemgetter, has no signature
         return Any, Any
     [name] = signature.bind(None).arguments
-    hints = (signature.parameters[name].annotation, signature.return_annotation)
-    names = getattr(layers_of(function)[-1], "__globals__", {})
-    return _evaluated(hints[0], names), _evaluated(hints[1], names)
+    module = getattr(layers_of(function)[-1], "__globals__", {})
+    takes = _evaluate_hint(signature.parameters[name].annotation, module)
+    returns = _evaluate_hint(signature.return_annotation, module)
+    return takes, returns
 
 
-def _evaluated(hint: Any, names: dict[str, Any]) -> Any:
+def _evaluate_hint(hint: Any, names: dict[str, Any]) -> Any:
     try:
         return eval(hint, names) if isinstance(hint, str) else hint
     except Exception:  # it names what only a type checker has
         return Any
 
 
-def _members(hint: Any) -> list[Any]:
+def _members_of(hint: Any) -> list[Any]:
     """Return a union's members, without `Annotated`."""
     if get_origin(hint) is Annotated:
-        return _members(get_args(hint)[0])
+        return _members_of(get_args(hint)[0])
     if get_origin(hint) not in (Union, UnionType):
         return [type(None) if hint is None else hint]
     found = []
     for member in get_args(hint):
-        found += _members(member)
+        found += _members_of(member)
     return found
 
 
 def _is_data(hint: Any) -> bool:
     """Whether a value of this type can be no list or table of tools: `str`, `list[dict]`..."""
-    for member in _members(hint):
-        cls, items = get_origin(member) or member, get_args(member)
+    for member in _members_of(hint):
+        cls = get_origin(member) or member
+        items = get_args(member)
         if cls is Literal or _is_value_class(cls):
             continue
         if not (isinstance(cls, type) and issubclass(cls, abc.Iterable) and items):
@@ -98,13 +100,18 @@ def _is_value_class(cls: Any) -> bool:
     return issubclass(cls, (*_SCALARS, Enum)) or cls.__module__.split(".")[0] in _MODULES_OF_SCALARS
 
 
-def _names_callables(hint: Any) -> bool:
-    return (get_origin(hint) or hint) is abc.Callable or any(map(_names_callables, get_args(hint)))
+def _mentions_callable(hint: Any) -> bool:
+    if (get_origin(hint) or hint) is abc.Callable:
+        return True
+    return any(map(_mentions_callable, get_args(hint)))
 
 
-def _may_be(context: Any, hint: Any) -> bool:
-    """Only what a model could send is held to its hint. Any other context may be a stand-in."""
-    members = _members(hint)
+def _may_accept(context: Any, hint: Any) -> bool:
+    """Whether a parameter with this hint may be meant for the context.
+
+    Only what a model could send is held to its hint. Any other context may be a stand-in.
+    """
+    members = _members_of(hint)
     for member in members:
         cls = get_origin(member) or member
         if cls is Literal:
@@ -125,9 +132,10 @@ def _has_fields(cls: Any) -> bool:
     return hasattr(cls, "model_fields") or hasattr(cls, "__dataclass_fields__")
 
 
-def _gives_only_data(function: Any) -> bool:
+def _returns_only_data(function: Any) -> bool:
     """Whether its source returns only the likes of `f"..."`, `{"a": 1}` or nothing."""
-    if not isinstance(function, FunctionType) or (definition := definition_of(function)) is None:
+    definition = definition_of(function) if isinstance(function, FunctionType) else None
+    if definition is None:
         return False
     nodes = list(ast.walk(definition))
     if any(isinstance(node, (ast.Yield, ast.YieldFrom)) for node in nodes):

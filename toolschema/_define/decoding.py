@@ -1,7 +1,10 @@
 """The pass before pydantic: undo strict mode's encodings, and catch what lax validation lets by.
 
+    limit: int = 10           {"limit": null}                           the key is dropped
+    stock: dict[str, int]     {"stock": [{"key": "a", "value": 1}]}     {"stock": {"a": 1}}
+    count: int                {"count": true}                           must be a number
+
 It follows the tool's natural schema. What it does not understand, it leaves for pydantic.
-A value that an author's validator sees first is left as it was sent.
 """
 
 from __future__ import annotations
@@ -17,28 +20,195 @@ from pydantic_core import SchemaValidator, from_json, to_json, to_jsonable_pytho
 
 from .._errors import suggestion
 from .._limits import MAX_DEPTH
-from .._schema.nodes import (
-    JSON_TYPES,
-    Schema,
-    allows_null,
-    alternatives,
-    listed_values,
-    other_form,
-    tuple_keys,
-    types_of,
-)
-from .natural_schema import Natural, move_to_paths
+from .._schema.nodes import Schema, encoded_type_of, types_of
+from .branches import ANY, Chooser, TooDeep, extra_schema_of, item_schema_of, json_type_of
+from .natural_schema import AliasPath, Natural
 
 KeyPath = tuple[str | int, ...]
+"""Where a value stands in the arguments, such as `("items", 0, "name")`."""
+
+TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep."
 
 _NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*", re.ASCII)
-_MOMENTS = ("date-time", "date", "time")
+_TIME_FORMATS = ("date-time", "date", "time")
 _MAX_SUGGESTIONS = 30  # each one searches every name, and no more than this are shown
 
 
-class TooDeep(ValueError):
-    def __init__(self) -> None:
-        super().__init__(f"they are nested more than {MAX_DEPTH} levels deep")
+class Decoder:
+    """Decodes one call's arguments, and collects in `problems` what is wrong with them.
+
+    With `as_sent`, it undoes only our own encodings. That is for a value that the author's own
+    validator sees first, which must get "3" if the model sent "3".
+    """
+
+    def __init__(self, natural: Natural, chooser: Chooser, *, as_sent: bool = False) -> None:
+        self.problems: dict[KeyPath, str] = {}
+        self._natural = natural
+        self._chooser = chooser
+        self._as_sent = as_sent
+
+    def decode(self, node: Schema, value: Any, path: KeyPath = ()) -> Any:
+        """Return the value as pydantic should get it."""
+        branches = [node] if "type" in node else self._natural.alternatives_of(node)
+        validators = self._natural.validators_of(node)
+        if isinstance(value, str):
+            value = self._decode_string(branches, value, has_validator=bool(validators))
+        if isinstance(value, (dict, list)) and len(path) >= MAX_DEPTH:
+            raise TooDeep
+        branch = branches[0]
+        if len(branches) > 1:
+            branch = self._chooser.choose_branch(branches, value, len(path))
+        if id(branch) in validators:
+            return self._decode_for_validator(validators[id(branch)], branch, branches, value, path)
+        return self._decode_branch(branch, branches, value, path)
+
+    def _decode_string(self, branches: list[Schema], text: str, *, has_validator: bool) -> Any:
+        """Read a string that no branch takes, such as "3" for an int, as what it spells."""
+        if any(self._chooser.is_match(branch, text) for branch in branches):
+            return text
+        if has_validator or self._as_sent:
+            encodings = [encoded_type_of(each, self._natural.definitions) for each in branches]
+            if not (self._chooser.is_encoded and "string" in encodings):
+                return text
+        return _parse_string(text, branches)
+
+    def _decode_branch(self, node: Schema, branches: list[Schema], sent: Any, path: KeyPath) -> Any:
+        """Decode a value by `node`, the plain branch that was chosen among `branches`."""
+        value = self._chooser.undo_encoding(node, sent)
+        if isinstance(value, dict):
+            if isinstance(sent, list) and len(value) < len(sent):  # it came as key/value pairs
+                self.problems[path] = "a key appears more than once."
+            decoded = self._decode_object(node, value, path)
+            if len(branches) > 1 and len(decoded) < len(value):
+                self._restore_defaults(decoded, value, node, branches)
+            return decoded
+        if isinstance(value, list):
+            items = []
+            for position, item in enumerate(value):
+                items.append(self.decode(item_schema_of(node, position), item, (*path, position)))
+            return items
+        scalar = self._decode_scalar(node, value, path)
+        if self._as_sent and not _is_too_long_for_float(value):
+            return value
+        return scalar
+
+    def _decode_object(self, node: Schema, value: dict[str, Any], path: KeyPath) -> dict[str, Any]:
+        properties = node.get("properties", {})
+        required = node.get("required", ())
+        aliases = node.get("x-aliases", {})
+        decoded: dict[str, Any] = {}
+        first_keys: dict[str, str] = {}  # for each property, the key under which it first came
+        for key, item in value.items():
+            here = (*path, key)
+            name = aliases.get(key, key)
+            child = properties.get(name)
+            if name is None:  # an alias's path begins here
+                decoded[key] = self.decode(ANY, item, here)
+            elif child is None:
+                extra = extra_schema_of(node)
+                if extra is False:
+                    self._note_unknown_key(key, properties, here)
+                if extra is not False or self._as_sent:
+                    decoded[key] = self.decode(
+                        ANY if isinstance(extra, bool) else extra, item, here
+                    )
+            elif item is None and name not in required and not self._natural.allows_null(child):
+                # This null means "use the default", so it is dropped. But a union needs its tag.
+                if "const" in child:
+                    decoded[key] = child["const"]
+            else:
+                decoded[key] = self.decode(child, item, here)
+                first = first_keys.setdefault(name, key)
+                if first != key and decoded[first] != decoded[key]:
+                    self.problems[here] = f"is another name for {first}. Send only one."
+        if "x-paths" in node:
+            _move_to_paths(decoded, node["x-paths"])
+        return decoded
+
+    def _note_unknown_key(self, key: str, known: Iterable[str], path: KeyPath) -> None:
+        is_shown = len(self.problems) < _MAX_SUGGESTIONS
+        self.problems[path] = describe_unknown_key(key, known) if is_shown else "unknown key."
+
+    def _restore_defaults(
+        self, decoded: dict[str, Any], sent: dict[str, Any], node: Schema, branches: list[Schema]
+    ) -> None:
+        """Put defaults back where dropping their nulls made the value look like another branch."""
+        rivals = [branch for branch in branches if branch is not node and "properties" in branch]
+        if any(self._chooser.is_match(rival, decoded) for rival in rivals):
+            for key, child in node.get("properties", {}).items():
+                if key in sent and child.get("default") is not None:
+                    decoded.setdefault(key, child["default"])
+
+    def _decode_scalar(self, node: Schema, value: Any, path: KeyPath) -> Any:
+        kind = json_type_of(value)
+        allowed = types_of(node)
+        wants_number = "number" in allowed or "integer" in allowed
+        text_format = "date-time" if "x-naive" in node else node.get("format")
+        if kind == "number" and not math.isfinite(value):
+            self.problems[path] = "must be a finite number."
+        elif kind == "integer" and allowed == ["number"] and value.bit_length() > 1023:
+            self.problems[path] = "is too large."
+        elif text_format in _TIME_FORMATS:
+            # pydantic would read these as timestamps, making 2024 a moment in 1970.
+            if kind in ("integer", "number") or (kind == "string" and _NUMBER.fullmatch(value)):
+                self.problems[path] = f"must be an ISO 8601 {text_format}, not a number."
+        elif kind in allowed or not allowed:
+            if "x-decimal" in node and type(value) is ExactFloat:
+                return value.text
+        elif wants_number and kind == "number" and value.is_integer():
+            return int(value)
+        elif self._as_sent and kind == "string" and _parse_string(value, [node]) is not value:
+            pass  # pydantic reads it as we would have
+        elif wants_number and kind in ("boolean", "string"):
+            self.problems[path] = f"must be a number, not {json.dumps(value):.40}."
+        elif allowed == ["boolean"] and kind != "null":
+            self.problems[path] = f"must be true or false, not {json.dumps(value):.40}."
+        return value
+
+    def _decode_for_validator(
+        self, validator: Any, node: Schema, branches: list[Schema], value: Any, path: KeyPath
+    ) -> Any:
+        """Decode a value that the author's validator sees first, and may put right.
+
+        A validator may rename the key "zip" to "postcode", or read "three" as 3. So what looks
+        wrong here is a problem only if the validator leaves it so.
+        """
+        trial = Decoder(self._natural, self._chooser, as_sent=True)
+        decoded = trial._decode_branch(node, branches, value, path)
+        if not trial.problems:
+            return decoded
+        if isinstance(decoded, (dict, list)):
+            # pydantic would pass over an unknown key that the validator leaves, so look now.
+            try:
+                result = _run_alone(validator, decoded)
+            except Exception:  # it refuses the value, or needs its model, so the problems stand
+                pass
+            else:
+                trial.problems.clear()
+                trial._decode_branch(node, [node], result, path)
+            self.problems.update(trial.problems)
+        elif not _is_word_or_number(value):  # how to read those is the validator's to say
+            self.problems.update(trial.problems)
+        return decoded
+
+
+def describe_unknown_key(key: str, known: Iterable[str]) -> str:
+    hint = suggestion(key, known) or f" Expected: {', '.join(known) or 'none':.300}."
+    return f"unknown key.{hint}"
+
+
+def _run_alone(validator: Any, value: Any) -> Any:
+    """Return what an author's validator makes of a value, without the validation after it."""
+    alone: Any = {
+        "type": validator["type"],
+        "function": validator["function"],
+        "schema": {"type": "any"},
+    }
+    result = SchemaValidator(alone).validate_json(to_json(value))
+    return to_jsonable_python(result, serialize_unknown=True)
+
+
+# Numbers and strings
 
 
 class ExactFloat(float):
@@ -52,263 +222,23 @@ class ExactFloat(float):
         return number
 
 
-def unknown_key(key: str, known: Iterable[str]) -> str:
-    hint = suggestion(key, known) or f" Expected: {', '.join(known) or 'none':.300}."
-    return f"unknown key.{hint}"
+def _is_too_long_for_float(value: Any) -> bool:
+    """Whether a float would lose digits, as of 0.10000000000000000001, before any validator."""
+    return type(value) is ExactFloat and Decimal(value.text) != Decimal(repr(value))
 
 
-def _kind(value: Any) -> str:
-    return JSON_TYPES.get(type(value), "number")
+def _is_word_or_number(scalar: Any) -> bool:
+    """Whether it is anything but true, false, NaN or an infinity."""
+    if isinstance(scalar, float):
+        return math.isfinite(scalar)
+    return not isinstance(scalar, bool)
 
 
-class Decoder:
-    """Decodes one call's arguments, and collects what is wrong with them."""
-
-    def __init__(self, natural: Natural, reencoded: bool) -> None:
-        self.problems: dict[KeyPath, str] = {}
-        self._definitions = natural.definitions
-        self._validators = natural.validators
-        self._reencoded = reencoded
-        self._as_sent = False
-        # Holds each value too, so that its id cannot be reused.
-        self._fits_cache: dict[tuple[int, int], tuple[bool, Any]] = {}
-
-    def decode(self, node: Schema, value: Any, path: KeyPath = ()) -> Any:
-        options = [node] if "type" in node else alternatives(node, self._definitions)
-        hooks = self._hooks(node) if self._validators else {}
-        if isinstance(value, str) and not any(self._fits(option, value) for option in options):
-            is_encoded = self._reencoded and any(
-                other_form(option, self._definitions) == "string" for option in options
-            )
-            if is_encoded or not (hooks or self._as_sent):
-                value = _from_text(value, options)
-        if isinstance(value, (dict, list)) and len(path) >= MAX_DEPTH:
-            raise TooDeep
-        chosen = options[0] if len(options) == 1 else self._choose(options, value, len(path))
-        if id(chosen) in hooks:
-            return self._for_validator(hooks[id(chosen)], chosen, options, value, path)
-        return self._branch(chosen, options, value, path)
-
-    def _branch(self, node: Schema, options: list[Schema], value: Any, path: KeyPath) -> Any:
-        value = self._natural_form(node, value, path)
-        if isinstance(value, dict):
-            decoded = self._object(node, value, path)
-            return (
-                decoded if len(options) == 1 else self._unambiguous(decoded, value, node, options)
-            )
-        if isinstance(value, list):
-            return [self.decode(_item(node, i), item, (*path, i)) for i, item in enumerate(value)]
-        decoded = self._scalar(node, value, path)
-        # A float would lose these digits before any validator could see them.
-        is_long = type(value) is ExactFloat and Decimal(value.text) != Decimal(repr(value))
-        return value if self._as_sent and not is_long else decoded
-
-    def _hooks(self, node: Schema, outer: int | None = None, depth: int = 10) -> dict[int, int]:
-        """Return the outermost validator of each branch that has one, by the branch's id."""
-        outer = node.get("x-before") if outer is None else outer
-        branches = node.get("anyOf") or node.get("oneOf")
-        if "$ref" in node:
-            branches = [self._definitions[node["$ref"]]]
-        if not (branches and depth):
-            return {} if outer is None else {id(node): outer}
-        return {k: v for part in branches for k, v in self._hooks(part, outer, depth - 1).items()}
-
-    def _for_validator(
-        self, hook: int, node: Schema, options: list[Schema], value: Any, path: KeyPath
-    ) -> Any:
-        """Undo only our own encodings, and object only to what the validator does not put right."""
-        outer, self.problems = (self.problems, self._as_sent), {}
-        self._as_sent = True
-        decoded = self._branch(node, options, value, path)
-        doubts = self.problems
-        if isinstance(decoded, (dict, list)):
-            doubts = doubts and self._left_by(hook, node, decoded, path)
-        elif not isinstance(value, bool) and (not isinstance(value, float) or math.isfinite(value)):
-            doubts = {}  # how to read a word or a number is the validator's to say
-        self.problems, self._as_sent = outer
-        self.problems |= doubts
-        return decoded
-
-    def _left_by(self, hook: int, node: Schema, value: Any, path: KeyPath) -> dict[KeyPath, str]:
-        """Try a validator alone, since pydantic would pass over an unknown key that it leaves."""
-        core = self._validators[hook]
-        alone = {"type": core["type"], "function": core["function"], "schema": {"type": "any"}}
-        try:
-            made = SchemaValidator(alone).validate_json(to_json(value))  # type: ignore[arg-type,unused-ignore]
-            made = to_jsonable_python(made, serialize_unknown=True)
-        except Exception:  # it refuses the value, or needs its model, so the doubts stand
-            return self.problems
-        self.problems = {}
-        self._branch(node, [node], made, path)
-        return self.problems
-
-    def _object(self, node: Schema, value: dict[str, Any], path: KeyPath) -> dict[str, Any]:
-        properties, required = node.get("properties", {}), node.get("required", ())
-        extra = node.get("additionalProperties", "properties" not in node)
-        aliases = node.get("x-aliases", {})
-        decoded: dict[str, Any] = {}
-        given: dict[str, str] = {}
-        for key, item in value.items():
-            name = aliases.get(key, key)
-            if name is None:  # an alias's path begins here
-                decoded[key] = self.decode(_ANY, item, (*path, key))
-            elif (child := properties.get(name)) is not None:
-                if item is not None or name in required or allows_null(child, self._definitions):
-                    decoded[key] = self.decode(child, item, (*path, key))
-                    if (
-                        decoded[first := given.setdefault(name, key)] != decoded[key]
-                        and first != key
-                    ):
-                        self.problems[(*path, key)] = f"is another name for {first}. Send only one."
-                elif "const" in child:  # a union needs its tag
-                    decoded[key] = child["const"]
-            elif extra is not False:
-                decoded[key] = self.decode(_ANY if extra is True else extra, item, (*path, key))
-            else:
-                self._unknown_key(key, properties, path)
-                if self._as_sent:
-                    decoded[key] = self.decode(_ANY, item, (*path, key))
-        if "x-paths" in node:
-            move_to_paths(decoded, node["x-paths"])
-        return decoded
-
-    def _unknown_key(self, key: str, known: Iterable[str], path: KeyPath) -> None:
-        is_shown = len(self.problems) < _MAX_SUGGESTIONS
-        self.problems[(*path, key)] = unknown_key(key, known) if is_shown else "unknown key."
-
-    def _scalar(self, node: Schema, value: Any, path: KeyPath) -> Any:
-        kind, kinds = _kind(value), types_of(node)
-        is_number = kind in ("integer", "number")
-        numeric = "number" in kinds or "integer" in kinds
-        if kind == "number" and not math.isfinite(value):
-            self.problems[path] = "must be a finite number."
-        elif kind == "integer" and kinds == ["number"] and value.bit_length() > 1023:
-            self.problems[path] = "is too large."
-        elif (form := "date-time" if "x-naive" in node else node.get("format")) in _MOMENTS:
-            # pydantic would read these as timestamps, making 2024 a moment in 1970.
-            if is_number or (kind == "string" and _NUMBER.fullmatch(value)):
-                self.problems[path] = f"must be an ISO 8601 {form}, not a number."
-        elif kind in kinds or not kinds:
-            return value.text if "x-decimal" in node and type(value) is ExactFloat else value
-        elif numeric and kind == "number" and value.is_integer():
-            return int(value)
-        elif self._as_sent and kind == "string" and _from_text(value, [node]) is not value:
-            return value  # pydantic reads it as we would have
-        elif numeric and kind in ("boolean", "string"):
-            self.problems[path] = f"must be a number, not {json.dumps(value):.40}."
-        elif kinds == ["boolean"] and kind != "null":
-            self.problems[path] = f"must be true or false, not {json.dumps(value):.40}."
-        return value
-
-    def _natural_form(self, node: Schema, value: Any, path: KeyPath | None = None) -> Any:
-        """Turn key/value pairs back into a mapping, and an object back into a tuple."""
-        if not self._reencoded:
-            return value
-        if isinstance(value, list) and "x-keys" in node:
-            if not all(isinstance(p, dict) and p.keys() == {"key", "value"} for p in value):
-                return value
-            keys = [p["key"] if isinstance(p["key"], str) else json.dumps(p["key"]) for p in value]
-            if len(set(keys)) < len(keys) and path is not None:
-                self.problems[path] = "a key appears more than once."
-            return dict(zip(keys, (pair["value"] for pair in value), strict=True))
-        if isinstance(value, dict) and "prefixItems" in node:
-            keys = tuple_keys(node)
-            if value.keys() == set(keys):
-                items = list(zip(node["prefixItems"], map(value.get, keys), strict=True))
-                return [self._or_default(child, item) for child, item in items]
-        return value
-
-    def _or_default(self, node: Schema, value: Any) -> Any:
-        is_default = value is None and not allows_null(node, self._definitions)
-        return node.get("default") if is_default else value
-
-    def _choose(self, options: list[Schema], value: Any, depth: int) -> Schema:
-        """Return the first branch that fits, or else the one most likely meant."""
-        kind = _kind(value)
-        same_kind = [option for option in options if kind in (types_of(option) or [kind])]
-        if len(same_kind) == 1:
-            return same_kind[0]
-        fitting = [option for option in options if self._fits(option, value, depth)]
-        if kind != "object" or not (candidates := fitting or same_kind):
-            return (fitting or same_kind or options)[0]
-
-        def likeness(option: Schema) -> tuple[bool, int, int]:
-            known = option.get("properties", {})
-            tags = [value[k] in c for k in value if k in known and (c := listed_values(known[k]))]
-            return all(tags), len(known.keys() & value.keys()), -len(known)
-
-        return max(candidates, key=likeness)
-
-    def _unambiguous(
-        self, decoded: dict[str, Any], sent: dict[str, Any], node: Schema, options: list[Schema]
-    ) -> dict[str, Any]:
-        """Put defaults back where dropping their nulls would make the value look like a rival."""
-        rivals = [option for option in options if option is not node and "properties" in option]
-        if len(decoded) < len(sent) and any(self._fits(rival, decoded) for rival in rivals):
-            for key, child in node.get("properties", {}).items():
-                if key in sent and child.get("default") is not None:
-                    decoded.setdefault(key, child["default"])
-        return decoded
-
-    def _fits(self, node: Schema, value: Any, depth: int = 0) -> bool:
-        """Whether a value has the right shape. Remembered, so that nested unions stay linear."""
-        if not isinstance(value, (dict, list)):
-            return any(
-                _scalar_fits(plain, value) for plain in alternatives(node, self._definitions)
-            )
-        if depth >= MAX_DEPTH:
-            raise TooDeep
-        for plain in alternatives(node, self._definitions):
-            key = (id(plain), id(value))
-            if key not in self._fits_cache:
-                self._fits_cache[key] = (self._container_fits(plain, value, depth + 1), value)
-            if self._fits_cache[key][0]:
-                return True
-        return False
-
-    def _container_fits(self, node: Schema, value: Any, depth: int) -> bool:
-        if not types_of(node):
-            return True
-        value = self._natural_form(node, value)
-        if _kind(value) not in types_of(node):
-            return False
-        if isinstance(value, list):
-            sized = node.get("minItems", 0) <= len(value) <= node.get("maxItems", math.inf)
-            return sized and all(self._fits(_item(node, i), v, depth) for i, v in enumerate(value))
-        properties, required = node.get("properties", {}), node.get("required", ())
-        extra = node.get("additionalProperties", "properties" not in node)
-        if aliases := node.get("x-aliases"):
-            names = ((aliases.get(key, key), item) for key, item in value.items())
-            value = {name: item for name, item in names if name is not None}
-        for key, item in value.items():
-            child = properties.get(key, extra)
-            is_default = item is None and key in properties and key not in required
-            if child is False or not (
-                child is True or is_default or self._fits(child, item, depth)
-            ):
-                return False
-        return all(key in value for key in required)
-
-
-_ANY: Schema = {}
-
-
-def _item(node: Schema, position: int) -> Schema:
-    fixed = node.get("prefixItems", ())
-    item = fixed[position] if position < len(fixed) else node.get("items")
-    return item if isinstance(item, dict) else _ANY
-
-
-def _scalar_fits(node: Schema, value: Any) -> bool:
-    kind, kinds = _kind(value), types_of(node)
-    if kinds and kind not in kinds and not (kind == "integer" and "number" in kinds):
-        return False
-    return (allowed := listed_values(node)) is None or value in allowed
-
-
-def _from_text(text: str, options: list[Schema]) -> Any:
-    """Read a string that no branch takes as the value that it spells."""
-    kinds = {kind for option in options for kind in types_of(option)}
+def _parse_string(text: str, branches: list[Schema]) -> Any:
+    """Return the value that a string spells, if a branch takes its type, or else the string."""
+    kinds: set[str] = set()
+    for branch in branches:
+        kinds.update(types_of(branch))
     try:
         if kinds & {"integer", "number"} and _NUMBER.fullmatch(text):
             return int(text) if text.strip().lstrip("+-").isdigit() else float(text)
@@ -319,3 +249,33 @@ def _from_text(text: str, options: list[Schema]) -> Any:
     except ValueError:
         pass
     return text
+
+
+# Alias paths
+
+
+def _move_to_paths(values: dict[str, Any], paths: dict[str, AliasPath]) -> None:
+    """Put each property where pydantic will look for it.
+
+    For `AliasPath("names", 0)`, `{"first": "Ada"}` becomes `{"names": ["Ada"]}`.
+    """
+    # All are taken out first, since one's path may begin at another's key.
+    moving = {key: values.pop(key) for key in paths if key in values}
+    for key, item in moving.items():
+        values.update(_place_item(values, paths[key], item))
+
+
+def _place_item(holder: Any, path: AliasPath, item: Any) -> Any:
+    """Return a copy of a dict or a list, with the item at this path within it."""
+    if not path:
+        return item
+    step = path[0]
+    if isinstance(step, str):
+        mapping = holder if isinstance(holder, dict) else {}
+        return {**mapping, step: _place_item(mapping.get(step), path[1:], item)}
+    items = list(holder) if isinstance(holder, list) else []
+    length = step + 1 if step >= 0 else -step
+    while len(items) < length:
+        items.append(None)
+    items[step] = _place_item(items[step], path[1:], item)
+    return items

@@ -1,4 +1,4 @@
-"""Validate with `jsonschema`, in time that grows with the value's size.
+"""Validate against a given schema with `jsonschema`, in time linear in the value's size.
 
 Its own keywords try every branch of a union at every level, compare each pair of items for
 `uniqueItems`, and search with `re`, which cannot be stopped. Those are replaced here.
@@ -18,10 +18,10 @@ from jsonschema.validators import extend
 from pydantic_core import SchemaValidator
 from referencing import Registry
 
-from .._schema.nodes import Parts, Schema, resolve_ref, types_of
-from .decoding import unknown_key
-from .given_errors import Explained, Problem, nearest_branch, one_of, problems_in
-from .given_schema import subschemas
+from .._schema.nodes import Parts, References, Schema, follow, types_of
+from .decoding import describe_unknown_key
+from .given_errors import Explained, Problem, describe_choices, explain_union, problems_in
+from .given_schema import walk_any_draft
 from .patterns import Searcher
 
 Errors = Iterator[ValidationError]
@@ -34,9 +34,15 @@ _MAX_OPEN_REFERENCES = 1000
 # A fixed list, since jsonschema's own depends on which other packages are installed.
 _FORMATS = FormatChecker(["date", "email", "ipv4", "ipv6", "uuid"])
 _is_moment = SchemaValidator({"type": "datetime"}).isinstance_python
-_FORMATS.checks("date-time")(
-    lambda value: not isinstance(value, str) or (value[10:11] in tuple("Tt ") and _is_moment(value))
-)
+
+
+@_FORMATS.checks("date-time")
+def _is_date_time(value: object) -> bool:
+    if not isinstance(value, str):
+        return True
+    has_time = value[10:11] in ("T", "t", " ")  # pydantic would also take "2024-01-31" or "2024"
+    return has_time and _is_moment(value)
+
 
 # jsonschema has no other way to hand a keyword the state of one call.
 _current: ContextVar[Validation] = ContextVar("validation")
@@ -46,13 +52,14 @@ class Compiled:
     """What all the calls to one tool share. It takes over `root`, and changes it."""
 
     def __init__(self, root: Schema, draft: Any) -> None:
-        nodes = [node for _, node in subschemas(root)]
+        nodes = [node for _, node in walk_any_draft(root)]
         for node in nodes:
             node.pop("$schema", None)  # at which jsonschema would go back to its own keywords
         self.root = root
-        self.parts = Parts(root)
+        self.definitions = References(root)
+        self.parts = Parts(self.definitions)
         # An empty registry, in place of the default that fetches.
-        self.validator = _extended(draft)(root, registry=Registry(), format_checker=_FORMATS)
+        self.validator = _extend_draft(draft)(root, registry=Registry(), format_checker=_FORMATS)
         self.has_many_bases = any("$id" in node or "id" in node for node in nodes[1:])
         """Whether one `$ref` may name different things in different places."""
         anchors = [node for node in nodes if node.keys() & {"$dynamicAnchor", "$recursiveAnchor"}]
@@ -89,17 +96,17 @@ class Validation:
         self._values: list[Any] = []
         self._accepted: dict[tuple[int, int], bool] = {}
 
-    def problems(self, value: Any) -> list[Problem]:
-        return self._problems(self.compiled.validator, value)
+    def find_problems(self, value: Any) -> list[Problem]:
+        return self._run_validator(self.compiled.validator, value)
 
-    def accepts(self, node: Any, value: Any) -> bool:
+    def is_valid(self, node: Any, value: Any) -> bool:
         key = (id(node), id(value))
         if key not in self._accepted:
             validator = self.compiled.validator.evolve(schema=node)
-            self._accepted[key] = not self._problems(validator, value)
+            self._accepted[key] = not self._run_validator(validator, value)
         return self._accepted[key]
 
-    def _problems(self, validator: Any, value: Any) -> list[Problem]:
+    def _run_validator(self, validator: Any, value: Any) -> list[Problem]:
         self._values.append(value)
         token = _current.set(self)
         try:
@@ -115,15 +122,16 @@ class Validation:
         return found
 
     def named_schemas(self, node: Schema, key: str) -> list[Any]:
+        """Return those that it gives by the key's name: in `properties`, or by a pattern."""
         found = []
         if key in node.get("properties", ()):
             found.append(node["properties"][key])
         for pattern, child in node.get("patternProperties", {}).items():
-            if self.searcher.finds(pattern, key):
+            if self.searcher.has_match(pattern, key):
                 found.append(child)
         return found
 
-    def fingerprint(self, value: Any) -> Hashable:
+    def fingerprint_of(self, value: Any) -> Hashable:
         """Return what is equal just if the values are equal in JSON: 1 is 1.0, but not true."""
         if isinstance(value, float) and value.is_integer():
             value = int(value)
@@ -132,15 +140,16 @@ class Validation:
         if id(value) not in self._fingerprints:
             shape: Hashable
             if isinstance(value, list):
-                shape = tuple(map(self.fingerprint, value))
+                shape = tuple(map(self.fingerprint_of, value))
             else:
-                shape = frozenset((key, self.fingerprint(item)) for key, item in value.items())
+                shape = frozenset((key, self.fingerprint_of(item)) for key, item in value.items())
             self._fingerprints[id(value)] = self._shapes.setdefault(shape, len(self._shapes))
         return self._fingerprints[id(value)]
 
 
 @cache
-def _extended(draft: Any) -> Any:
+def _extend_draft(draft: Any) -> Any:
+    """Return the draft's validator class, with our keywords in the place of its own."""
     keywords: dict[str, Keyword] = {
         "additionalProperties": _additional_properties,
         "anyOf": _any_of,
@@ -156,23 +165,27 @@ def _extended(draft: Any) -> Any:
     keywords = {name: keyword for name, keyword in keywords.items() if name in draft.VALIDATORS}
     for name in ("$ref", "$dynamicRef", "$recursiveRef"):
         if name in draft.VALIDATORS:
-            keywords[name] = _remembering(draft.VALIDATORS[name])
+            keywords[name] = _remember_results(draft.VALIDATORS[name])
     return extend(draft, keywords)  # type: ignore[no-untyped-call]
 
 
-def _remembering(follow: Keyword) -> Keyword:
-    """Follow a reference once for each value. Only references let a schema recurse."""
+# The keywords. An error with no message gets its words in `given_errors`.
+
+
+def _remember_results(original: Keyword) -> Keyword:
+    """Check each value against a reference only once. Only references let a schema recurse."""
 
     def keyword(validator: Any, ref: str, value: Any, node: Schema) -> Errors:
         state = _current.get()
-        key = ((ref, id(node)) if state.compiled.has_many_bases else ref, id(value))
+        target = (ref, id(node)) if state.compiled.has_many_bases else ref
+        key = (target, id(value))
         if key not in state.by_reference or state.compiled.is_dynamic:
-            errors = follow(validator, ref, value, node)
+            errors = original(validator, ref, value, node)
             state.open_references += 1
             if state.open_references % _REFERENCES_PER_STACK:
                 state.by_reference[key] = problems_in(errors)
             else:
-                state.by_reference[key] = _problems_on_a_new_stack(errors)
+                state.by_reference[key] = _collect_on_new_stack(errors)
             state.open_references -= 1
         if problems := state.by_reference[key]:
             yield Explained(problems)
@@ -180,7 +193,7 @@ def _remembering(follow: Keyword) -> Keyword:
     return keyword
 
 
-def _problems_on_a_new_stack(errors: Errors) -> list[Problem]:
+def _collect_on_new_stack(errors: Errors) -> list[Problem]:
     """A reference costs several frames, so 100 levels would pass one thread's recursion limit."""
     if _current.get().open_references > _MAX_OPEN_REFERENCES:  # as in {"anyOf": [{"$ref": "#"}]}
         raise RecursionError
@@ -190,44 +203,49 @@ def _problems_on_a_new_stack(errors: Errors) -> list[Problem]:
 
 def _any_of(validator: Any, branches: list[Any], value: Any, _: Schema) -> Errors:
     failures = []
-    for branch in _candidates(branches, value):
-        if not (problems := problems_in(validator.descend(value, branch))):
+    for branch in _candidates_of(branches, value):
+        problems = problems_in(validator.descend(value, branch))
+        if not problems:
             return
         failures.append(problems)
-    yield _no_branch(branches, value, failures)
+    yield _explain_no_match(branches, value, failures)
 
 
 def _one_of(validator: Any, branches: list[Any], value: Any, _: Schema) -> Errors:
     outcomes = []
-    for branch in _candidates(branches, value):
+    for branch in _candidates_of(branches, value):
         outcomes.append(problems_in(validator.descend(value, branch)))
     if outcomes.count([]) > 1:
         yield ValidationError("")
     elif all(outcomes):
-        yield _no_branch(branches, value, outcomes)
+        yield _explain_no_match(branches, value, outcomes)
 
 
-def _candidates(branches: list[Any], value: Any) -> list[Any]:
+def _candidates_of(branches: list[Any], value: Any) -> list[Any]:
+    """Return the branches that the value's tag does not rule out."""
     compiled = _current.get().compiled
     if not compiled.trusts_tags:
         return branches
-    return [branch for branch in branches if not compiled.parts.wrong_tag(branch, value)]
+    return [branch for branch in branches if not compiled.parts.find_wrong_tag(branch, value)]
 
 
-def _no_branch(branches: list[Any], value: Any, failures: list[list[Problem]]) -> Explained:
+def _explain_no_match(branches: list[Any], value: Any, failures: list[list[Problem]]) -> Explained:
     """Explain a union's failure, with the branches that were ruled out by their tags."""
     compiled = _current.get().compiled
     tags = []
-    for branch in branches:
-        if compiled.trusts_tags and (tag := compiled.parts.wrong_tag(branch, value)):
-            tags.append(tag)
+    if compiled.trusts_tags:
+        for branch in branches:
+            if tag := compiled.parts.find_wrong_tag(branch, value):
+                tags.append(tag)
     furthest = max((tag.tags_passed for tag in tags), default=0)
     allowed_by_key: dict[str, list[Any]] = {}
     for tag in tags:
         if tag.tags_passed == furthest:
             allowed_by_key.setdefault(tag.key, []).extend(tag.allowed)
-    by_tag = [[Problem((key,), one_of(allowed), "enum")] for key, allowed in allowed_by_key.items()]
-    return Explained(nearest_branch(failures + by_tag))
+    by_tag = []
+    for key, allowed in allowed_by_key.items():
+        by_tag.append([Problem((key,), "enum", (describe_choices(allowed),))])
+    return Explained(explain_union(failures + by_tag))
 
 
 def _type(validator: Any, _: Any, value: Any, node: Schema) -> Errors:
@@ -238,7 +256,7 @@ def _type(validator: Any, _: Any, value: Any, node: Schema) -> Errors:
 
 def _unique_items(_: Any, is_wanted: bool, value: Any, __: Schema) -> Errors:
     if is_wanted and isinstance(value, list):
-        distinct = set(map(_current.get().fingerprint, value))
+        distinct = set(map(_current.get().fingerprint_of, value))
         if len(distinct) < len(value):
             yield ValidationError("")
 
@@ -250,7 +268,7 @@ def _multiple_of(_: Any, step: float, value: Any, __: Schema) -> Errors:
 
 
 def _pattern(_: Any, pattern: str, value: Any, __: Schema) -> Errors:
-    if isinstance(value, str) and not _current.get().searcher.finds(pattern, value):
+    if isinstance(value, str) and not _current.get().searcher.has_match(pattern, value):
         yield ValidationError("")
 
 
@@ -259,62 +277,62 @@ def _pattern_properties(validator: Any, children: Schema, value: Any, _: Schema)
         return
     for pattern, child in children.items():
         for key, item in value.items():
-            if _current.get().searcher.finds(pattern, key):
+            if _current.get().searcher.has_match(pattern, key):
                 yield from validator.descend(item, child, path=key)
 
 
 def _additional_properties(validator: Any, child: Any, value: Any, node: Schema) -> Errors:
     if isinstance(value, dict):
         others = [key for key in value if not _current.get().named_schemas(node, key)]
-        yield from _other_keys(validator, child, value, others, [node])
+        yield from _check_other_keys(validator, child, value, others, [node])
 
 
 def _unevaluated_properties(validator: Any, child: Any, value: Any, node: Schema) -> Errors:
     if not isinstance(value, dict):
         return
-    parts = _parts_that_hold(validator, node, value)
+    parts = _find_applying_parts(validator, node, value)
     if any("unevaluatedProperties" in part for part in parts[1:]):
         return
     schemas_for = _current.get().schemas_for
     others = [key for key in value if not any(schemas_for(part, key) for part in parts)]
-    yield from _other_keys(validator, child, value, others, parts)
+    yield from _check_other_keys(validator, child, value, others, parts)
 
 
-def _other_keys(
+def _check_other_keys(
     validator: Any, child: Any, value: dict[str, Any], keys: list[str], parts: list[Schema]
 ) -> Errors:
+    """Check the keys that none of `parts` names against `child`, the schema for all others."""
     known: dict[str, Any] = {}
     for part in parts:
         known |= part.get("properties", {})
     for key in keys:
         if child is False:
-            yield Explained([Problem((key,), unknown_key(key, known)[:-1], "unknown")])
+            text = describe_unknown_key(key, known)[:-1]  # a problem's full stop is added last
+            yield Explained([Problem((key,), "unknown", (text,))])
         else:
             yield from validator.descend(value[key], child, path=key)
 
 
-def _parts_that_hold(validator: Any, node: Schema, value: dict[str, Any]) -> list[Schema]:
+def _find_applying_parts(validator: Any, node: Schema, value: dict[str, Any]) -> list[Schema]:
     """Return `node`, and the schemas within it that apply to this same object."""
+    definitions = _current.get().compiled.definitions
 
-    def holds(branch: Any) -> bool:
+    def is_met(branch: Any) -> bool:
         return next(validator.descend(value, branch), None) is None
 
-    found: dict[int, Schema] = {}
-    pending: list[Any] = [node]
-    for part in pending:  # which grows on the way
-        if not isinstance(part, dict) or id(part) in found:
-            continue
-        found[id(part)] = part
-        pending += part.get("allOf", ())
-        pending += filter(holds, [*part.get("anyOf", ()), *part.get("oneOf", ())])
+    def next_of(part: Schema) -> list[Any]:
+        inner = list(part.get("allOf", ()))
+        inner += filter(is_met, [*part.get("anyOf", ()), *part.get("oneOf", ())])
         for keyword in ("$ref", "$dynamicRef", "$recursiveRef"):
             if keyword in part:
-                pending.append(resolve_ref(part[keyword], _current.get().compiled.root))
-        if "if" in part and holds(part["if"]):
-            pending += [part["if"], part.get("then")]
+                inner.append(definitions[part[keyword]])
+        if "if" in part and is_met(part["if"]):
+            inner += [part["if"], part.get("then")]
         elif "if" in part:
-            pending.append(part.get("else"))
-        pending += [
-            child for key, child in part.get("dependentSchemas", {}).items() if key in value
-        ]
-    return list(found.values())
+            inner.append(part.get("else"))
+        for key, child in part.get("dependentSchemas", {}).items():
+            if key in value:
+                inner.append(child)
+        return inner
+
+    return follow([node], next_of)

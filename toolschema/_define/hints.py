@@ -1,4 +1,11 @@
-"""Evaluate annotations, and put them in a form that pydantic checks in full."""
+"""Evaluate annotations, and put them in a form that pydantic checks in full.
+
+    "list[Order]"                becomes   list[Order]
+    Annotated[str, "Where."]     becomes   Annotated[str, Field(description="Where.")]
+    Iterable[int]                becomes   list[int]
+
+A parameter with no annotation may get its type from the docstring, or from its default.
+"""
 
 from __future__ import annotations
 
@@ -24,18 +31,6 @@ from .annotating import InjectedMarker
 QUALIFIERS = (typing_extensions.Required, typing_extensions.NotRequired, typing_extensions.ReadOnly)
 
 
-class _Unknown(type):
-    """Stands in for a name that is not defined at run time, however it is then used."""
-
-    def __getattr__(cls, name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        return _Unknown(name, (), {})
-
-    def __getitem__(cls, item: object) -> Any:
-        return cls
-
-
 class Scope(dict[str, Any]):
     """The names that annotations can see. It notes those that are missing."""
 
@@ -49,7 +44,7 @@ class Scope(dict[str, Any]):
             if name in space:
                 return space[name]
         self.missing.append(name)
-        return _Unknown(name, (), {})
+        return UnknownName(name, (), {})
 
     def evaluate(self, hint: Any) -> Any:
         """Evaluate the outermost level of an annotation."""
@@ -62,9 +57,21 @@ class Scope(dict[str, Any]):
         return hint
 
 
-def injected_type(hint: Any) -> Any:
+class UnknownName(type):
+    """Stands in for a name that is not defined at run time, however it is then used."""
+
+    def __getattr__(cls, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return UnknownName(name, (), {})
+
+    def __getitem__(cls, item: object) -> Any:
+        return cls
+
+
+def injected_type_of(hint: Any) -> Any:
     """Return T for `Injected[T]`, and None for anything else."""
-    hint = alias_value(hint)
+    hint = unwrap_alias(hint)
     if get_origin(hint) is Annotated:
         inner, *extras = get_args(hint)
         if any(isinstance(extra, InjectedMarker) for extra in extras):
@@ -72,21 +79,25 @@ def injected_type(hint: Any) -> Any:
     return None
 
 
-def resolve(hint: Any, scope: Scope, within: frozenset[str] = frozenset()) -> Any:
-    """Evaluate an annotation at every level."""
+def resolve_hint(hint: Any, scope: Scope, within: frozenset[str] = frozenset()) -> Any:
+    """Evaluate an annotation at every level. `within` has the quoted ones that led to it."""
     if isinstance(hint, (str, ForwardRef)):
         text = hint if isinstance(hint, str) else hint.__forward_arg__
         if text in within:
             raise TypeError(f"the alias {text} refers to itself; declare it with TypeAliasType")
-        return resolve(scope.evaluate(hint), scope, within | {text})
-    origin, args = get_origin(hint), get_args(hint)
+        return resolve_hint(scope.evaluate(hint), scope, within | {text})
+    origin = get_origin(hint)
+    args = get_args(hint)
     if origin is Annotated:
-        extras = [Field(description=said) if (said := text_in([x])) else x for x in args[1:]]
-        return Annotated[(resolve(args[0], scope, within), *extras)]
+        extras = []
+        for extra in args[1:]:
+            description = description_in([extra])
+            extras.append(Field(description=description) if description else extra)
+        return Annotated[(resolve_hint(args[0], scope, within), *extras)]
     if origin in (Literal, collections.abc.Callable):
         return hint
 
-    resolved = tuple(resolve(arg, scope, within) for arg in args)
+    resolved = tuple(resolve_hint(arg, scope, within) for arg in args)
     # pydantic would check these only while the tool iterates, after it has started.
     if (origin or hint) is collections.abc.Iterable:
         return list[resolved[:1] or Any]  # type: ignore[misc]
@@ -94,11 +105,13 @@ def resolve(hint: Any, scope: Scope, within: frozenset[str] = frozenset()) -> An
         return Annotated[list[resolved[:1] or Any], AfterValidator(iter)]  # type: ignore[misc]
     if all(new is old for new, old in zip(resolved, args, strict=True)):
         return hint
-    rebuilt = Union if origin is types.UnionType else origin
-    return rebuilt[resolved[0] if origin in QUALIFIERS else resolved]
+    if origin in QUALIFIERS:  # which take no tuple
+        return origin[resolved[0]]
+    generic = Union if origin is types.UnionType else origin
+    return generic[resolved]
 
 
-def field_hints(cls: type, local: dict[str, Any]) -> dict[str, Any]:
+def field_hints_of(cls: type, local: dict[str, Any]) -> dict[str, Any]:
     """Return a class's evaluated annotations, or none if they cannot be evaluated."""
     try:
         names = {cls.__name__: cls, **local}
@@ -107,32 +120,36 @@ def field_hints(cls: type, local: dict[str, Any]) -> dict[str, Any]:
         return {}
 
 
-def alias_value(hint: Any) -> Any:
+def unwrap_alias(hint: Any) -> Any:
     """Return what a `type` statement or a `NewType` stands for. Anything else is itself."""
     if isinstance(hint, typing.NewType):
         return hint.__supertype__
     return hint.__value__ if type(hint).__name__ == "TypeAliasType" else hint
 
 
-def text_in(metadata: Iterable[Any]) -> str | None:
+def description_in(metadata: Iterable[Any]) -> str | None:
     """Return the description among `Annotated` extras: a string, or a `Doc` of any library."""
-    texts = (getattr(extra, "documentation", extra) for extra in metadata)
-    return next((inspect.cleandoc(text) for text in texts if isinstance(text, str)), None)
+    for extra in metadata:
+        text = getattr(extra, "documentation", extra)
+        if isinstance(text, str):
+            return inspect.cleandoc(text)
+    return None
 
 
-def annotated_text(hint: Any, depth: int = 5) -> str | None:
+def description_of(hint: Any, depth: int = 5) -> str | None:
     """Return a type's description, looking through aliases, qualifiers and `| None`."""
-    hint = alias_value(hint)
-    origin, args = get_origin(hint), [arg for arg in get_args(hint) if arg is not type(None)]
-    if origin is Annotated and (text := text_in(args[1:])):
+    hint = unwrap_alias(hint)
+    origin = get_origin(hint)
+    args = [arg for arg in get_args(hint) if arg is not type(None)]
+    if origin is Annotated and (text := description_in(args[1:])):
         return text
     wraps_one = origin in (Union, types.UnionType, *QUALIFIERS) and len(args) == 1
-    return (
-        annotated_text(args[0], depth - 1) if depth and (wraps_one or origin is Annotated) else None
-    )
+    if depth > 0 and (wraps_one or origin is Annotated):
+        return description_of(args[0], depth - 1)
+    return None
 
 
-# Find a type for a parameter that has no annotation.
+# A parameter with no annotation
 
 _WORDS: dict[str, Any] = {
     **{name: getattr(typing, name) for name in typing.__all__ if name[0].isupper()},
@@ -154,11 +171,7 @@ _VALUE_TYPES = (enum.Enum, datetime.date, datetime.time, datetime.timedelta, Dec
 
 def type_from_docstring(text: str, module: dict[str, Any]) -> Any:
     """Read a type as people write it in prose, or return None."""
-    text = re.sub(r":\w+:|[`~]|^optional$", "", _OPTIONAL.sub("", text)).strip()
-    text = re.sub(r"^\{(.*)\}$", r"Literal[\1]", text)
-    text = re.sub(r"\b(str|string|int|integer|float|number|bool|dict)s\b", r"\1", text)
-    text = re.sub(r"(?i)\b(tuple) of (\w+)", r"tuple[\2, ...]", text)
-    text = re.sub(r"(\w+) of (\w+)", r"\1[\2]", text).replace(" or ", " | ")
+    text = _rewrite_as_annotation(text)
     if not re.fullmatch(r"[\w\s\[\],.|'\"/-]+", text):  # above all, no calls
         return None
     scope = Scope(module, {word: hint for word, hint in _WORDS.items() if word not in module})
@@ -172,6 +185,17 @@ def type_from_docstring(text: str, module: dict[str, Any]) -> Any:
     except Exception:  # prose, or a type that JSON cannot carry
         return None
     return hint
+
+
+def _rewrite_as_annotation(text: str) -> str:
+    """Turn "list of ints or None, optional" into "list[int] | None"."""
+    text = _OPTIONAL.sub("", text)
+    text = re.sub(r":\w+:|[`~]|^optional$", "", text).strip()  # :class:`~Path`
+    text = re.sub(r"^\{(.*)\}$", r"Literal[\1]", text)  # {"asc", "desc"}
+    text = re.sub(r"\b(str|string|int|integer|float|number|bool|dict)s\b", r"\1", text)
+    text = re.sub(r"(?i)\b(tuple) of (\w+)", r"tuple[\2, ...]", text)
+    text = re.sub(r"(\w+) of (\w+)", r"\1[\2]", text)
+    return text.replace(" or ", " | ")
 
 
 def type_from_default(default: object) -> Any:

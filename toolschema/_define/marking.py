@@ -1,4 +1,4 @@
-"""`@tool`. It only takes notes; everything is built on first use."""
+"""`@tool`. It only leaves a `Mark` on the function, and the `Tool` is built on first use."""
 
 from __future__ import annotations
 
@@ -6,17 +6,12 @@ import sys
 from collections.abc import Callable, Mapping
 from functools import partial, update_wrapper, wraps
 from types import FrameType, FunctionType, MethodType
-from typing import (
-    TYPE_CHECKING,
-    Any,
-    TypeVar,
-    overload,
-)
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from .._errors import DefinitionError
 from . import cache, registry
-from .annotating import local_names
-from .layers import MARK, Format, Mark, layers_of, own_mark
+from .annotating import capture_local_names
+from .layers import MARK, Format, Mark, layers_of, own_mark_of
 
 if TYPE_CHECKING:
     from .._records import Call
@@ -60,9 +55,13 @@ def tool(
     parameters: Mapping[str, Any] | None = None,
     format: Format | None = None,
 ) -> Any:
-    """Mark a function, method or pydantic model as a tool, and return it.
+    """Mark a function, method or pydantic model as a tool.
+
+    Write `@tool` or `@tool(...)` above it, or call `tool(fn, ...)`. Its type hints and docstring
+    become its definition. They are read on first use, which is when a mistake in them is raised.
 
     Args:
+        fn: What to mark. Without it, a decorator is returned.
         name: What the model calls it. The default is its Python name.
         description: What the model is told. The default comes from the docstring.
         strict: True insists on strict mode and False declines it. None uses it where it fits.
@@ -70,28 +69,48 @@ def tool(
         confirm: Whether each call needs approval, or a function of the call. Only False skips it.
         parameters: A JSON Schema to publish and enforce, in place of the type hints.
         format: "text", or ("lark" or "regex", grammar), for one str parameter sent as free text.
+
+    Returns:
+        `fn` itself, to be called as before. A bound method, a partial, a builtin or something that
+        is already a tool is left as it is, and an equivalent callable is returned.
+
+    Raises:
+        DefinitionError: `fn` is not callable, or `timeout`, `parameters` or `format` is malformed.
+
+    Example:
+        >>> from toolschema import schema, tool
+        >>> @tool(name="add_numbers")
+        ... def add(a: int, b: int) -> int:
+        ...     '''Add two numbers.'''
+        ...     return a + b
+        >>> add(2, 3)
+        5
+        >>> function = schema(add)["function"]
+        >>> function["name"], function["description"]
+        ('add_numbers', 'Add two numbers.')
     """
     if timeout is not None and not (isinstance(timeout, (int, float)) and timeout > 0):
         raise DefinitionError(f"timeout must be a positive number of seconds, not {timeout!r}.")
     if format is not None:
         _check_format(format, parameters)
-    mark = Mark(name, description, strict, timeout, confirm, _copied(parameters), format)
+    mark = Mark(name, description, strict, timeout, confirm, _copy_schema(parameters), format)
     if fn is None:
-        return lambda fn: _apply(mark, fn, sys._getframe(1))
-    return _apply(mark, fn, sys._getframe(1))
+        return lambda fn: _apply_mark(mark, fn, sys._getframe(1))
+    return _apply_mark(mark, fn, sys._getframe(1))
 
 
 def _check_format(form: Any, parameters: object) -> None:
     if parameters is not None:
         raise DefinitionError("A tool takes JSON or free text. Drop parameters= or format=.")
     is_pair = isinstance(form, (tuple, list)) and len(form) == 2 and isinstance(form[1], str)
-    if form != "text" and not (is_pair and form[0] in ("lark", "regex") and form[1].strip()):
+    is_grammar = is_pair and form[0] in ("lark", "regex") and form[1].strip()
+    if form != "text" and not is_grammar:
         raise DefinitionError(
             f'format must be "text", ("lark", grammar) or ("regex", pattern), not {form!r:.80}.'
         )
 
 
-def _copied(parameters: Mapping[str, Any] | None) -> dict[str, Any] | None:
+def _copy_schema(parameters: Mapping[str, Any] | None) -> dict[str, Any] | None:
     """Later edits to the author's dict must not part what is offered from what is enforced."""
     if parameters is None:
         return None
@@ -103,34 +122,37 @@ def _copied(parameters: Mapping[str, Any] | None) -> dict[str, Any] | None:
         raise DefinitionError(f"parameters must be a JSON Schema, as a dict: {error}.") from None
 
 
-def _apply(mark: Mark, target: Any, frame: FrameType) -> Any:
+def _apply_mark(mark: Mark, target: Any, frame: FrameType) -> Any:
+    """Mark `target` or its equivalent, and return that. `frame` is where `@tool` was written."""
     if isinstance(target, (classmethod, staticmethod)):
-        marked = _apply(mark, target.__func__, frame)
+        marked = _apply_mark(mark, target.__func__, frame)
         return target if marked is target.__func__ else type(target)(marked)
     if not callable(target):
         hint = f" To name a tool, write @tool(name={target!r})." if isinstance(target, str) else ""
         raise DefinitionError(f"@tool takes a function or a pydantic model, not {target!r}.{hint}")
 
     chain = layers_of(target)
-    mark = mark._replace(local_names=local_names(chain[-1], frame))
-    if isinstance(target, (MethodType, partial)) or own_mark(target):
-        target = _equivalent(target)
+    mark = mark._replace(local_names=capture_local_names(chain[-1], frame))
+    if isinstance(target, (MethodType, partial)) or own_mark_of(target):
+        target = _make_equivalent(target)
     try:
         setattr(target, MARK, mark)
     except (AttributeError, TypeError, ValueError):  # a builtin, or a frozen object
-        target = _equivalent(target)
+        target = _make_equivalent(target)
         setattr(target, MARK, mark)
     cache.note_mark()
-    registry.register(target, chain, frame)
+    registry.register_tool(target, chain, frame)
     return target
 
 
-def _equivalent(target: Any) -> Any:
+def _make_equivalent(target: Any) -> Any:
     """Return a new callable that behaves the same, to carry a mark of its own."""
     if not isinstance(target, FunctionType):
-        names = ("__module__", "__name__", "__qualname__", "__doc__")
         copy = partial(target)
-        return copy if isinstance(target, partial) else update_wrapper(copy, target, names, ())
+        if not isinstance(target, partial):
+            names = ("__module__", "__name__", "__qualname__", "__doc__")
+            update_wrapper(copy, target, assigned=names, updated=())
+        return copy
 
     from inspect import iscoroutinefunction
 

@@ -1,4 +1,4 @@
-"""The schema of the arguments as Python means them, before any API's rules apply.
+"""Make the *natural schema*: that of the arguments as Python means them, before any API's rules.
 
 It is pydantic's schema with private keys, which no definition may let out:
 
@@ -7,7 +7,7 @@ It is pydantic's schema with private keys, which no definition may let out:
   and `x-naive` (a date and time with no offset);
 - `x-aliases` (other keys, each with the property that it stands for, or None if it leads to
   several) and `x-paths` (where pydantic looks for a property, if not under its key);
-- `x-before`, the position in `validators` of the author's code that sees the value first.
+- `x-before`, the number of the author's validator that sees the value first.
 """
 
 from __future__ import annotations
@@ -15,52 +15,83 @@ from __future__ import annotations
 import enum
 import math
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
 from .._errors import DefinitionError
-from .._schema.nodes import Schema, listed_values
-from .docstring import class_docs, class_docstring
+from .._schema.nodes import Schema, allows_type, alternatives_of, branches_of, follow, listed_values
+from .docstring import class_docstring_of, read_class_docs
+
+AliasPath = list[str | int]
+"""The keys and positions by which pydantic finds a field's value."""
 
 _NAIVE = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?$"
 _FLAGS = {re.IGNORECASE: "i", re.MULTILINE: "m", re.DOTALL: "s", re.VERBOSE: "x"}
 
 
-class Natural(NamedTuple):
-    root: Schema
-    definitions: dict[str, Schema]
-    """By their `$ref`."""
-    validators: list[Any]
-    """The core schemas of the author's before, wrap and plain validators."""
+class Natural:
+    """A tool's natural schema. What it says of a node is remembered, since each call asks again."""
 
+    def __init__(self, adapter: TypeAdapter[Any]) -> None:
+        generator = _Generator()
+        root = generator.generate(adapter.core_schema)
+        shared = root.pop("$defs", {})
+        self.definitions = {f"#/$defs/{name}": node for name, node in shared.items()}
+        if "$ref" in root:  # a recursive model
+            root = {**self.definitions[root.pop("$ref")], **root}
+        self.root: Schema = root
+        self.has_decimals = generator.has_decimals
+        self._validators = generator.validators
+        self._alternatives_by_id: dict[int, list[Schema]] = {}
+        self._validators_by_id: dict[int, dict[int, Any]] = {}
 
-def natural_schema(adapter: TypeAdapter[Any]) -> Natural:
-    generator = _Generator()
-    root = generator.generate(adapter.core_schema)
-    definitions = {f"#/$defs/{name}": node for name, node in root.pop("$defs", {}).items()}
-    if "$ref" in root:  # a recursive model
-        root = {**definitions[root.pop("$ref")], **root}
-    return Natural(root, definitions, generator.validators)
+    def alternatives_of(self, node: Schema) -> list[Schema]:
+        if id(node) not in self._alternatives_by_id:
+            self._alternatives_by_id[id(node)] = alternatives_of(node, self.definitions)
+        return self._alternatives_by_id[id(node)]
+
+    def allows_null(self, node: Schema) -> bool:
+        return any(allows_type(plain, "null") for plain in self.alternatives_of(node))
+
+    def validators_of(self, node: Schema) -> dict[int, Any]:
+        """Return the author's outermost validator for each alternative that has one, by its id."""
+        if not self._validators:
+            return {}
+        if id(node) not in self._validators_by_id:
+            found = {}
+            for part in follow([node], self._branches_above_validators, depth_first=True):
+                if "x-before" in part:
+                    for plain in self.alternatives_of(part):
+                        found[id(plain)] = self._validators[part["x-before"]]
+            self._validators_by_id[id(node)] = found
+        return self._validators_by_id[id(node)]
+
+    def _branches_above_validators(self, node: Schema) -> list[Any]:
+        return [] if "x-before" in node else branches_of(node, self.definitions)
 
 
 def with_default(node: Schema, default: object) -> Schema:
-    """Note a default, if it is a JSON scalar."""
+    """Return the node with a `default`, if the default is a JSON scalar."""
     value = default.value if isinstance(default, enum.Enum) else default
-    scalar = value is None or isinstance(value, (str, int))
-    if scalar or (isinstance(value, float) and math.isfinite(value)):
+    is_finite_float = isinstance(value, float) and math.isfinite(value)
+    if value is None or isinstance(value, (str, int)) or is_finite_float:
         return {**node, "default": value}
     return node
 
 
 class _Generator(GenerateJsonSchema):
+    """pydantic's generator, with our private keys. It calls `x_schema` for each core type `x`."""
+
     def __init__(self) -> None:
         super().__init__()
         self.validators: list[Any] = []
+        """The core schemas of the author's before, wrap and plain validators."""
+        self.has_decimals = False
 
     def sort(self, value: Schema, parent_key: str | None = None) -> Schema:
-        return value
+        return value  # keep the author's order
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
@@ -76,22 +107,19 @@ class _Generator(GenerateJsonSchema):
         node = {
             "type": "object",
             "additionalProperties": self.generate_inner(schema.get("values_schema", anything)),
-            "x-keys": self._keys(schema.get("keys_schema", anything)),
+            "x-keys": self._generate_keys(schema.get("keys_schema", anything)),
         }
         self.update_with_validations(node, schema, self.ValidationsMapping.object)
         return node
 
-    def _keys(self, schema: Any) -> Schema:
+    def _generate_keys(self, schema: Any) -> Schema:
         """JSON keys are strings, and pydantic reads only some types back from them."""
         keys = self.generate_inner(schema)
         plains = [self.resolve_ref_schema(k) for k in keys.get("anyOf", [keys])]
         if len(plains) > 1 and {"type": "string"} in plains:
             return {"type": "string"}
         for plain in plains:
-            is_listed = not all(isinstance(value, str) for value in listed_values(plain) or ())
-            if plain.get("type") in ("array", "object", "null") or (
-                is_listed and not plain.get("x-int-enum")
-            ):
+            if not _can_be_key(plain):
                 raise DefinitionError(
                     "JSON cannot carry this mapping's keys. Use strings, numbers, "
                     "a StrEnum or an IntEnum as keys, or a list of models."
@@ -104,13 +132,16 @@ class _Generator(GenerateJsonSchema):
         return {**super().enum_schema(schema), "x-int-enum": schema.get("sub_type") == "int"}
 
     def decimal_schema(self, schema: Any) -> Schema:
-        number = next(b for b in super().decimal_schema(schema)["anyOf"] if b["type"] == "number")
+        self.has_decimals = True
+        branches = super().decimal_schema(schema)["anyOf"]
+        number = next(branch for branch in branches if branch["type"] == "number")
         digits = {key: schema[key] for key in ("max_digits", "decimal_places") if key in schema}
         text = {"type": "string", "pattern": r"^-?[0-9]+(\.[0-9]+)?$"}
         return {"anyOf": [{**number, "x-decimal": True}, text], **digits}
 
     def str_schema(self, schema: Any) -> Schema:
         node = super().str_schema(schema)
+        # JSON has no place for the flags of `re.compile("a", re.I)`, except in the pattern.
         flags = getattr(schema.get("pattern"), "flags", 0)
         letters = "".join(letter for flag, letter in _FLAGS.items() if flags & flag)
         if letters and not re.match(r"\(\?[a-z]+\)", node["pattern"]):
@@ -124,15 +155,15 @@ class _Generator(GenerateJsonSchema):
         return {"type": "string", "pattern": _NAIVE, "x-naive": True}
 
     def function_before_schema(self, schema: Any) -> Schema:
-        return self._seen_first(super().function_before_schema(schema), schema)
+        return self._note_validator(super().function_before_schema(schema), schema)
 
     def function_wrap_schema(self, schema: Any) -> Schema:
-        return self._seen_first(super().function_wrap_schema(schema), schema)
+        return self._note_validator(super().function_wrap_schema(schema), schema)
 
     def function_plain_schema(self, schema: Any) -> Schema:
-        return self._seen_first(super().function_plain_schema(schema), schema)
+        return self._note_validator(super().function_plain_schema(schema), schema)
 
-    def _seen_first(self, node: Schema, schema: Any) -> Schema:
+    def _note_validator(self, node: Schema, schema: Any) -> Schema:
         function = schema["function"]["function"]
         home = getattr(getattr(function, "func", function), "__module__", None) or ""
         if home.partition(".")[0] == "pydantic":  # how it builds a URL or a Sequence
@@ -156,11 +187,19 @@ class _Generator(GenerateJsonSchema):
         return _with_fields(super().typed_dict_schema(schema), schema)
 
 
+def _can_be_key(plain: Schema) -> bool:
+    if plain.get("type") in ("array", "object", "null"):
+        return False
+    lists_only_strings = all(isinstance(value, str) for value in listed_values(plain) or ())
+    return lists_only_strings or bool(plain.get("x-int-enum"))
+
+
 def _with_names(node: Schema, cls: Any) -> Schema:
+    """Add a named tuple's field names and descriptions."""
     if not hasattr(cls, "_fields"):
         return node
     names = list(cls._fields)
-    docs = class_docs(cls, names)
+    docs = read_class_docs(cls, names)
     for name, item in zip(names, node.get("prefixItems", ()), strict=False):
         if name in docs.texts:
             item.setdefault("description", docs.texts[name])
@@ -171,80 +210,78 @@ def _with_fields(node: Schema, core: Any) -> Schema:
     """Add an object's aliases, and the descriptions that pydantic does not read."""
     if "properties" not in node:
         return node
-    properties, cls, fields = node["properties"], core.get("cls"), field_locations(core)
-    node.update(alias_notes(fields, properties))
-    if cls is None or cls.__module__.startswith(__package__):
+    properties = node["properties"]
+    paths_by_field = _alias_paths_of(core)
+    _note_aliases(node, paths_by_field)
+    cls = core.get("cls")
+    if cls is None or cls.__module__.startswith(__package__):  # our own TypedDict of parameters
         return node
-    docs = class_docs(cls, properties)
+    docs = read_class_docs(cls, properties)
     for name, text in docs.texts.items():
-        if (key := property_of(name, fields.get(name, []))) in properties:
+        key = _property_of(name, paths_by_field.get(name, []))
+        if key in properties:
             properties[key].setdefault("description", text)
-    stated = node.get("description", "")
-    if stated in ("", class_docstring(cls)) or stated.startswith(f"{cls.__name__}("):
+    # pydantic gives the whole docstring, or a dataclass's generated one. Any other is the author's.
+    description = node.get("description", "")
+    if description in ("", class_docstring_of(cls)) or description.startswith(f"{cls.__name__}("):
         node["description"] = docs.description
     return node
 
 
-# The other keys under which pydantic takes a field.
-
-AliasPath = list[str | int]
+# Aliases: the other keys under which pydantic takes a field
 
 
-def field_locations(core: Any) -> dict[str, list[AliasPath]]:
+def _alias_paths_of(core: Any) -> dict[str, list[AliasPath]]:
     """Return where each field of a model, dataclass or TypedDict is looked for, in order."""
     config = core.get("config") or {}
     while "fields" not in core or core["type"] == "dataclass":
-        if (core := core.get("schema")) is None:  # a root model, or a plain validator
+        core = core.get("schema")
+        if core is None:  # a root model, or a plain validator
             return {}
     fields = core["fields"]
+    if not isinstance(fields, dict):  # a dataclass has a list
+        fields = {field["name"]: field for field in fields}
     by_name = config.get("populate_by_name") or config.get("validate_by_name")
-    found: dict[str, Any] = {}
-    for name, field in fields.items() if isinstance(fields, dict) else _named(fields):
-        alias = field.get("validation_alias") if config.get("validate_by_alias", True) else None
-        paths = [[alias]] if isinstance(alias, str) else alias or []
-        paths = [paths] if paths and not isinstance(paths[0], list) else paths
-        found[name] = [*paths, [name]] if by_name or not paths else paths
+    found = {}
+    for name, field in fields.items():
+        paths = []
+        if config.get("validate_by_alias", True):
+            paths = _as_paths(field.get("validation_alias"))
+        if by_name or not paths:
+            paths.append([name])
+        found[name] = paths
     return found
 
 
-def _named(fields: list[Any]) -> list[tuple[str, Any]]:
-    return [(field["name"], field) for field in fields]
+def _as_paths(alias: Any) -> list[AliasPath]:
+    """A core schema has an alias as "a", a path as ["a", 0], and choices as [["a"], ["b", 0]]."""
+    if isinstance(alias, str):
+        return [[alias]]
+    if not alias:
+        return []
+    return list(alias) if isinstance(alias[0], list) else [alias]
 
 
-def property_of(name: str, paths: list[AliasPath]) -> str:
+def _property_of(name: str, paths: list[AliasPath]) -> str:
     """Return the key that pydantic's schema gives a field."""
     return next((str(path[0]) for path in paths if len(path) == 1), name)
 
 
-def alias_notes(fields: dict[str, list[AliasPath]], properties: Schema) -> Schema:
-    """Return `x-aliases` and `x-paths` for an object, where it has any."""
+def _note_aliases(node: Schema, paths_by_field: dict[str, list[AliasPath]]) -> None:
+    """Give an object `x-aliases` and `x-paths`, where it has any."""
+    properties = node["properties"]
     aliases: dict[str, str | None] = {}
     moved = {}
-    for name, paths in fields.items():
-        if (key := property_of(name, paths)) not in properties:
+    for name, paths in paths_by_field.items():
+        key = _property_of(name, paths)
+        if key not in properties:
             continue
         for head, *rest in paths:
             if head not in properties:
                 aliases[str(head)] = None if rest else key
         if [key] not in paths:
             moved[key] = paths[0]
-    return {keyword: v for keyword, v in (("x-aliases", aliases), ("x-paths", moved)) if v}
-
-
-def move_to_paths(values: dict[str, Any], moved: dict[str, AliasPath]) -> None:
-    """Put each property where its `AliasPath` will look for it."""
-    for key, item in [(key, values.pop(key)) for key in moved if key in values]:
-        values.update(_placed(values, moved[key], item))
-
-
-def _placed(holder: Any, path: AliasPath, item: Any) -> Any:
-    if not path:
-        return item
-    step = path[0]
-    if isinstance(step, str):
-        mapping = holder if isinstance(holder, dict) else {}
-        return {**mapping, step: _placed(mapping.get(step), path[1:], item)}
-    items = list(holder) if isinstance(holder, list) else []
-    items += [None] * ((step + 1 if step >= 0 else -step) - len(items))
-    items[step] = _placed(items[step], path[1:], item)
-    return items
+    if aliases:
+        node["x-aliases"] = aliases
+    if moved:
+        node["x-paths"] = moved

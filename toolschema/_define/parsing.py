@@ -1,4 +1,12 @@
-"""From argument text to Python values, or to an error that tells the model what to correct."""
+"""Parse a call's argument text into Python values, or say what the model must correct.
+
+For `def repeat(text: str, times: int)`:
+
+    {"text": "ha", "times": "3"}    gives    {"text": "ha", "times": 3}
+    {"text": "ha"}                  raises   - times: is required.
+
+The text is loaded, goes through `decoding`, and is then validated by pydantic.
+"""
 
 from __future__ import annotations
 
@@ -8,110 +16,131 @@ from typing import Any
 
 from pydantic_core import ValidationError, from_json, to_json
 
-from .._errors import ToolError
 from .._limits import MAX_ARGUMENT_BYTES, is_too_large
-from .decoding import Decoder, ExactFloat, KeyPath, TooDeep
-from .layers import Mark
+from .branches import Chooser, TooDeep
+from .decoding import TOO_DEEP, Decoder, ExactFloat, KeyPath
 from .natural_schema import Natural
 from .patterns import TooSlow
+from .tool import InvalidArguments
 
 _MAX_LISTED = 30
 
 
 class Parser:
-    """Parses the arguments of a tool that has Python types.
+    """Parses the arguments of one tool that has Python types.
 
-    `quick` is for signatures on which strict validation accepts nothing that the thorough route
-    would refuse or read otherwise. Without it, `invoke` takes three times as long.
+    Args:
+        validate: pydantic's validation, given the tool's callable and JSON text.
+        is_encoded: Whether the schema went out with the encodings of `strict=True`.
+        quick: A validator to try first, in pydantic's strict mode. It is for signatures on which
+            that accepts nothing that the thorough route would refuse or read otherwise.
+            Without it, `invoke` takes three times as long.
     """
 
     def __init__(
         self,
-        settings: Mark,
         natural: Natural,
         validate: Callable[[Any, bytes], Any],
+        *,
+        is_encoded: bool,
         quick: Callable[..., Any] | None = None,
     ) -> None:
-        self._name = str(settings.name)
-        self._reencoded = bool(settings.strict)
         self._natural = natural
         self._validate = validate
+        self._is_encoded = is_encoded
         self._quick = quick
-        self._has_decimals = "'x-decimal'" in repr((natural.root, natural.definitions))
 
-    def parse(self, fn: Any, raw: str) -> Any:
+    def read_arguments(self, fn: Any, raw: str) -> Any:
         if self._quick and not is_too_large(raw):
             try:
                 return self._quick(raw, strict=True)
             except ValidationError:
                 pass  # the thorough route forgives more, and explains the rest
 
-        sent = load_object(self._name, raw)
-        if self._has_decimals:
+        sent = load_object(raw)
+        if self._natural.has_decimals:
             sent = json.loads(raw, parse_float=ExactFloat)
-        decoder = Decoder(self._natural, self._reencoded)
+        decoder = Decoder(self._natural, Chooser(self._natural, is_encoded=self._is_encoded))
         try:
             decoded = decoder.decode(self._natural.root, sent)
             values = self._validate(fn, to_json(decoded))
-        except TooDeep as error:
-            raise _invalid(self._name, f"{error}.") from None
+        except TooDeep:
+            raise _text_error(TOO_DEEP) from None
         except TooSlow as error:
-            raise refusal(self._name, {(): str(error)}) from None
+            raise fields_error({(): str(error)}) from None
         except ValidationError as error:
-            raise refusal(self._name, _explained(error, decoded) | decoder.problems) from None
+            raise fields_error(_problems_of(error, decoded) | decoder.problems) from None
         if decoder.problems:
-            raise refusal(self._name, decoder.problems)
+            raise fields_error(decoder.problems)
         return values
 
 
-def load_object(name: str, raw: str) -> dict[str, Any]:
-    """Read a tool's arguments as JSON, within the limits."""
+def load_object(raw: str) -> dict[str, Any]:
+    """Read a tool's arguments as a JSON object, within the limits."""
     if is_too_large(raw):
-        raise _invalid(name, f"they are larger than {MAX_ARGUMENT_BYTES >> 20} MB. Send less.")
+        raise _text_error(f"larger than {MAX_ARGUMENT_BYTES >> 20} MB. Send less.")
     try:
         value = from_json(raw)
     except (ValueError, TypeError) as error:
-        if "recursion limit" in str(error):
-            raise _invalid(name, f"{TooDeep()}.") from None
-        text = f"they are not valid JSON ({error}): {raw[:200]!r}. Send one complete JSON object."
-        raise _invalid(name, text) from None
+        if "recursion limit" in str(error):  # only pydantic-core's message tells this case apart
+            raise _text_error(TOO_DEEP) from None
+        fault = f"not valid JSON ({error}): {raw[:200]!r}. Send one complete JSON object."
+        raise _text_error(fault) from None
     if not isinstance(value, dict):
-        raise _invalid(name, f"they must be a JSON object, not {raw[:200]!r}.")
+        rule = f"must be a JSON object, not {raw[:200]!r}."
+        raise InvalidArguments(for_call=f"they {rule}", for_answer=f"It {rule}")
     return value
 
 
-def refusal(name: str, problems: dict[KeyPath, str]) -> ToolError:
-    """Tell the model what to correct, field by field."""
-    lines = [f"\n- {_show(path)}: {text}" for path, text in list(problems.items())[:_MAX_LISTED]]
+def fields_error(problems: dict[KeyPath, str]) -> InvalidArguments:
+    """Return the error that lists what to correct, field by field."""
+    shown = list(problems.items())[:_MAX_LISTED]
+    lines = [f"- {_show_path(path)}: {text}" for path, text in shown]
     if len(problems) > _MAX_LISTED:
-        lines.append(f"\n- and {len(problems) - _MAX_LISTED} more.")
-    return _invalid(name, "correct these and call again." + "".join(lines))
+        lines.append(f"- and {len(problems) - _MAX_LISTED} more.")
+    listing = "\n".join(lines)
+    return InvalidArguments(
+        for_call=f"correct these and call again.\n{listing}", for_answer=listing
+    )
 
 
-def _invalid(name: str, text: str) -> ToolError:
-    return ToolError(f"Invalid arguments for {name}: {text}", "invalid_arguments")
+def _text_error(fault: str) -> InvalidArguments:
+    """Return the error for a text that cannot be read at all."""
+    return InvalidArguments(for_call=f"they are {fault}", for_answer=f"It is {fault}")
 
 
-def _explained(error: ValidationError, value: Any) -> dict[KeyPath, str]:
-    texts: dict[KeyPath, dict[str, None]] = {}
+def _problems_of(error: ValidationError, value: Any) -> dict[KeyPath, str]:
+    """Put pydantic's errors in one sentence for each place. A union gives several for one."""
+    texts_by_path: dict[KeyPath, list[str]] = {}
     for detail in error.errors(include_url=False, include_context=False, include_input=False):
-        missing = detail["type"] == "missing"
-        text = "is required" if missing else detail["msg"].replace("Input should", "should")
-        texts.setdefault(_path_in(value, detail["loc"], missing), {})[text[:300].rstrip(".")] = None
-    return {path: ", or ".join(list(found)[:4]) + "." for path, found in texts.items()}
+        location = detail["loc"]
+        if detail["type"] == "missing":  # so the last step is not in the value
+            path = (*_path_in(value, location[:-1]), *location[-1:])
+            text = "is required"
+        else:
+            path = _path_in(value, location)
+            text = detail["msg"].replace("Input should", "should")  # as it follows the path
+        texts_by_path.setdefault(path, []).append(text[:300].rstrip("."))
+
+    problems = {}
+    for path, texts in texts_by_path.items():
+        distinct = list(dict.fromkeys(texts))
+        problems[path] = ", or ".join(distinct[:4]) + "."
+    return problems
 
 
-def _path_in(value: Any, location: KeyPath, missing: bool) -> KeyPath:
-    """Drop the names of union branches, which mean nothing to the model."""
-    path: list[str | int] = []
-    for step in location[:-1] if missing else location:
-        in_list = isinstance(value, list) and isinstance(step, int) and step < len(value)
-        if in_list or (isinstance(value, dict) and step in value):
+def _path_in(value: Any, location: KeyPath) -> KeyPath:
+    """Drop the names of union branches, as in `("pet", "Cat", "age")`. The model sent none."""
+    path = []
+    for step in location:
+        is_item = isinstance(value, list) and isinstance(step, int) and step < len(value)
+        is_key = isinstance(value, dict) and step in value
+        if is_item or is_key:
             path.append(step)
             value = value[step]
-    return (*path, *location[-1:]) if missing else tuple(path)
+    return tuple(path)
 
 
-def _show(path: KeyPath) -> str:
+def _show_path(path: KeyPath) -> str:
     steps = (f"[{step}]" if isinstance(step, int) else f".{step:.60}" for step in path)
     return "".join(steps).removeprefix(".") or "arguments"

@@ -20,28 +20,32 @@ from functools import partial
 from types import FunctionType, MemberDescriptorType, MethodType
 from typing import Any
 
-from .layers import attributes, held_by, layers_of, reach
+from .layers import attributes_of, find_held, find_reachable, layers_of
 from .source import definition_of
 
 _HARMLESS_ATTRIBUTES = ("__doc__", "__module__", "__name__", "__qualname__")
 
 
-def passes(chain: list[Any], defaults: dict[str, Any], name: str, held: list[Any]) -> bool | None:
-    """Return None if the source shows no route, yet cannot rule one out.
+def is_passed_on(
+    chain: list[Any], defaults: dict[str, Any], name: str, held: list[Any]
+) -> bool | None:
+    """Whether the parameter `name` goes to the held tool, or None if the source cannot say.
 
-    `defaults` has every parameter, in order.
+    `chain` and `held` are the two callables' layers. `defaults` has every parameter, in order.
     """
     function = chain[-1]
     definition = definition_of(function) if isinstance(function, FunctionType) else None
     if definition is None or _is_held_by_a_decorator(chain, held):
         return True  # with no source to say otherwise, the model must not set it
 
-    variables = _variables(chain, defaults)
-    nodes = [node for statement in definition.body for node in ast.walk(statement)]
-    uses = [node for node in nodes if _leads_to(_value_of(node, variables), held)]
-    carriers = _carriers(name, nodes)
-    independent = _independent_names(nodes) - carriers
-    is_clear = bool(uses)
+    variables = _variables_of(chain, defaults)
+    nodes: list[ast.AST] = []
+    for statement in definition.body:
+        nodes += ast.walk(statement)
+    uses = [node for node in nodes if _may_call(_value_of(node, variables), held)]
+    carriers = _find_carriers(name, nodes)
+    independent = _find_independent_names(nodes) - carriers
+    is_ruled_out = bool(uses)
     for use in uses:
         parent = next(node for node in nodes if use in ast.iter_child_nodes(node))
         if isinstance(parent, ast.Attribute) and parent.attr in _HARMLESS_ATTRIBUTES:
@@ -50,54 +54,56 @@ def passes(chain: list[Any], defaults: dict[str, Any], name: str, held: list[Any
             arguments = _arguments_for(name, parent, _value_of(use, variables), held)
             if any(_names_in(argument) & carriers for argument in arguments):
                 return True
-            is_clear = is_clear and all(_is_fixed(each, independent) for each in arguments)
-        elif _meets(use, carriers, nodes):
+            if not all(_is_fixed(argument, independent) for argument in arguments):
+                is_ruled_out = False
+        elif _may_run_with(use, carriers, nodes):
             return True
         else:
-            is_clear = False
-    return False if is_clear else None
+            is_ruled_out = False
+    return False if is_ruled_out else None
 
 
-def _carriers(name: str, nodes: list[ast.AST]) -> set[str]:
-    """Return the name, and those that its value may reach."""
-    flows = _flows(nodes)
-    found, count = {name}, 0
-    while count < len(found):
+def _find_carriers(name: str, nodes: list[ast.AST]) -> set[str]:
+    """Return the name, and those that its value may reach, as `who` does after `who = user`."""
+    assignments = _find_assignments(nodes)
+    found = {name}
+    while True:
         count = len(found)
-        for source, targets in flows:
+        for source, targets in assignments:
             if _names_in(source) & found:
                 found |= targets
-    return found
+        if len(found) == count:
+            return found
 
 
-def _flows(nodes: list[ast.AST]) -> list[tuple[ast.AST, set[str]]]:
+def _find_assignments(nodes: list[ast.AST]) -> list[tuple[ast.AST, set[str]]]:
     """Return each piece of code whose value is kept, with the names that keep it."""
-    flows: list[tuple[ast.AST, set[str]]] = []
-    independent = _independent_names(nodes)
+    found: list[tuple[ast.AST, set[str]]] = []
+    independent = _find_independent_names(nodes)
     for node in nodes:
         match node:
             case ast.Assign():
-                flows += [(node.value, _names_in(target)) for target in node.targets]
+                found += [(node.value, _names_in(target)) for target in node.targets]
             case ast.AnnAssign() | ast.AugAssign() | ast.NamedExpr() if node.value:
-                flows.append((node.value, _names_in(node.target)))
+                found.append((node.value, _names_in(node.target)))
             case ast.For() | ast.AsyncFor() | ast.comprehension():
-                flows.append((node.iter, _names_in(node.target)))
+                found.append((node.iter, _names_in(node.target)))
             case ast.withitem() if node.optional_vars:
-                flows.append((node.context_expr, _names_in(node.optional_vars)))
+                found.append((node.context_expr, _names_in(node.optional_vars)))
             case ast.FunctionDef() | ast.AsyncFunctionDef():
-                flows.append((node, {node.name}))
+                found.append((node, {node.name}))
             case ast.Expr(value=ast.Call(func=ast.Attribute(value=owner))):  # `kw.update(u=user)`
-                flows.append((node, _names_in(owner) - independent))
-    return flows
+                found.append((node, _names_in(owner) - independent))
+    return found
 
 
-def _meets(use: ast.AST, carriers: set[str], nodes: list[ast.AST]) -> bool:
+def _may_run_with(use: ast.AST, carriers: set[str], nodes: list[ast.AST]) -> bool:
     """Whether a tool that is not called by its name may still be run with the value."""
     aliases: set[str] = set()
-    for source, targets in _flows(nodes):
+    for source, targets in _find_assignments(nodes):
         if use in ast.walk(source):
             for name in targets:
-                aliases |= _carriers(name, nodes)
+                aliases |= _find_carriers(name, nodes)
     for call in nodes:
         if not (isinstance(call, ast.Call) and _names_in(call) & carriers):
             continue
@@ -112,7 +118,7 @@ def _meets(use: ast.AST, carriers: set[str], nodes: list[ast.AST]) -> bool:
     return False
 
 
-def _variables(chain: list[Any], defaults: dict[str, Any]) -> dict[str, Any]:
+def _variables_of(chain: list[Any], defaults: dict[str, Any]) -> dict[str, Any]:
     """Return what the function's names hold before it is called."""
     function = chain[-1]
     found = dict(defaults)
@@ -133,9 +139,10 @@ def _is_held_by_a_decorator(chain: list[Any], held: list[Any]) -> bool:
     """A decorator sees the arguments too, and its source is not read."""
     for layer in chain[:-1]:
         if isinstance(layer, FunctionType):
-            others = [value for value in held_by(layer) if not any(value is x for x in chain)]
-            if any(_leads_to(value, held) for value in others):
-                return True
+            for value in find_held(layer):
+                is_own_layer = any(value is each for each in chain)
+                if not is_own_layer and _may_call(value, held):
+                    return True
     return False
 
 
@@ -148,13 +155,14 @@ def _value_of(node: ast.AST, variables: dict[str, Any]) -> Any:
     owner = variables.get(node.value.id)
     if isinstance(getattr(type(owner), node.attr, None), MemberDescriptorType):  # a slot
         return getattr(owner, node.attr, None)
-    return attributes(owner).get(node.attr)
+    return attributes_of(owner).get(node.attr)
 
 
-def _leads_to(value: Any, held: list[Any]) -> bool:
+def _may_call(value: Any, held: list[Any]) -> bool:
+    """Whether a value is the held tool, or wraps or holds it."""
     if not callable(value) or isinstance(value, type):
         return False
-    return any(chain[-1] is held[-1] for chain in reach(layers_of(value)))
+    return any(chain[-1] is held[-1] for chain in find_reachable(layers_of(value)))
 
 
 def _arguments_for(name: str, call: ast.Call, value: Any, held: list[Any]) -> list[ast.expr]:
@@ -173,9 +181,10 @@ def _names_in(tree: ast.AST) -> set[str]:
     return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
 
 
-def _independent_names(nodes: list[ast.AST]) -> set[str]:
+def _find_independent_names(nodes: list[ast.AST]) -> set[str]:
     """Return the names that the body only reads, which therefore hold no parameter's copy."""
-    read, bound = set(), set()
+    read = set()
+    bound = set()
     for node in nodes:
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
             read.add(node.id)
@@ -189,6 +198,7 @@ def _independent_names(nodes: list[ast.AST]) -> set[str]:
 
 
 def _is_fixed(expression: ast.expr, independent: set[str]) -> bool:
-    return isinstance(expression, ast.Constant) or (
-        isinstance(expression, ast.Name) and expression.id in independent
-    )
+    """Whether an argument is a literal, or a name that cannot hold the parameter's value."""
+    if isinstance(expression, ast.Name):
+        return expression.id in independent
+    return isinstance(expression, ast.Constant)

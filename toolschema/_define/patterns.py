@@ -1,4 +1,10 @@
-"""Match a model's text against an author's regular expression, in bounded time."""
+"""Match a model's text against an author's regular expression, in bounded time.
+
+    Annotated[str, Field(pattern="^(?=a)(a+)+$")]    # with `re`, "aaa...!" would take years
+
+pydantic-core's engine is used where it can be, as its time is linear. A pattern with lookaround
+or a backreference goes to the `regex` package, under a time limit.
+"""
 
 from __future__ import annotations
 
@@ -34,10 +40,11 @@ class Searcher:
     """Searches in one call's arguments. Patterns that backtrack share one allowance of time."""
 
     def __init__(self, size: int) -> None:
-        self._seconds = self._seconds_left = _SECONDS + size * _SECONDS_PER_CHARACTER
+        self._seconds = _SECONDS + size * _SECONDS_PER_CHARACTER
+        self._seconds_left = self._seconds
 
-    def finds(self, pattern: str, text: str, compiled: Any = None) -> bool:
-        """The pattern is read as JSON Schema's, unless the caller has `compiled` it."""
+    def has_match(self, pattern: str, text: str, compiled: Any = None) -> bool:
+        """Search a text. The pattern is read as JSON Schema's, unless it comes `compiled`."""
         compiled = compiled or compile_pattern(pattern)
         if isinstance(compiled, SchemaValidator):
             return compiled.isinstance_python(text)
@@ -64,7 +71,7 @@ def compile_pattern(pattern: str) -> Any:
 
     import regex  # unlike `re`, it can be given a timeout
 
-    if _unrolled_size(pattern) > _MAX_UNROLLED:
+    if _unrolled_size_of(pattern) > _MAX_UNROLLED:
         raise ValueError("its counts are too large")
     try:
         return regex.compile(ecma.translate(pattern, "regex"), regex.VERSION0)
@@ -75,22 +82,24 @@ def compile_pattern(pattern: str) -> Any:
         raise ValueError("it is too large") from None
 
 
-def _unrolled_size(pattern: str) -> int:
+def _unrolled_size_of(pattern: str) -> int:
     """`regex` compiles `a{3}` as `aaa`, so `(a{9999}){9999}` would fill the memory."""
-    open_groups, last = [0], 0
-    for token in ecma.tokens(pattern):
-        if token == "(" or token == "(?<":
+    open_groups = [0]  # the size so far of the whole, and of each group that is open
+    last = 0  # the size of what a count would repeat
+    for token in ecma.split_tokens(pattern):
+        if token in ("(", "(?<"):
             open_groups.append(0)
         elif token.startswith("{") and token != "{":
             least = int(token[1:-1].partition(",")[0] or 0)
             open_groups[-1] += last * least
         else:
-            last = open_groups.pop() if token == ")" and len(open_groups) > 1 else 1
+            closes_group = token == ")" and len(open_groups) > 1
+            last = open_groups.pop() if closes_group else 1
             open_groups[-1] += last
     return sum(open_groups)
 
 
-def whole_matcher(pattern: str) -> Callable[[str], bool] | None:
+def compile_full_match(pattern: str) -> Callable[[str], bool] | None:
     """Return a test for the whole of a text, if the pattern is in Rust's syntax."""
     try:
         SchemaValidator({"type": "str", "pattern": pattern})
@@ -99,11 +108,7 @@ def whole_matcher(pattern: str) -> Callable[[str], bool] | None:
         return None
 
 
-# Put a time limit on the patterns that pydantic would match with Python's `re`.
-#
-#     Annotated[str, Field(pattern="^(?=a)(a+)+$")]    # "aaa...!" would take years
-#
-# A pydantic model or dataclass validates itself, so the patterns inside one are out of reach.
+# The patterns that pydantic would match with `re`
 
 # The keys under which one of pydantic's core schemas holds others that validate.
 _INNER = (
@@ -116,18 +121,21 @@ _FLAGS = ("ASCII", "DOTALL", "IGNORECASE", "MULTILINE", "VERBOSE")
 _searcher: ContextVar[Searcher] = ContextVar("searcher")
 
 
-def json_validator(adapter: TypeAdapter[Any]) -> Callable[..., Any]:
-    """Return the adapter's `validate_json`, or one like it that may raise `TooSlow`."""
+def make_json_validator(adapter: TypeAdapter[Any]) -> Callable[..., Any]:
+    """Return the adapter's `validate_json`, or one like it that may raise `TooSlow`.
+
+    A pydantic model or dataclass validates itself, so the patterns inside one are out of reach.
+    """
     schema: Any = adapter.core_schema
     # Shared definitions stand outside the schema whose engine they were built with.
     root = schema["schema"] if schema["type"] == "definitions" else schema
-    timed = _with_limits(schema, _asks_for_re(root))
+    timed = _add_time_limits(schema, _has_re_engine(root))
     if timed == schema:
         return adapter.validator.validate_json
-    return partial(_validate, SchemaValidator(timed))
+    return partial(_validate_in_time, SchemaValidator(timed))
 
 
-def _validate(validator: SchemaValidator, text: str | bytes, **options: Any) -> Any:
+def _validate_in_time(validator: SchemaValidator, text: str | bytes, **options: Any) -> Any:
     token = _searcher.set(Searcher(len(text)))
     try:
         return validator.validate_json(text, **options)
@@ -135,40 +143,45 @@ def _validate(validator: SchemaValidator, text: str | bytes, **options: Any) -> 
         _searcher.reset(token)
 
 
-def _asks_for_re(schema: Any) -> bool:
+def _has_re_engine(schema: Any) -> bool:
     return bool(schema.get("config", {}).get("regex_engine") == "python-re")
 
 
-def _with_limits(schema: Any, uses_re: bool) -> Any:
+def _add_time_limits(schema: Any, uses_re: bool) -> Any:
     """Return a copy of a core schema, or of a list of them, with each such pattern replaced."""
     if isinstance(schema, (list, tuple)):
-        return type(schema)(_with_limits(each, uses_re) for each in schema)
+        return type(schema)(_add_time_limits(each, uses_re) for each in schema)
     if not isinstance(schema, dict) or hasattr(schema.get("cls"), "__pydantic_validator__"):
         return schema
-    uses_re = uses_re or _asks_for_re(schema)
-    if schema.get("type") == "str" and (pattern := schema.get("pattern")):
-        uses_re = uses_re or isinstance(pattern, re.Pattern)
-        return _timed_string(schema, re.compile(pattern)) if uses_re else schema
+    uses_re = uses_re or _has_re_engine(schema)
+    if schema.get("type") == "str" and schema.get("pattern"):
+        if uses_re or isinstance(schema["pattern"], re.Pattern):
+            return _make_timed_schema(schema, re.compile(schema["pattern"]))
+        return schema
     copy = dict(schema)
     for key in schema.keys() & _INNER:
         inner = schema[key]
         if key in ("fields", "choices") and isinstance(inner, dict):
-            copy[key] = {name: _with_limits(each, uses_re) for name, each in inner.items()}
+            copy[key] = {name: _add_time_limits(each, uses_re) for name, each in inner.items()}
         else:
-            copy[key] = _with_limits(inner, uses_re)
+            copy[key] = _add_time_limits(inner, uses_re)
     return copy
 
 
-def _timed_string(schema: Any, pattern: re.Pattern[str]) -> Any:
+def _make_timed_schema(schema: Any, pattern: re.Pattern[str]) -> Any:
+    """Return a string's core schema, with a timed check of our own in the place of its pattern."""
     import regex  # unlike `re`, it can be given a timeout
 
-    flags = sum(getattr(regex, name) for name in _FLAGS if pattern.flags & getattr(re, name))
-    compiled = regex.compile(pattern.pattern, flags | regex.VERSION0)
+    flags = regex.VERSION0
+    for name in _FLAGS:
+        if pattern.flags & getattr(re, name):
+            flags |= getattr(regex, name)
+    compiled = regex.compile(pattern.pattern, flags)
 
     def check(text: str) -> str:
-        # A lazy iterable is validated later, outside `_validate`.
+        # A lazy iterable is validated later, outside `_validate_in_time`.
         searcher = _searcher.get(None) or Searcher(len(text))
-        if not searcher.finds(pattern.pattern, text, compiled):
+        if not searcher.has_match(pattern.pattern, text, compiled):
             raise PydanticKnownError("string_pattern_mismatch", {"pattern": pattern.pattern})
         if schema.get("to_lower"):  # as in pydantic, the case is changed after the match
             return text.lower()

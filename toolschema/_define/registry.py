@@ -1,39 +1,96 @@
-"""Module-level tools, looked up by name on use so that decorators above `@tool` hold."""
+"""The module-level tools, which are what `schemas()` and `dispatch(reply)` use by default.
+
+    @login_required
+    @tool
+    def refund(order: str): ...
+
+A tool is looked up by its variable each time, so that a decorator above `@tool` is not bypassed.
+"""
 
 from __future__ import annotations
 
 from functools import wraps
-from types import FrameType, MethodType
+from types import CodeType, FrameType, MethodType
 from typing import Any
 
-from .layers import is_marked, layers_of, own_mark
+from .layers import is_marked, layers_of, own_mark_of
+
+# By a module's name, with the variable's name or whatever else tells the module's tools apart.
+_registrations: dict[tuple[str, object], _Registration] = {}
+_code_by_module: dict[str, CodeType] = {}
 
 
-class _Registered:
+def register_tool(marked: Any, chain: list[Any], frame: FrameType) -> None:
+    """Note a tool, unless it is a method or a nested function: those may hold one user's data."""
+    name = getattr(chain[-1], "__qualname__", ".")
+    if "." in name or any(isinstance(layer, MethodType) for layer in chain):
+        return
+    top: FrameType | None = frame
+    while top and top.f_locals is not top.f_globals:
+        top = top.f_back
+    if top is None:
+        return
+    variables = top.f_globals
+    module = variables.get("__name__", "")
+    code = top.f_code
+    _forget_if_reloaded(module, code, variables.get("__file__"))
+    if _is_being_defined(chain[-1], variables):
+        earlier = _registrations.get((module, name))
+        if earlier and earlier.code is code:
+            _keep_earlier_tool(earlier, module, marked)
+        _registrations[module, name] = _Registration(variables, name, marked, code)
+    elif top is frame:  # `x = tool(f)`, whose variable is not known yet
+        place = (name, frame.f_lineno, frame.f_lasti)
+        _registrations[module, place] = _Registration(variables, None, marked, code)
+
+
+def list_tools(variables: dict[str, Any] | None = None) -> list[Any]:
+    """Return the tools of the module with these globals, or of all, in order of definition."""
+    tools = []
+    for registration in list(_registrations.values()):
+        if variables is None or registration.variables is variables:
+            tool = registration.find_tool()
+            if tool is not None:
+                tools.append(tool)
+    return tools
+
+
+def find_replaced_by(wrapper: Any) -> list[Any]:
+    """Return the tools whose place in their module this callable has taken."""
+    registrations = list(_registrations.values())
+    return [r.marked for r in registrations if r.variables.get(r.name or "") is wrapper]
+
+
+class _Registration:
+    """What `@tool` marked, and the variable in which to look for it."""
+
     def __init__(
-        self, namespace: dict[str, Any], name: str | None, marked: Any, code: object
+        self, variables: dict[str, Any], name: str | None, marked: Any, code: CodeType
     ) -> None:
-        self.code = code  # of the module or notebook cell that defined it
-        self.namespace = namespace
+        self.variables = variables
         self.name = name  # None for `x = tool(f)`, until the variable is found
         self.marked = marked
-        self.seen: Any = marked
-        self.tool: Any = marked
+        self.code = code  # of the module or notebook cell that defined it
+        self._last_value: Any = marked
+        self._tool: Any = marked
 
-    def current(self) -> Any:
+    def find_tool(self) -> Any:
         """Return what the module now holds in this tool's place, if it is still a tool."""
         if self.name is None:
-            variables = list(self.namespace.items())
-            self.name = next((key for key, value in variables if self._wraps(value)), None)
-        value = self.namespace.get(self.name or "")
-        if value is not self.seen:
-            self.tool, self.seen = self._adopt(value), value
-        return self.tool
+            self.name = self._find_variable()
+        value = self.variables.get(self.name or "")
+        if value is not self._last_value:
+            self._tool = self._make_tool(value)
+            self._last_value = value
+        return self._tool
 
-    def _wraps(self, value: Any) -> bool:
-        return callable(value) and any(layer is self.marked for layer in layers_of(value))
+    def _find_variable(self) -> str | None:
+        for name, value in list(self.variables.items()):
+            if callable(value) and any(layer is self.marked for layer in layers_of(value)):
+                return name
+        return None
 
-    def _adopt(self, value: Any) -> Any:
+    def _make_tool(self, value: Any) -> Any:
         if not callable(value):
             return None
         if is_marked(value):
@@ -41,6 +98,7 @@ class _Registered:
         if getattr(value, "__name__", None) == self.name:  # redefined without @tool
             return None
 
+        # A decorator hides the tool completely. This has the tool's signature, and calls that.
         @wraps(self.marked, updated=())
         def through_decorator(*args: Any, **kwargs: Any) -> Any:
             return value(*args, **kwargs)
@@ -48,66 +106,29 @@ class _Registered:
         return through_decorator
 
 
-_entries: dict[tuple[str, object], _Registered] = {}
-_module_code: dict[str, object] = {}
+def _forget_if_reloaded(module: str, code: CodeType, path: str | None) -> None:
+    """After `importlib.reload`, the names of deleted tools linger in the module."""
+    first_code = _code_by_module.setdefault(module, code)
+    if first_code is not code and code.co_filename == path:  # and so not a notebook's next cell
+        _code_by_module[module] = code
+        for key in list(_registrations):
+            if key[0] == module:
+                del _registrations[key]
 
 
-def register(marked: Any, chain: list[Any], frame: FrameType) -> None:
-    """Note a tool, unless it is a method or a nested function: those may hold one user's data."""
-    inner = chain[-1]
-    name = getattr(inner, "__qualname__", ".")
-    if "." in name or any(isinstance(layer, MethodType) for layer in chain):
-        return
-    caller: FrameType | None = frame
-    while caller and caller.f_locals is not caller.f_globals:
-        caller = caller.f_back
-    if caller is None:
-        return
-    namespace = caller.f_globals
-    module = namespace.get("__name__", "")
-    code = caller.f_code
-    if _module_code.setdefault(module, code) is not code and code.co_filename == namespace.get(
-        "__file__"
-    ):
-        _module_code[module] = code  # a reload, after which the old names linger in the module
-        for key in [key for key in _entries if key[0] == module]:
-            del _entries[key]
-    if _is_being_defined(chain, namespace):
-        earlier = _entries.get((module, name))
-        if earlier and earlier.code is code:
-            _keep_apart(earlier, module, marked)
-        _entries[module, name] = _Registered(namespace, name, marked, code)
-    elif caller is frame:
-        _entries[module, (name, frame.f_lineno, frame.f_lasti)] = _Registered(
-            namespace, None, marked, code
-        )
-
-
-def _keep_apart(earlier: _Registered, module: str, successor: Any) -> None:
-    """Keep a tool with a name of its own when a loop, or `def _`, reuses its variable."""
-    old, new = (getattr(own_mark(tool), "name", None) for tool in (earlier.marked, successor))
-    if old and new and old != new and earlier.name:
-        earlier.namespace = {earlier.name: earlier.namespace.get(earlier.name)}
-        _entries[module, (old,)] = _entries.pop((module, earlier.name))
-
-
-def _is_being_defined(chain: list[Any], namespace: dict[str, Any]) -> bool:
+def _is_being_defined(function: Any, variables: dict[str, Any]) -> bool:
     """Tell `@tool def f` from `tool(f)`: in the first, `f` has not been assigned yet."""
-    inner = chain[-1]
-    if getattr(inner, "__module__", None) != namespace.get("__name__"):
+    if getattr(function, "__module__", None) != variables.get("__name__"):
         return False
-    return (
-        inner.__name__.isidentifier() and layers_of(namespace.get(inner.__name__))[-1] is not inner
-    )
+    if not function.__name__.isidentifier():  # a lambda
+        return False
+    return layers_of(variables.get(function.__name__))[-1] is not function
 
 
-def registered(namespace: dict[str, Any] | None = None) -> list[Any]:
-    """Return the tools of one module, or of all, in the order of their definition."""
-    entries = [e for e in list(_entries.values()) if namespace is None or e.namespace is namespace]
-    return [tool for entry in entries if (tool := entry.current()) is not None]
-
-
-def hidden_behind(wrapper: Any) -> list[Any]:
-    """Return the tools whose place in their module this callable has taken."""
-    entries = list(_entries.values())
-    return [e.marked for e in entries if e.namespace.get(e.name or "") is wrapper]
+def _keep_earlier_tool(earlier: _Registration, module: str, successor: Any) -> None:
+    """Keep a tool with a name of its own when a loop, or `def _`, reuses its variable."""
+    old_name = getattr(own_mark_of(earlier.marked), "name", None)
+    new_name = getattr(own_mark_of(successor), "name", None)
+    if old_name and new_name and old_name != new_name and earlier.name:
+        earlier.variables = {earlier.name: earlier.variables.get(earlier.name)}
+        _registrations[module, (old_name,)] = _registrations.pop((module, earlier.name))

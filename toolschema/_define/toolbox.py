@@ -1,4 +1,11 @@
-"""Turn the `tools` argument into an allow-list of callables by name."""
+"""Turn the `tools` argument into a `Toolbox`: the callables that may run, by name.
+
+[weather, Order]                                     functions and models
+[shop, billing]                                      objects and modules with @tool members
+{"add": plus}                                        a mapping of names to functions
+[namespace("crm", [lookup], description="...")]      a named group
+None                                                 every module-level @tool
+"""
 
 from __future__ import annotations
 
@@ -11,8 +18,8 @@ from .._errors import DefinitionError
 from .._limits import NAME, distinct_name, offered_name
 from . import registry
 from .cache import Entry, entry_of
-from .layers import is_marked, own_mark
-from .settings import label
+from .layers import is_marked, own_mark_of
+from .settings import label_of
 
 if TYPE_CHECKING:
     from .tool import Group, Selection, Tool
@@ -30,26 +37,27 @@ class Toolbox:
         groups: list[Namespace] = []
         for given in _as_list(tools):
             if isinstance(given, FunctionType):
-                self._add(given, entry_of(given))
+                self._add_tool(given, entry_of(given))
             elif isinstance(given, Namespace):
-                groups += [] if given in groups else [given]
+                if given not in groups:
+                    groups.append(given)
             elif isinstance(given, Toolbox):  # a snapshot that is used many times
                 self._by_name |= given._by_name
                 self.namespaces |= given.namespaces
             elif is_function_table(given):
                 for name, fn in given.items():
-                    self._add(fn, entry_of(fn).under(name))
+                    self._add_tool(fn, entry_of(fn).rename(name))
             else:
                 for fn in callables_in(given):
-                    self._add(fn, entry_of(fn))
+                    self._add_tool(fn, entry_of(fn))
         for group in groups:  # last, so that a tool outside them always keeps its name
             self._add_namespace(group)
 
-    def _add(self, fn: Any, entry: Entry) -> None:
-        first = self._by_name.setdefault(offered_name(entry.name), (fn, entry))[0]
+    def _add_tool(self, fn: Any, entry: Entry) -> None:
+        first, _ = self._by_name.setdefault(offered_name(entry.name), (fn, entry))
         if first is not fn and first != fn:
             raise DefinitionError(
-                f"Two tools are named {entry.name!r}: {label(first)} and {label(fn)}. "
+                f"Two tools are named {entry.name!r}: {label_of(first)} and {label_of(fn)}. "
                 "Rename one with @tool(name=...), or pass a list that holds only one."
             )
 
@@ -65,19 +73,22 @@ class Toolbox:
             names[offered_name(member.entry.name)] = member.name
 
     def names(self) -> list[str]:
+        """Return the names by which a model calls the tools, where an API has no namespaces."""
         return list(self._by_name)
 
     def entries(self) -> list[tuple[Any, Any]]:
+        """Return each callable with its `Entry` or `Member`, building nothing."""
         return list(self._by_name.values())
 
     def tools(self) -> list[Tool]:
+        """Return every tool's record."""
         return [entry.built(fn) for fn, entry in self._by_name.values()]
 
     def only(self, selection: Selection) -> Toolbox:
         """Return a toolbox of just the selected tools."""
         kept: set[str] = set()
         for name, group in selection.tools:
-            kept.add(self._name_here(name, group) if self.namespaces else name)
+            kept.add(self._key_of(name, group) if self.namespaces else name)
         for group, wanted in selection.namespaces:
             for own_name, name_here in self.namespaces.get(group, {}).items():
                 if not wanted or own_name in wanted:
@@ -92,7 +103,7 @@ class Toolbox:
 
     def find(self, name: str, namespace: str | None = None) -> tuple[Any, Tool] | None:
         """Return the callable of that name with its record."""
-        here = self._name_here(name, namespace) if self.namespaces else name
+        here = self._key_of(name, namespace) if self.namespaces else name
         if here not in self._by_name and not namespace:
             here = offered_name(name)
         if here not in self._by_name:
@@ -101,10 +112,12 @@ class Toolbox:
         return fn, entry.built(fn)
 
     def takes_text(self, name: str, namespace: str | None = None) -> bool:
+        """Whether this names a free-text tool."""
         found = self.find(name, namespace)
         return found is not None and found[1].free_text is not None
 
-    def _name_here(self, name: str, namespace: str | None) -> str:
+    def _key_of(self, name: str, namespace: str | None) -> str:
+        """Return the key in `_by_name` for `lookup` in `crm`, or for "crm.lookup". "" is none."""
         if not namespace and "." in name:
             namespace, _, name = name.partition(".")
         if namespace in self.namespaces:
@@ -126,22 +139,9 @@ def is_function_table(given: Any) -> bool:
     return is_mapping and all(map(callable, given.values())) and not marked_members(given)
 
 
-def _as_list(tools: Tools | None) -> list[Any]:
-    if isinstance(tools, list):
-        return tools
-    if tools is None:
-        return registry.registered()
-    if isinstance(tools, (Mapping, Namespace)):
-        return [tools]
-    if isinstance(tools, str) or not isinstance(tools, Iterable):
-        raise TypeError(f"tools must be a list, such as [get_weather], not {tools!r:.80}.")
-    if isinstance(tools, (set, frozenset)):  # their order changes from run to run
-        return sorted(tools, key=label)
-    return list(tools)
-
-
 def callables_in(entry: Any) -> list[Any]:
-    if isinstance(entry, (FunctionType, MethodType, partial)) or own_mark(entry):
+    """Return what one item of `tools` stands for: itself, or its `@tool` members."""
+    if isinstance(entry, (FunctionType, MethodType, partial)) or own_mark_of(entry):
         return [entry]
     if members := marked_members(entry):
         return members
@@ -158,75 +158,76 @@ def callables_in(entry: Any) -> list[Any]:
 
 def marked_members(holder: Any) -> list[Any]:
     """Return an object's or a module's tools in definition order, running none of its code."""
-    classes = (holder if isinstance(holder, type) else type(holder)).__mro__[::-1]
-    spaces: list[Any] = [vars(base) for base in classes[1:]]
+    cls = holder if isinstance(holder, type) else type(holder)
+    spaces: list[Any] = [vars(base) for base in reversed(cls.__mro__[:-1])]  # all but `object`
     if not isinstance(holder, type):
         spaces.append(getattr(holder, "__dict__", {}))
     # A base class's mark counts, so an override is a tool too.
-    marked = {
-        name: member
-        for space in spaces
-        for name, member in list(space.items())
-        if name != "__wrapped__" and is_marked(member)
-    }
+    marked = {}
+    for space in spaces:
+        for name, member in list(space.items()):
+            if name != "__wrapped__" and is_marked(member):
+                marked[name] = member
     if isinstance(holder, ModuleType):
         # Only the registry knows a tool that a decorator hides completely.
-        return [*marked.values(), *registry.registered(vars(holder))]
+        return [*marked.values(), *registry.list_tools(vars(holder))]
     marked.pop("__call__", None)
     if isinstance(holder, type) and any(isinstance(m, FunctionType) for m in marked.values()):
         raise DefinitionError(
-            f"{label(holder)} has @tool methods that need an instance. "
+            f"{label_of(holder)} has @tool methods that need an instance. "
             f"Pass {holder.__name__}(...) instead of the class."
         )
-    return [member for name in marked if callable(member := getattr(holder, name, None))]
+    members = [getattr(holder, name, None) for name in marked]
+    return [member for member in members if callable(member)]
 
 
-# A named group of tools, and the single names that its members have where an API has no groups.
+def _as_list(tools: Tools | None) -> list[Any]:
+    """Return the items of a `tools` argument."""
+    if isinstance(tools, list):
+        return tools
+    if tools is None:
+        return registry.list_tools()
+    if isinstance(tools, (Mapping, Namespace)):
+        return [tools]
+    if isinstance(tools, str) or not isinstance(tools, Iterable):
+        raise TypeError(f"tools must be a list, such as [get_weather], not {tools!r:.80}.")
+    if isinstance(tools, (set, frozenset)):  # their order changes from run to run
+        return sorted(tools, key=label_of)
+    return list(tools)
 
 
-class Namespace:
-    def __init__(self, group: Group, entries: list[tuple[Any, Entry]]) -> None:
-        self.group = group
-        self.members = [(fn, Member(group, entry)) for fn, entry in entries]
-
-    def __repr__(self) -> str:
-        return f"namespace({self.group.name!r})"
-
-
-class Member:
-    """Like an `Entry`, for a tool in a namespace."""
-
-    def __init__(self, group: Group, entry: Entry, taken: Container[str] = ()) -> None:
-        self.group, self.entry = group, entry
-        self.tool: Tool | None = None
-        self.name = flat_name(group.name, entry.name, taken)
-
-    def built(self, fn: Any) -> Tool:
-        if self.tool is None:
-            from dataclasses import replace  # not at the top, which a program's start pays for
-
-            own = self.entry.built(fn)
-            self.tool = replace(own, name=self.name, group=self.group, name_in_group=own.name)
-        return self.tool
-
-
-def flat_name(group: str, own: str, taken: Container[str] = ()) -> str:
-    name = f"{group}__{own}"
-    is_ambiguous = "__" in f"{group}_"  # a__b with c would be taken for a with b__c
-    if is_ambiguous or name in taken or not NAME.fullmatch(name):
-        return distinct_name(f"{group}.{own}", taken)
-    return name
-
-
-# `namespace`: tools in a named group.
+# Namespaces
 
 
 def namespace(name: str, tools: Tools, *, description: str, defer: bool = False) -> Namespace:
-    """Group tools under a name. Give the group among `tools`.
+    """Group tools under a name.
+
+    The Responses API has namespaces. On the others, each member is named `name__member`.
 
     Args:
+        name: 1 to 64 ASCII letters, digits, "_" or "-".
+        tools: The members, in any form that `schemas` takes.
         description: What the group is for. With `defer`, it is all that the model sees at first.
         defer: On Responses, leave the definitions out of the prompt until the model searches.
+
+    Returns:
+        The group, to be listed among `tools`.
+
+    Raises:
+        DefinitionError: The name is not legal, the description is empty, or a member is not a
+            tool, shares its name with another, or is itself a namespace.
+        TypeError: `tools` is None, or is not a collection.
+
+    Example:
+        >>> from toolschema import namespace, schemas
+        >>> def lookup(email: str):
+        ...     '''Find a customer.'''
+        >>> crm = namespace("crm", [lookup], description="Customer records.")
+        >>> [group] = schemas([crm], api="responses")
+        >>> group["name"], [member["name"] for member in group["tools"]]
+        ('crm', ['lookup'])
+        >>> schemas([crm])[0]["function"]["name"]
+        'crm__lookup'
     """
     from .tool import Group  # not at the top, which a program's start pays for
 
@@ -242,3 +243,42 @@ def namespace(name: str, tools: Tools, *, description: str, defer: bool = False)
     if box.namespaces:
         raise DefinitionError(f"The namespace {name} holds another. List them side by side.")
     return Namespace(Group(name, description, bool(defer)), box.entries())
+
+
+class Namespace:
+    """A named group of tools, as `namespace(...)` returns it."""
+
+    def __init__(self, group: Group, entries: list[tuple[Any, Entry]]) -> None:
+        self.group = group
+        self.members = [(fn, Member(group, entry)) for fn, entry in entries]
+
+    def __repr__(self) -> str:
+        return f"namespace({self.group.name!r})"
+
+
+class Member:
+    """Like an `Entry`, for a tool in a namespace."""
+
+    def __init__(self, group: Group, entry: Entry, taken: Container[str] = ()) -> None:
+        self.group = group
+        self.entry = entry
+        self.tool: Tool | None = None
+        self.name = flat_name(group.name, entry.name, taken)
+
+    def built(self, fn: Any) -> Tool:
+        """Return the tool's record, under its flat name."""
+        if self.tool is None:
+            from dataclasses import replace  # not at the top, which a program's start pays for
+
+            own = self.entry.built(fn)
+            self.tool = replace(own, name=self.name, group=self.group, name_in_group=own.name)
+        return self.tool
+
+
+def flat_name(group: str, own: str, taken: Container[str] = ()) -> str:
+    """Return a member's name where an API has no namespaces, such as `crm__lookup`."""
+    name = f"{group}__{own}"
+    is_ambiguous = "__" in f"{group}_"  # a__b with c would be taken for a with b__c
+    if is_ambiguous or name in taken or not NAME.fullmatch(name):
+        return distinct_name(f"{group}.{own}", taken)
+    return name

@@ -1,52 +1,71 @@
-"""A typed final answer, which is published and read as a tool's arguments are."""
+"""A typed final answer, as `Agent(output=Report)` asks for.
+
+The type is built into a `Tool`, so its schema is published and its JSON is read just as a tool's
+arguments are. The model gives it as text, or with `output_via="tool"` by calling `AnswerTool`.
+"""
 
 from __future__ import annotations
 
 import re
 from dataclasses import is_dataclass, replace
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from .._agents import Agent
 from .._define.cache import tool_of
 from .._define.settings import name_of
+from .._define.tool import InvalidArguments, Tool
 from .._define.toolbox import Toolbox
 from .._errors import DefinitionError, ToolError
 from .._execute.jobs import Job, logger
 from .._limits import distinct_name, sendable_text
 from .._wire.mending import sendable_name
 
-if TYPE_CHECKING:
-    from .._define.tool import Tool
-
 _FENCE = re.compile(r"(?m)^[ \t]*(?:`{3,}|~{3,})[ \t]*[\w-]*|(?<=\})`{3,}(?=[ \t\r]*$)")
 _ONE_LINE = re.compile(r"`{3}\w*[ \t]*(\{.*\})[ \t]*`{3}")
 
 
+def shape_of(output: Any) -> Shape:
+    """Return the `Shape` of an agent's `output`, or raise a `DefinitionError`."""
+    from typing_extensions import is_typeddict
+
+    has_fields = hasattr(output, "model_fields") or is_dataclass(output) or is_typeddict(output)
+    if not (isinstance(output, type) and has_fields):
+        raise DefinitionError(
+            f"output must be a pydantic model, a dataclass or a TypedDict, not {output!r:.80}. "
+            "Put any other type in a field of one."
+        )
+    name = name_of(output)
+    maker = output if sendable_name(name) == name else _rename_type(output, sendable_name(name))
+    return Shape(maker, tool_of(maker))
+
+
 class Shape(NamedTuple):
+    """The type of an agent's answer."""
+
     maker: Any
+    """The class, or a partial of it that has a name which the API takes."""
     tool: Tool
 
     def read(self, text: str, answer_tool: str | None = None) -> Any:
         """Return the instance, or raise a `ToolError` that asks the model for a better answer."""
         try:
-            return self.tool.call(self.maker, self.tool.parse(self.maker, _unfenced(text)))
-        except ToolError as error:
-            problems = str(error).removeprefix(f"Invalid arguments for {self.tool.name}: ")
-            problems = problems.removeprefix("correct these and call again.\n")
-            for plural, singular in (("they are", "It is"), ("they must", "It must")):
-                if problems.startswith(plural):
-                    problems = singular + problems.removeprefix(plural)
+            values = self.tool.read_arguments(self.maker, _strip_fence(text))
+            return self.tool.call(self.maker, values)
+        except InvalidArguments as error:
+            problems = error.for_answer
+        except ToolError as error:  # from the author's validator, and meant for the model
+            problems = str(error)
         except Exception as error:  # the author's validators may raise anything
             logger.exception("Validating the answer %s raised an exception.", self.tool.name)
             problems = f"Validation failed with {type(error).__name__}."  # its text may be secret
-        request = f"Your answer is not a valid {self.tool.name}. Answer again, with only the JSON."
         if answer_tool:
             raise ToolError(f"Give your answer by calling {answer_tool}.", "invalid_arguments")
+        request = f"Your answer is not a valid {self.tool.name}. Answer again, with only the JSON."
         raise ToolError(sendable_text(f"{request}\n{problems}"), "invalid_arguments")
 
 
-def _unfenced(text: str) -> str:
+def _strip_fence(text: str) -> str:
     """Return what is in the text's code fence, if it has just one and is not JSON itself."""
     if text.lstrip().startswith("{"):
         return text
@@ -57,35 +76,24 @@ def _unfenced(text: str) -> str:
     return parts[1] if len(parts) == 3 else text
 
 
-def shape_of(output: Any) -> Shape:
-    from typing_extensions import is_typeddict
-
-    has_fields = hasattr(output, "model_fields") or is_dataclass(output) or is_typeddict(output)
-    if not (isinstance(output, type) and has_fields):
-        raise DefinitionError(
-            f"output must be a pydantic model, a dataclass or a TypedDict, not {output!r:.80}. "
-            "Put any other type in a field of one."
-        )
-    name = name_of(output)
-    maker = output if sendable_name(name) == name else _renamed(output, sendable_name(name))
-    return Shape(maker, tool_of(maker))
-
-
 @lru_cache(maxsize=128)
-def _renamed(output: type, name: str) -> Any:
+def _rename_type(output: type, name: str) -> Any:
     """The API takes no name such as `Page[Order]`."""
     maker = partial(output)
     vars(maker)["__name__"] = name
     return maker
 
 
-# A typed answer that is asked for as a tool call, under `Agent(output_via="tool")`.
+# The answer as a tool call
 
 _PURPOSE = "Call this to give your final answer, once you have the results of all other calls."
 
 
 class AnswerTool:
-    """It is named after the type. Its calls are not approved, wrapped or announced."""
+    """The tool by which the model gives its answer, named after the type.
+
+    Its calls are not approved, wrapped or announced.
+    """
 
     def __init__(self, shape: Shape, tools: Toolbox) -> None:
         self.name = shape.tool.name
@@ -94,12 +102,14 @@ class AnswerTool:
         self._shape = shape
 
     def offered(self) -> Tool:
+        """Return the record to put in a request."""
         tool = self._shape.tool
         return replace(
             tool, name=self.name, description=f"{_PURPOSE}\n\n{tool.description}".strip()
         )
 
     def beside(self, tools: Toolbox) -> Toolbox:
+        """Return a toolbox of these tools and this one."""
         return Toolbox([tools, {self.name: self._shape.maker}])
 
     def is_called_by(self, job: Job) -> bool:
@@ -108,7 +118,8 @@ class AnswerTool:
     def take_answer(self, jobs: list[Job]) -> Any:
         """Settle the calls to this tool once the others have run. Return the answer, or None."""
         others = [job.outcome() for job in jobs if not self.is_called_by(job)]
-        obstacle, answer = None, None
+        answer = None
+        obstacle = None
         if any(isinstance(result.value, Agent) for result in others):
             obstacle = "the conversation was transferred."
         elif any(result.error for result in others):  # it was written as if they would succeed

@@ -59,12 +59,8 @@ _BY_ENGINE = {
 }
 
 
-def tokens(pattern: str) -> list[str]:
-    """Split a pattern into escapes, sets, counts in braces and single characters."""
-    return _TOKEN.findall(pattern)
-
-
 def translate(pattern: str, engine: Engine) -> str:
+    """Return the pattern as pydantic-core ("rust") or the `regex` package must be given it."""
     replacements = _FOR_BOTH | _BY_ENGINE[engine]
     flags = "".join(_FLAGS.findall(pattern))
     if "s" in flags:
@@ -73,7 +69,7 @@ def translate(pattern: str, engine: Engine) -> str:
         del replacements["$"]
 
     pieces = []
-    for token in tokens(pattern):
+    for token in split_tokens(pattern):
         if token in replacements:
             pieces.append(replacements[token])
         elif token in _CLASSES:
@@ -87,7 +83,13 @@ def translate(pattern: str, engine: Engine) -> str:
     return "".join(pieces)
 
 
+def split_tokens(pattern: str) -> list[str]:
+    """Split a pattern into escapes, sets, counts in braces and single characters."""
+    return _TOKEN.findall(pattern)
+
+
 def _translate_set(token: str) -> str:
+    """Translate a set in brackets, such as `[^a-z\\d]`."""
     opening = "[^" if token.startswith("[^") else "["
     members = _MEMBER.findall(token[len(opening) : -1])
     pieces = []

@@ -1,4 +1,10 @@
-"""Which regular expressions mean the same to pydantic, to JSON Schema and to a server."""
+"""Keep from a request the regular expressions over which an API might refuse all of it.
+
+    {"type": "string", "pattern": "^(?!tmp)"}
+    {"type": "string", "description": "Must match ^(?!tmp)"}
+
+The tool's own validation still enforces them. What goes out may allow more, and never less.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +13,7 @@ import re
 import warnings
 from typing import Any
 
-from .nodes import Schema, walk
+from .nodes import Schema, nodes_in
 
 # An escape, a set, or anything else that has one meaning in ECMAScript, Python and Rust.
 _ESCAPE = r"\\(?:[dDwWsSbBnrtfv1-9]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|[^A-Za-z0-9<>])"
@@ -16,42 +22,10 @@ _TOKEN = re.compile(rf"{_ESCAPE}|{_SET}|\(\?(?::|<?[=!])|(?!\(\?|[*+?}}]\+|\{{,)
 _BACKTRACKS = re.compile(r"\(\?<?[=!]|\\[1-9]")
 
 
-def compiles(pattern: str) -> bool:
-    """Whether a validator's check of the format "regex" passes."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        try:
-            re.compile(pattern)
-        except (re.error, OverflowError, RecursionError):
-            return False
-    return True
-
-
-def split_pattern(pattern: str) -> list[str]:
-    """Split a pattern into escapes, sets, openings of groups and single characters."""
-    return _TOKEN.findall(pattern)
-
-
-def is_portable(pattern: str) -> bool:
-    return "".join(split_pattern(pattern)) == pattern and compiles(pattern)
-
-
-def backtracks(pattern: str) -> bool:
-    """Whether it has lookaround or a backreference, which no grammar can express."""
-    return any(map(_BACKTRACKS.fullmatch, split_pattern(pattern)))
-
-
-# Put into words each pattern over which an API might refuse the whole request.
-#
-#     {"type": "string", "pattern": "^(?!tmp)"}
-#     {"type": "string", "description": "Must match ^(?!tmp)"}
-#
-# The tool's own validation still enforces it. What goes out may allow more, and never less.
-
-
 def move_refused_patterns(root: Schema) -> None:
+    """Move each such pattern into its node's description, in place."""
     # Listed first, and from the outside in, since a node must see the patterns below it.
-    nodes = [node for _, node in walk(root) if isinstance(node, dict)]
+    nodes = nodes_in(root)
     if not any(map(_has_refused_pattern, nodes)):
         return
     for node in nodes:
@@ -66,6 +40,7 @@ def move_refused_patterns(root: Schema) -> None:
 
 
 def add_note(node: Schema, note: str) -> None:
+    """Append a sentence to a node's description."""
     described = node.get("description")
     if described and isinstance(described, str):
         note = f"{described}. {note}" if described[-1].isalnum() else f"{described} {note}"
@@ -74,12 +49,12 @@ def add_note(node: Schema, note: str) -> None:
 
 def _loosen_conditions(node: Schema) -> None:
     """Under these keywords, a schema that allows more would make the whole allow less."""
-    if _holds_refused_pattern(node.get("not")):
+    if _may_reach_refused_pattern(node.get("not")):
         add_note(node, f"Must not fit {_show(node.pop('not'))}")
-    if _holds_refused_pattern(node.get("if")):
+    if _may_reach_refused_pattern(node.get("if")):
         rule = {key: node.pop(key) for key in ("if", "then", "else") if key in node}
         add_note(node, f"Must fit {_show(rule)}")
-    if any(map(_holds_refused_pattern, node.get("oneOf", ()))):
+    if any(map(_may_reach_refused_pattern, node.get("oneOf", ()))):
         branches = node.pop("oneOf")
         if "anyOf" in node:
             node.setdefault("allOf", []).append({"anyOf": branches})
@@ -87,10 +62,9 @@ def _loosen_conditions(node: Schema) -> None:
             node["anyOf"] = branches
 
 
-def _holds_refused_pattern(schema: Any) -> bool:
-    """Whether it has such a pattern, or a reference that may lead to one."""
-    nodes = [node for _, node in walk(schema) if isinstance(node, dict)]
-    return any("$ref" in node or _has_refused_pattern(node) for node in nodes)
+def _may_reach_refused_pattern(schema: Any) -> bool:
+    """Whether it has such a pattern at any depth, or a reference that may lead to one."""
+    return any("$ref" in node or _has_refused_pattern(node) for node in nodes_in(schema))
 
 
 def _has_refused_pattern(node: Schema) -> bool:
@@ -98,8 +72,37 @@ def _has_refused_pattern(node: Schema) -> bool:
 
 
 def _is_refused(pattern: Any) -> bool:
-    return isinstance(pattern, str) and (not is_portable(pattern) or backtracks(pattern))
+    return isinstance(pattern, str) and (not is_portable(pattern) or has_backtracking(pattern))
 
 
 def _show(schema: Any) -> str:
     return json.dumps(schema, ensure_ascii=False)
+
+
+# What servers can read
+
+
+def is_portable(pattern: str) -> bool:
+    """Whether a pattern means the same to pydantic, to JSON Schema and to a server."""
+    return "".join(split_pattern(pattern)) == pattern and is_compilable(pattern)
+
+
+def has_backtracking(pattern: str) -> bool:
+    """Whether it has lookaround or a backreference, which no grammar can express."""
+    return any(map(_BACKTRACKS.fullmatch, split_pattern(pattern)))
+
+
+def is_compilable(pattern: str) -> bool:
+    """Whether a validator's check of the format "regex" passes."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            re.compile(pattern)
+        except (re.error, OverflowError, RecursionError):
+            return False
+    return True
+
+
+def split_pattern(pattern: str) -> list[str]:
+    """Split a pattern into escapes, sets, openings of groups and single characters."""
+    return _TOKEN.findall(pattern)

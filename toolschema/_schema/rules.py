@@ -1,4 +1,9 @@
-"""What the API accepts as a function definition."""
+"""OpenAI's rules for a function definition, and the reasons why it would refuse one.
+
+    {"type": "array"}    an array needs items
+
+They judge hand-written schemas, and serve `toolschema check` and the scripted server.
+"""
 
 from __future__ import annotations
 
@@ -7,8 +12,18 @@ from collections.abc import Iterator
 from typing import Any
 
 from .._limits import NAME
-from .nodes import JSON_TYPES, Schema, children, listed_values, resolve_ref, types_of, walk
-from .patterns import backtracks, compiles
+from .nodes import (
+    JSON_TYPES,
+    Definitions,
+    References,
+    Schema,
+    children_of,
+    listed_values,
+    nodes_in,
+    types_of,
+    walk,
+)
+from .patterns import has_backtracking, is_compilable
 
 MAX_TOOLS = 128
 STRICT_FORMATS = (
@@ -46,26 +61,6 @@ _KEYWORD_TYPES: dict[str, Any] = {
 }
 
 
-def is_legal_name(name: object) -> bool:
-    return isinstance(name, str) and NAME.fullmatch(name) is not None
-
-
-def is_strict_literal(value: object) -> bool:
-    return not (isinstance(value, str) and ('"' in value or "\n" in value))
-
-
-def tool_list_problems(functions: list[Any]) -> list[str]:
-    """Check what concerns a request's definitions together."""
-    names: list[Any] = [
-        function.get("name") for function in functions if isinstance(function, dict)
-    ]
-    repeated = sorted({name for name in names if is_legal_name(name) and names.count(name) > 1})
-    found = [f"{name} is defined more than once; rename one" for name in repeated]
-    if len(functions) > MAX_TOOLS:
-        found.append(f"there are {len(functions)} tools; a request takes at most {MAX_TOOLS}")
-    return found
-
-
 def definition_problems(function: Any) -> list[str]:
     """Return why the API would refuse `{name, description, parameters, strict}`."""
     if not isinstance(function, dict):
@@ -83,31 +78,59 @@ def definition_problems(function: Any) -> list[str]:
     unions = [key for key in NOT_AT_THE_TOP if key in root]
     found += [f"parameters: {key} is not allowed at the top level" for key in unions]
 
-    nodes = [(path or "parameters", node) for path, node in walk(root)]
-    for path, node in nodes:
-        texts = list(_malformed(node))
-        if not texts and isinstance(node, dict):
-            texts += _invalid(node, root)
+    definitions = References(root)
+    is_well_formed = True
+    for path, node in walk(root):
+        # Each check relies on the one before it.
+        texts = list(_check_form(node))
+        if texts:
+            is_well_formed = False
+        elif isinstance(node, dict):
+            texts += _check_meaning(node, definitions)
         if not texts and function.get("strict"):
-            texts += _not_strict(node)
-        found += [f"{path}: {text}" for text in texts]
-    if function.get("strict") and not any(list(_malformed(node)) for _, node in nodes):
-        found += limits_passed(root)
+            texts += _check_strict_mode(node)
+        found += [f"{path or 'parameters'}: {text}" for text in texts]
+    if function.get("strict") and is_well_formed:
+        found += check_size_limits(root)
     return found
 
 
-def _malformed(node: Any) -> Iterator[str]:
-    if not isinstance(node, (dict, bool)):
+def tool_list_problems(functions: list[Any]) -> list[str]:
+    """Return why the API would refuse these definitions together, though each may be right."""
+    names: list[Any] = [
+        function.get("name") for function in functions if isinstance(function, dict)
+    ]
+    repeated = sorted({name for name in names if is_legal_name(name) and names.count(name) > 1})
+    found = [f"{name} is defined more than once; rename one" for name in repeated]
+    if len(functions) > MAX_TOOLS:
+        found.append(f"there are {len(functions)} tools; a request takes at most {MAX_TOOLS}")
+    return found
+
+
+def _check_form(node: Any) -> Iterator[str]:
+    """Find keywords whose values have the wrong type, such as `"required": true`."""
+    if isinstance(node, bool):
+        return
+    if not isinstance(node, dict):
         yield f"must be a schema object, not {node!r:.40}"
-    for keyword, value in node.items() if isinstance(node, dict) else ():
-        kind = _KEYWORD_TYPES.get(keyword, object)
-        is_flag = isinstance(value, bool) and kind in (int, (int, float))
-        is_empty = value == [] and keyword in ("type", "anyOf", "oneOf", "allOf")
-        if not isinstance(value, kind) or is_flag or is_empty or (kind is int and value < 0):
+        return
+    for keyword, value in node.items():
+        if not _is_valid_setting(keyword, value):
             yield f"{value!r:.40} is not a valid value for {keyword}"
 
 
-def _invalid(node: Schema, root: Schema) -> Iterator[str]:
+def _is_valid_setting(keyword: str, value: Any) -> bool:
+    expected = _KEYWORD_TYPES.get(keyword, object)
+    if not isinstance(value, expected):
+        return False
+    if isinstance(value, bool) and expected in (int, (int, float)):
+        return False
+    if expected is int:
+        return bool(value >= 0)
+    return value != [] or keyword not in ("type", "anyOf", "oneOf", "allOf")
+
+
+def _check_meaning(node: Schema, definitions: Definitions) -> Iterator[str]:
     for name in types_of(node):
         if name not in JSON_TYPES.values():
             yield f"{name!r} is not a JSON type; use one of {', '.join(JSON_TYPES.values())}"
@@ -115,24 +138,26 @@ def _invalid(node: Schema, root: Schema) -> Iterator[str]:
         yield "required must list property names"
     if "type" in node and "array" in types_of(node) and "items" not in node:
         yield "an array needs items"
-    if not compiles(node.get("pattern", "")):
+    if not is_compilable(node.get("pattern", "")):
         yield f"{node['pattern']!r:.60} is not a pattern that servers can read"
-    if resolve_ref(node.get("$ref", "#"), root) is None:
+    if "$ref" in node and definitions[node["$ref"]] is None:
         yield f"{node['$ref']} refers to no schema in this definition"
 
 
-def _not_strict(node: Any) -> Iterator[str]:
+def _check_strict_mode(node: Any) -> Iterator[str]:
     if not isinstance(node, dict) or not node.keys() & {"type", "anyOf", "oneOf", "$ref"}:
         yield "strict mode needs a type, a union or a reference here"
         return
-    yield from (f"strict mode does not take {key}" for key in _NOT_STRICT if key in node)
+    for keyword in _NOT_STRICT:
+        if keyword in node:
+            yield f"strict mode does not take {keyword}"
     if "$ref" in node and len(node) > 1:
         yield "strict mode allows nothing beside $ref; wrap it in anyOf"
     if not re.fullmatch(r"#(/(\$defs|definitions)/[^/]+)?", node.get("$ref", "#")):
         yield "strict mode can refer only to the root or a top-level definition"
     if node.get("format", "date") not in STRICT_FORMATS:
         yield f"strict mode does not take the format {node['format']!r}"
-    if backtracks(node.get("pattern", "")):
+    if has_backtracking(node.get("pattern", "")):
         yield "strict mode does not take lookaround or backreferences in a pattern"
     if not all(map(is_strict_literal, listed_values(node) or ())):
         yield "strict mode does not take quotes or newlines in enum values"
@@ -143,20 +168,28 @@ def _not_strict(node: Any) -> Iterator[str]:
             yield f"strict mode needs required to list exactly the properties: {sorted(odd)}"
 
 
-def limits_passed(root: Schema) -> list[str]:
-    """Return the strict-mode size limits that a schema goes over."""
-    nodes = [node for _, node in walk(root) if isinstance(node, dict)]
-    names = [name for node in nodes for name in node.get("properties", ())]
-    enums = [node["enum"] for node in nodes if "enum" in node]
-    defined = {**root.get("$defs", {}), **root.get("definitions", {})}
-    texts = [*names, *defined, *(v for node in nodes for v in listed_values(node) or ())]
-    long_enums = [sum(len(str(value)) for value in enum) for enum in enums if len(enum) > 250]
+def check_size_limits(root: Schema) -> list[str]:
+    """Return the size limits of strict mode that a schema goes over."""
+    property_names: list[Any] = []
+    values: list[Any] = []
+    enum_values = 0
+    longest_enum = 0
+    for node in nodes_in(root):
+        property_names += node.get("properties", ())
+        values += listed_values(node) or ()
+        enum = node.get("enum", ())
+        enum_values += len(enum)
+        if len(enum) > 250:
+            longest_enum = max(longest_enum, _count_characters(enum))
+    shared = {**root.get("$defs", {}), **root.get("definitions", {})}
+    depth = max(_depth_of(node) for node in (root, *shared.values()))
+    characters = _count_characters([*property_names, *shared, *values])
     measures = (
-        (len(names), 5000, "properties"),
-        (max(map(_depth, [root, *defined.values()])), 10, "levels of nesting"),
-        (sum(map(len, enums)), 1000, "enum values"),
-        (sum(len(str(text)) for text in texts), 120_000, "characters of names and enum values"),
-        (max(long_enums, default=0), 15_000, "characters in one enum of over 250 values"),
+        (len(property_names), 5000, "properties"),
+        (depth, 10, "levels of nesting"),
+        (enum_values, 1000, "enum values"),
+        (characters, 120_000, "characters of names and enum values"),
+        (longest_enum, 15_000, "characters in one enum of over 250 values"),
     )
     return [
         f"parameters: {count:,} {what}, but strict mode allows {limit:,}"
@@ -165,12 +198,25 @@ def limits_passed(root: Schema) -> list[str]:
     ]
 
 
-def _depth(node: Any) -> int:
+def _count_characters(values: list[Any]) -> int:
+    return sum(len(str(value)) for value in values)
+
+
+def _depth_of(node: Any) -> int:
+    """Count the objects that are nested in one another. Each of `$defs` is counted apart."""
     if not isinstance(node, dict):
         return 0
-    below = (
-        _depth(child)
-        for step, child in children(node)
-        if not step.startswith((".$defs.", ".definitions."))
-    )
-    return ("properties" in node) + max(below, default=0)
+    deepest = 0
+    for step, child in children_of(node):
+        if not step.startswith((".$defs.", ".definitions.")):
+            deepest = max(deepest, _depth_of(child))
+    return deepest + 1 if "properties" in node else deepest
+
+
+def is_legal_name(name: object) -> bool:
+    return isinstance(name, str) and NAME.fullmatch(name) is not None
+
+
+def is_strict_literal(value: object) -> bool:
+    """Whether strict mode takes this as a value of `enum` or `const`."""
+    return not (isinstance(value, str) and ('"' in value or "\n" in value))
