@@ -73,14 +73,15 @@ def bind(create: Function, args: tuple[Any, ...], keywords: Json) -> partial[Any
         return bind(create.func, (*create.args, *args), {**create.keywords, **keywords})
     if "messages" not in keywords and len(args) > 1 and isinstance(args[1], list):
         return partial(create, *args[2:], model=args[0], messages=args[1], **keywords)
-    if len(args) == 1 and parameters(create)[:1] == ["model"]:
+    if len(args) == 1 and parameters_of(create)[:1] == ["model"]:
         return partial(create, model=args[0], **keywords)
     return partial(create, *args, **keywords)
 
 
 def modern_call(asked: partial[Any], name: str | None, limit: bool) -> partial[Any]:
+    """Return the call to make in place of the one that was asked for."""
     body = chat_request(asked.keywords, None if is_azure(asked) else name, limit)
-    known = parameters(asked.func)
+    known = parameters_of(asked.func)
     if "extra_body" in known and "messages" in known:  # an early SDK lacks new keywords
         for key in body.keys() & {"tools", "tool_choice", *NEWER_KEYS} - set(known):
             body["extra_body"] = {**(body.get("extra_body") or {}), key: body.pop(key)}
@@ -102,12 +103,13 @@ def is_azure(call: partial[Any]) -> bool:
 
 
 def client_of(create: Function) -> Any:
+    """Return the SDK's client that a function such as `create` belongs to, if any."""
     owner = getattr(inspect.unwrap(create, stop=inspect.ismethod), "__self__", None)
     held = vars(owner).values() if type(owner).__module__.startswith("openai.") else ()
     return next((each for each in (owner, *held) if hasattr(each, "base_url")), None)
 
 
-def parameters(create: Function) -> list[str]:
+def parameters_of(create: Function) -> list[str]:
     try:
         return list(inspect.signature(create).parameters)
     except (TypeError, ValueError):
@@ -115,6 +117,7 @@ def parameters(create: Function) -> list[str]:
 
 
 def chat_request(asked: Json, name: str | None, limit_calls: bool) -> Json:
+    """Return a request with current keys and, if it needs one, the model `name`."""
     body = modern_request(replace_model(asked, name), limit_calls)
     if name and body.get("model") in (name, f"openai/{name}"):
         return adapt_keys(body, asked["model"], on_chat=True)
@@ -123,7 +126,7 @@ def chat_request(asked: Json, name: str | None, limit_calls: bool) -> Json:
 
 def modern_request(asked: Json, limit_calls: bool) -> Json:
     """Turn `functions` into `tools`, and `function_call` into `tool_choice`."""
-    body, keys = without(asked, ("functions", "function_call")), given(asked)
+    body, keys = without(asked, ("functions", "function_call")), values_in(asked)
     body["messages"] = pair_history(asked["messages"])
     if keys.get("functions"):
         if keys.get("tools"):
@@ -156,7 +159,7 @@ def replace_model(body: Json, name: str | None) -> Json:
 
 def adapt_keys(body: Json, old_name: object, on_chat: bool) -> Json:
     """Give a request that was written for `old_name` the keys that its model takes."""
-    name, values = body.get("model"), given(body)
+    name, values = body.get("model"), values_in(body)
     if (model := models.model_named(name)) is None:
         return body
     keys = [key for key in values if key not in models.TOOL_KEYS or values[key]]
@@ -183,7 +186,7 @@ def adapt_keys(body: Json, old_name: object, on_chat: bool) -> Json:
     body = without(body, refused)
     for key, value in changes.items():  # one that came in `extra_body` stays there
         extra = body.get("extra_body") or {}
-        put(extra if key in extra else body, key, value)
+        set_field(extra if key in extra else body, key, value)
     return body
 
 
@@ -204,7 +207,7 @@ def pair_history(messages: Any) -> list[Json]:
             logger.warning("Dropped messages[%d]: it has no call and no name.", place)
             continue
         turn, results = _take_turn(rest)
-        pairs, unanswered, left_over = pair(turn.get("tool_calls") or [], results)
+        pairs, unanswered, left_over = pair_calls(turn.get("tool_calls") or [], results)
         rest[:0] = left_over
         for call in unanswered:
             logger.warning("Outcome unknown: the call %r has no result.", name_of(call))
@@ -259,7 +262,7 @@ def _precedes_its_call(rest: list[Json]) -> bool:
     return end == 2 or rest[0].get("name") == name_of(rest[1]["tool_calls"][0])
 
 
-def pair(calls: list[Json], results: list[Json]) -> tuple[list[Any], ...]:
+def pair_calls(calls: list[Json], results: list[Json]) -> tuple[list[Any], ...]:
     """Return the pairs, the calls that have no result, and the results with no call."""
     if len(calls) == len(results) == 1 and not (id_of(calls[0]) and id_of(results[0])):
         return [(calls[0], results[0])], [], []  # the legacy API compared no names
@@ -286,7 +289,7 @@ def name_of(call: Json) -> Any:
 
 def readers_for(asked: Json, sent: Json) -> list[Any]:
     """Return what must be done to a reply, given how its request was changed."""
-    asked, sent, readers = given(asked), given(sent), []
+    asked, sent, readers = values_in(asked), values_in(sent), []
     stop = [] if "stop" in sent else asked.get("stop", [])
     if stops := [each for each in ([stop] if isinstance(stop, str) else stop) if each]:
         readers.append(StopReader(stops))
@@ -306,12 +309,12 @@ class StopReader:
     def whole(self, reply: Any) -> Any:
         if found := self._pattern.search(text := _text_in(reply, "message")):
             self.has_stopped = True
-            _say_only(reply, "message", text[: found.start()], "stop")
+            _replace_text(reply, "message", text[: found.start()], "stop")
         return reply
 
     def add(self, chunk: Any) -> list[Any]:
         if self.has_stopped:
-            return [_say_only(chunk, "delta")] if fields(chunk).get("usage") else []
+            return [_replace_text(chunk, "delta")] if fields(chunk).get("usage") else []
         self._held.append(chunk)
         text = "".join(map(_text_in, self._held))
         is_over = any(fields(each).get("finish_reason") for each in choices_of(chunk))
@@ -322,8 +325,8 @@ class StopReader:
         if not (found := self._pattern.search(text := "".join(map(_text_in, held)))):
             return held
         self.has_stopped = True
-        first = _say_only(held[0], "delta", text[: found.start()])
-        last = _say_only(copy.deepcopy(first), "delta", finish="stop")
+        first = _replace_text(held[0], "delta", text[: found.start()])
+        last = _replace_text(copy.deepcopy(first), "delta", finish="stop")
         return [first, last, *(ready for late in held[1:] for ready in self.add(late))]
 
 
@@ -332,10 +335,11 @@ def _text_in(reply: Any, key: str = "delta") -> str:
     return "".join(text for text in texts if isinstance(text, str))
 
 
-def _say_only(reply: Any, key: str, text: Any = ABSENT, finish: Any = None) -> Any:
+def _replace_text(reply: Any, key: str, text: Any = ABSENT, finish: Any = None) -> Any:
+    """Make a reply or a chunk hold just this text, and no call."""
     for choice in choices_of(reply):
-        change(choice, key, content=text, tool_calls=ABSENT, function_call=ABSENT)
-        put(choice, "finish_reason", finish)
+        set_part(choice, key, content=text, tool_calls=ABSENT, function_call=ABSENT)
+        set_field(choice, "finish_reason", finish)
     return reply
 
 
@@ -366,7 +370,7 @@ class LegacyReader:
         # Code tells a call by the first chunk. Text opened with one that was empty.
         opening = [] if self._calls else self.rest()[:1]
         self._opening = None
-        return [*(_say_only(empty, "delta", "") for empty in opening), chunk]
+        return [*(_replace_text(empty, "delta", "") for empty in opening), chunk]
 
     def rest(self) -> list[Any]:
         return self._opening or []
@@ -376,7 +380,7 @@ class LegacyReader:
         index, calls = fields(choice).get("index") or 0, said.get("tool_calls")
         function = {} if calls else fields(said.get("function_call"))
         for call in map(fields, calls or ()):
-            piece = given(fields(call.get("function")))
+            piece = values_in(fields(call.get("function")))
             first = self._calls.setdefault(index, call)
             is_same = id_of(call) in ("", id_of(first)) and key == "delta"
             is_same = is_same and call.get("index") == first.get("index")
@@ -387,15 +391,15 @@ class LegacyReader:
             text = text if isinstance(text, str) else json.dumps(text)
             function.update(piece, arguments=function.get("arguments", "") + text)
         if function or calls is not None:
-            change(choice, key, tool_calls=ABSENT, function_call=function or ABSENT)
+            set_part(choice, key, tool_calls=ABSENT, function_call=function or ABSENT)
         if function:
             self._calls.setdefault(index, {})
         if function and is_first:
-            change(choice, key, role="assistant", content=said.get("content") or None)
+            set_part(choice, key, role="assistant", content=said.get("content") or None)
         if index in self._calls and finish in self._call_endings:
-            put(choice, "finish_reason", "function_call")
+            set_field(choice, "finish_reason", "function_call")
         elif index not in self._calls and finish in ("tool_calls", "function_call"):
-            put(choice, "finish_reason", "stop")
+            set_field(choice, "finish_reason", "stop")
 
 
 def convert(reader: Any, outcome: Any) -> Any:
@@ -405,7 +409,7 @@ def convert(reader: Any, outcome: Any) -> Any:
     if "choices" in fields(outcome):
         return reader.whole(outcome)
     if any(hasattr(outcome, name) for name in ("__next__", "__aiter__", "parse")):
-        return Converted(outcome, reader)
+        return ConvertedReply(outcome, reader)
     if isinstance(reader, StopReader) and isinstance(outcome, (dict, list, str)):
         return outcome
     raise TypeError(f"This bridge reads completions and streams, not {outcome!r:.80}")
@@ -415,13 +419,13 @@ async def when_ready(pending: Any, then: Function) -> Any:
     return then(await pending)
 
 
-def converted(reader: Any, source: Any) -> Iterator[Any]:
+def convert_stream(reader: Any, source: Any) -> Iterator[Any]:
     for chunk in source:
         yield from reader.add(chunk)
     yield from reader.rest()
 
 
-async def aconverted(reader: Any, source: Any) -> AsyncIterator[Any]:
+async def aconvert_stream(reader: Any, source: Any) -> AsyncIterator[Any]:
     async for chunk in source:
         for ready in reader.add(chunk):
             yield ready
@@ -429,12 +433,13 @@ async def aconverted(reader: Any, source: Any) -> AsyncIterator[Any]:
         yield ready
 
 
-class Converted(Iterator, AsyncIterator):  # type: ignore[type-arg]
+class ConvertedReply(Iterator, AsyncIterator):  # type: ignore[type-arg]
     """Stands in for a sync or async stream, or for what `with_raw_response` gives."""
 
     def __init__(self, source: Any, reader: Any) -> None:
         self._source, self._reader = source, reader
-        self._sync, self._async = converted(reader, source), aconverted(reader, source)
+        self._sync = convert_stream(reader, source)
+        self._async = aconvert_stream(reader, source)
 
     def __getattr__(self, name: str) -> Any:
         value = getattr(self._source, name)
@@ -518,7 +523,7 @@ def plain(value: Any) -> Any:
     return value
 
 
-def given(body: Json) -> Json:
+def values_in(body: Json) -> Json:
     """Return the keys that have a value, with those in `extra_body`."""
     pairs = {**body, **fields(body.get("extra_body"))}.items()
     unset = ("NoneType", "NotGiven", "Omit")
@@ -540,19 +545,19 @@ def part_of(choice: Any, key: str) -> Json:
     return fields(fields(choice).get(key))
 
 
-def change(choice: Any, key: str, /, **changes: Any) -> None:
+def set_part(choice: Any, key: str, /, **changes: Any) -> None:
     """Replace a message or a delta with one of the same type that has these changes."""
     kind: Any = dict if fields(choice).get(key) is None else type(fields(choice)[key])
     pairs = {**plain(part_of(choice, key)), **changes}.items()
     data = {name: value for name, value in pairs if value is not ABSENT}
     if issubclass(kind, dict):  # `construct_from` is of openai 0.x
-        put(choice, key, getattr(kind, "construct_from", dict)(data))
+        set_field(choice, key, getattr(kind, "construct_from", dict)(data))
     else:
         build = kind.construct if kind.__module__.startswith("openai.") else kind
-        put(choice, key, build(**data))
+        set_field(choice, key, build(**data))
 
 
-def put(target: Any, key: str, value: Any) -> None:
+def set_field(target: Any, key: str, value: Any) -> None:
     if isinstance(target, dict):
         target[key] = value
     else:

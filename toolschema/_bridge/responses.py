@@ -13,18 +13,21 @@ from typing import Any
 from .._wire.failures import failure_in_stream
 from .._wire.plain import fields_of, plain
 from .._wire.reply import Json
-from .._wire.translation.reply import Deltas, completion_of, phase_of
-from .._wire.translation.request import KEYS, responses_request, with_origin
+from .._wire.translation.reply import completion_of, phase_of
+from .._wire.translation.request import TRANSLATED_KEYS, convert_request, with_origin
+from .._wire.translation.stream import ChunkWriter
 from . import core
 from .memory import keep_phase, keep_reasoning, restore_phases, restore_reasoning
 from .quirks import Readers, is_raw, is_stream, mend_history
 
 
-def bridged_responses_call(call: partial[Any], name: str | None, limit_calls: bool) -> Any:
+def send_to_responses(call: partial[Any], name: str | None, limit_calls: bool) -> Any:
+    """Make a Chat Completions call on the Responses API. `name` is the bridge's `model`."""
     is_deployment = core.is_azure(call)
-    asked = _flattened(call.keywords)
+    asked = _gather_keywords(call.keywords)
     chat = core.replace_model(asked, None if is_deployment else name)
-    author = str(getattr(core.client_of(call.func), "base_url", "")), chat.get("model")
+    server = str(getattr(core.client_of(call.func), "base_url", ""))
+    author = (server, chat.get("model"))
     messages = chat["messages"]
     if not isinstance(messages, (str, Mapping)):  # which mending refuses
         messages = restore_reasoning(messages, author)
@@ -32,25 +35,28 @@ def bridged_responses_call(call: partial[Any], name: str | None, limit_calls: bo
     if not is_deployment:
         chat = core.adapt_keys(chat, asked.get("model"), on_chat=False)
     restore_phases(author, chat["messages"])
-    body, dropped = responses_request(chat)
+    body, dropped = convert_request(chat)
     for key in dropped:
         core.warn_dropped(key, "The Responses API")
     return _Exchange(asked, body, author).convert(call.func(**body))
 
 
-def _flattened(kwargs: Json) -> Json:
+def _gather_keywords(kwargs: Json) -> Json:
     """Return the keys that have a value, with those to be translated taken out of `extra_body`."""
-    body, extra = dict(kwargs), dict(kwargs.get("extra_body") or {})
-    body |= {key: extra.pop(key) for key in KEYS if key in extra}
+    body = dict(kwargs)
+    extra = dict(kwargs.get("extra_body") or {})
+    for key in TRANSLATED_KEYS:
+        if key in extra:
+            body[key] = extra.pop(key)
     body["extra_body"] = extra or None
-    has_value = core.given(body)
+    has_value = core.values_in(body)
     # A timeout of None is a value: it means no limit.
     return {key: value for key, value in body.items() if key in has_value or key == "timeout"}
 
 
 @dataclass
 class _Exchange:
-    """What was asked, which decides the form of the answer."""
+    """One request, as the caller `asked` it and as it was sent, and the conversion of its reply."""
 
     asked: Json
     request: Json
@@ -60,17 +66,17 @@ class _Exchange:
         if inspect.isawaitable(outcome):
             return core.when_ready(outcome, self.convert)
         if is_raw(outcome):
-            return _Raw(outcome, self.convert)
+            return _RawResponse(outcome, self.convert)
         if fields_of(outcome).keys() & {"output", "status", "error"}:
-            return self._completion(outcome)
+            return self._convert_response(outcome)
         if is_stream(outcome):
-            return _Stream(outcome, _Events(self))
+            return _Stream(outcome, _EventReader(self))
         raise TypeError(
             f'bridge(..., api="responses") expected a response or a stream, but got '
             f"{type(outcome).__name__}. Give it client.responses.create."
         )
 
-    def _completion(self, outcome: Any) -> Any:
+    def _convert_response(self, outcome: Any) -> Any:
         from openai.types.chat import ChatCompletion
 
         response = plain(outcome)
@@ -87,52 +93,53 @@ class _Exchange:
         return completion
 
 
-class _Events:
-    """Converts one stream's events to the SDK's chunks."""
+class _EventReader:
+    """A reader that turns one stream's events into the SDK's chunks."""
 
     def __init__(self, exchange: _Exchange) -> None:
         from openai.types.chat import ChatCompletionChunk
 
         wants_usage = bool(exchange.asked.get("stream_options", {}).get("include_usage"))
-        self._deltas = Deltas(exchange.request, wants_usage)
+        self._writer = ChunkWriter(exchange.request, wants_usage)
         self._readers = Readers(exchange.asked, exchange.request)
-        self._build = ChatCompletionChunk.construct
+        self._chunk_class = ChatCompletionChunk
         self._author = exchange.author
         self._pieces: list[str] = []
 
     def add(self, event: Any) -> list[Any]:
         chunks = []
-        for chunk in self._deltas.add(plain(event, partial=True)):
+        for chunk in self._writer.add(plain(event, partial=True)):
             chunks += self._readers.add(chunk)
-        return self._pass_on(chunks)
+        return self._build_chunks(chunks)
 
     def rest(self) -> list[Any]:
-        self._deltas.check_ended()
-        return self._pass_on(self._readers.rest())
+        self._writer.check_ended()
+        return self._build_chunks(self._readers.rest())
 
-    def _pass_on(self, chunks: list[Json]) -> list[Any]:
+    def _build_chunks(self, chunks: list[Json]) -> list[Any]:
+        """Return the SDK's objects, and at the end remember the phase of the text."""
         for chunk in chunks:
             for choice in chunk["choices"]:
                 self._pieces.append(choice["delta"].get("content") or "")
                 if choice["finish_reason"]:
-                    keep_phase(self._author, "".join(self._pieces), self._deltas.phase())
-        return [self._build(**chunk) for chunk in chunks]
+                    keep_phase(self._author, "".join(self._pieces), self._writer.phase())
+        return [self._chunk_class.construct(**chunk) for chunk in chunks]
 
 
-class _Stream(core.Converted):
+class _Stream(core.ConvertedReply):
     """Raises the error for the cause, where the SDK raises a bare `APIError` at an error event."""
 
     def __next__(self) -> Any:
-        with _classifying_errors():
+        with _classify_errors():
             return super().__next__()
 
     async def __anext__(self) -> Any:
-        with _classifying_errors():
+        with _classify_errors():
             return await super().__anext__()
 
 
 @contextmanager
-def _classifying_errors() -> Iterator[None]:
+def _classify_errors() -> Iterator[None]:
     try:
         yield
     except Exception as error:
@@ -141,7 +148,7 @@ def _classifying_errors() -> Iterator[None]:
         raise
 
 
-class _Raw:
+class _RawResponse:
     """Stands in for what the SDK's `with_raw_response` and `with_streaming_response` give."""
 
     def __init__(self, source: Any, convert: Callable[[Any], Any]) -> None:
@@ -158,14 +165,14 @@ class _Raw:
             )
         return getattr(self._source, name)
 
-    def __enter__(self) -> _Raw:
-        return _Raw(self._source.__enter__(), self._convert)
+    def __enter__(self) -> _RawResponse:
+        return _RawResponse(self._source.__enter__(), self._convert)
 
     def __exit__(self, *details: object) -> Any:
         return self._source.__exit__(*details)
 
-    async def __aenter__(self) -> _Raw:
-        return _Raw(await self._source.__aenter__(), self._convert)
+    async def __aenter__(self) -> _RawResponse:
+        return _RawResponse(await self._source.__aenter__(), self._convert)
 
     async def __aexit__(self, *details: object) -> Any:
         return await self._source.__aexit__(*details)

@@ -49,8 +49,8 @@ def vendored_source() -> str:
     used = {node.attr for node in ast.walk(ast.parse(source)) if _is_from_table(node)}
     source = _USE_OF_TABLE.sub("", source.replace(_TABLE_IMPORT, ""))
     source = source.replace(*_TYPING_IMPORT)
-    constants, definitions = _copies_of(used)
-    table = _TABLE.format(day=models.AS_OF, rows=_rows()).strip()
+    constants, definitions = _copy_definitions(used)
+    table = _TABLE.format(day=models.AS_OF, rows=_write_rows()).strip()
     return "\n\n\n".join([source.strip(), table, "\n".join(constants), *definitions]) + "\n"
 
 
@@ -58,7 +58,7 @@ def _is_from_table(node: ast.AST) -> TypeGuard[ast.Attribute]:
     return isinstance(node, ast.Attribute) and getattr(node.value, "id", None) == "models"
 
 
-def _rows() -> str:
+def _write_rows() -> str:
     """Return the general chat models, those of one kind on one row."""
     names_by_kind: dict[str, list[str]] = {}
     for name, model in models.MODELS.items():
@@ -76,7 +76,7 @@ def _rows() -> str:
     return "\n".join(lines)
 
 
-def _copies_of(names: set[str]) -> tuple[list[str], list[str]]:
+def _copy_definitions(names: set[str]) -> tuple[list[str], list[str]]:
     """Return the source of these names and of those that they use: constants, then the rest."""
     source = inspect.getsource(models)
     statements: dict[str, ast.stmt] = {}
@@ -89,7 +89,8 @@ def _copies_of(names: set[str]) -> tuple[list[str], list[str]]:
     needed: set[str] = set()
     waiting = names - _IN_TABLE
     while waiting:
-        needed.add(name := waiting.pop())
+        name = waiting.pop()
+        needed.add(name)
         used = {node.id for node in ast.walk(statements[name]) if isinstance(node, ast.Name)}
         waiting |= (used & statements.keys()) - needed - _IN_TABLE
 
@@ -103,7 +104,7 @@ def _copies_of(names: set[str]) -> tuple[list[str], list[str]]:
 
 
 def _without_docstrings(statement: ast.stmt, lines: list[str]) -> str:
-    """They speak of `migrate`, and are too wide."""
+    """Return a statement's source without docstrings, which speak of `migrate` and are too wide."""
     numbers = _line_numbers(statement)
     for child in getattr(statement, "body", ()):
         if isinstance(child, ast.Expr) and isinstance(child.value, ast.Constant):

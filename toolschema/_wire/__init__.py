@@ -1,4 +1,8 @@
-"""What a module or folder provides to support an API."""
+"""Each API's JSON: tool definitions going out, calls coming in, and results going back.
+
+The module or folder for one API is called a dialect. `Dialect` lists what it must provide, and
+no dialect imports another. The modules beside them hold what they share.
+"""
 
 from __future__ import annotations
 
@@ -14,23 +18,14 @@ if TYPE_CHECKING:
     from .._define.tool import Selection, Tool
 
 
-class Assembler(Protocol):
-    """Gathers one stream's events."""
-
-    def add(self, event: Any) -> str | None:
-        """Take an event, and return its text."""
-
-    def calls(self) -> list[PartialCall]:
-        """Return the calls that have begun, for display."""
-
-    def absorb(self, error: Exception, source: Any) -> bool:
-        """Return whether an exception from the stream only says how the reply ended."""
-
-    def whole(self) -> Json:
-        """Return the reply in a form that `recognise` takes."""
+Api = Literal["chat", "responses", "anthropic", "realtime"]
+LoopApi = Literal["chat", "responses"]
+"""The APIs that `run` can speak."""
 
 
 class Dialect(Protocol):
+    """What `schemas` and `dispatch` need of an API. The API's module has these members."""
+
     TITLE: str
 
     def definitions(self, tools: Sequence[Tool]) -> list[Json]:
@@ -40,13 +35,16 @@ class Dialect(Protocol):
         """Return the `tool_choice` that forces a tool."""
 
     def recognise(self, data: Any) -> Json | None:
-        """Return a whole reply of this API as plain JSON, which it must recognise again."""
+        """Return a whole reply as plain JSON, or None if it is not this API's.
 
-    def assembler(self, event: Any) -> Assembler | None:
+        What this returns may be stored and passed in again, so it must recognise that too.
+        """
+
+    def assembler_for(self, event: Any) -> Assembler | None:
         """Return an assembler, if this event belongs to a stream of this API."""
 
     def read(self, body: Json, ids: Ids) -> ModelReply:
-        """Find the calls in what `recognise` gave. The `Reply` says how to write their results."""
+        """Find the calls in what `recognise` returned."""
 
 
 class LoopDialect(Dialect, Protocol):
@@ -77,10 +75,21 @@ class LoopDialect(Dialect, Protocol):
         """Return the ids of the calls for which the API would refuse this history."""
 
 
-# Message shapes, one folder per API: definitions out, calls in, results out.
+class Assembler(Protocol):
+    """Puts the events of one stream together into a whole reply."""
 
-Api = Literal["chat", "responses", "anthropic", "realtime"]
-LoopApi = Literal["chat", "responses"]
+    def add(self, event: Any) -> str | None:
+        """Take an event, and return the text for the user that it holds."""
+
+    def calls(self) -> list[PartialCall]:
+        """Return the calls that have begun, for display."""
+
+    def absorb_error(self, error: Exception, source: Any) -> bool:
+        """Take note of an exception that only says how the reply ended, or return False."""
+
+    def assemble(self) -> Json:
+        """Return the reply in a form that `recognise` takes."""
+
 
 LOOP_DIALECTS: dict[str, LoopDialect] = {"chat": chat, "responses": responses}
 # In the order of recognition: a Realtime response would pass for one of the Responses API.
@@ -93,19 +102,22 @@ DIALECTS: dict[str, Dialect] = {
 
 
 def dialect(api: str) -> Dialect:
-    return DIALECTS[_known(api, list(get_args(Api)))]
+    """Return the dialect that a user's `api=` names."""
+    _check_api(api, get_args(Api))
+    return DIALECTS[api]
 
 
 def loop_dialect(api: str) -> LoopDialect:
+    """Return the dialect that `api=` names, which must be one that `run` can speak."""
     if api in DIALECTS and api not in LOOP_DIALECTS:
         raise ValueError(
             f"api must be {' or '.join(map(repr, LOOP_DIALECTS))} here, not {api!r}. "
             "For that API, use schemas and dispatch in a loop of your own."
         )
-    return LOOP_DIALECTS[_known(api, list(LOOP_DIALECTS))]
+    _check_api(api, get_args(LoopApi))
+    return LOOP_DIALECTS[api]
 
 
-def _known(api: str, names: list[str]) -> str:
+def _check_api(api: str, names: Sequence[str]) -> None:
     if api not in names:
         raise ValueError(f"api must be {' or '.join(map(repr, names))}, not {api!r}.")
-    return api

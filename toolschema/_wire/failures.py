@@ -1,16 +1,18 @@
-"""A failure that Responses reports after the HTTP status 200, as the SDK's error for its cause.
+"""Turn an error that arrives in place of a reply into an exception.
 
-Code that handles `openai.RateLimitError` should not need to know at what point the limit was hit.
-The error is a `ValueError` as well, like every other error in place of a reply.
+Responses can report a failure after the HTTP status 200. That becomes the SDK's error for its
+cause, as code that handles `openai.RateLimitError` should not need to know at what point the
+limit was hit. It is a `ValueError` as well, like every other error in place of a reply.
 """
 
 from __future__ import annotations
 
 import sys
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
-from .plain import fields_of
+from .plain import fields_of, plain
 from .reply import Json
 
 # By a word in the error's code or type. Any other code names a fault in the request.
@@ -32,6 +34,22 @@ _CLASSES = {
 }
 
 
+def raise_if_error(data: Mapping[str, Any], *, is_responses: bool = False) -> None:
+    """Raise if a body or an event is `{"error": {...}}` or `{"type": "error", ...}`."""
+    if data.get("error"):
+        error = data["error"]
+    elif data.get("type") == "error":
+        error = data
+    else:
+        return
+    details = plain(fields_of(error)) or {"message": str(error)}
+    text = f"Received an error instead of a reply: {details.get('message') or error!s:.500}"
+    is_response = data.get("object") == "response" or data.get("status") == "failed"
+    if is_responses or is_response or "output" in data or "sequence_number" in data:
+        raise failure_of(text, details)
+    raise ValueError(text)
+
+
 def failure_of(text: str, error: Json, request: Any = None) -> Exception:
     """Return the exception for a response's `error`."""
     openai: Any = sys.modules.get("openai")
@@ -44,9 +62,8 @@ def failure_of(text: str, error: Json, request: Any = None) -> Exception:
     http = sys.modules[client.__module__.partition(".")[0]]
     request = request or http.Request("POST", "/responses")
     response = http.Response(status, json={"error": error}, request=request)
-    failure: Exception = _also_value_error(getattr(openai, name))(
-        text, response=response, body=error
-    )
+    error_class = _add_value_error_base(getattr(openai, name))
+    failure: Exception = error_class(text, response=response, body=error)
     return failure
 
 
@@ -55,12 +72,14 @@ def failure_in_stream(raised: Exception, is_responses: bool) -> Exception | None
     if type(raised) is not getattr(sys.modules.get("openai"), "APIError", None):
         return None
     request = getattr(raised, "request", None)
-    if not (is_responses or str(getattr(request, "url", "")).split("?")[0].endswith("/responses")):
+    address = str(getattr(request, "url", "")).partition("?")[0]
+    if not (is_responses or address.endswith("/responses")):
         return None
     return failure_of(str(raised), dict(fields_of(getattr(raised, "body", None))), request)
 
 
 def _status_of(error: Json) -> int:
+    """Return the HTTP status with which the same error would have come before the reply began."""
     code = str(error.get("code") or "")
     if code.isdecimal() and 400 <= int(code) < 600:  # as vLLM and OpenRouter send it
         return int(code)
@@ -75,7 +94,8 @@ def _status_of(error: Json) -> int:
 
 
 @cache
-def _also_value_error(kind: type) -> type:
+def _add_value_error_base(kind: type) -> type:
+    """Return a subclass of one of the SDK's errors, with the same name, that is a `ValueError`."""
     return type(kind.__name__, (kind, ValueError), {"__module__": "openai", "__reduce__": _reduce})
 
 

@@ -1,4 +1,12 @@
-"""From the pieces in which a call's arguments were streamed to what the model meant."""
+"""Join the pieces in which a call's arguments, or a model's text, were streamed.
+
+OpenAI sends arguments as pieces to be joined. Other servers have their own habits:
+
+    '{"n"', ': 1}'           the regular form
+    '{}', '{"n": 1}'         a placeholder comes first
+    '{"n"', '{"n": 1}'       a piece repeats all the text so far
+    '{"n": 1}', '{"n": 2}'   two calls come under one index
+"""
 
 from __future__ import annotations
 
@@ -9,46 +17,56 @@ from typing import Any
 from .._limits import ends_in_half_character, sendable_text
 from .mending import check_count, is_json_object, same_arguments_key
 
+PREAMBLE = "commentary"
+"""The phase of a message in which the model says what it is about to do."""
+
 _PLACEHOLDERS = ("{}", "null", '""')
 
 
 def piece_of(arguments: Any) -> str:
     """Return a fragment's arguments as text. Some servers send an object."""
-    return arguments if isinstance(arguments, str) else json.dumps(arguments) if arguments else ""
+    if isinstance(arguments, str):
+        return arguments
+    return json.dumps(arguments) if arguments else ""
 
 
-def objects_in(pieces: list[str], finished: bool) -> list[str] | None:
+def join_arguments(pieces: list[str], *, finished: bool) -> list[str] | None:
     """Return the arguments of each call that the pieces hold, or None if they are broken.
 
     An index that never advances makes `{...}{...}` of two calls. An empty object beside another
     is a placeholder, and an equal one is a repeat: neither is a wish to act again.
     """
-    for text in _readings(pieces, finished):
+    for text in _ways_to_join(pieces, finished):
         if is_json_object(text):
             return [text]
-        if (found := _split(text)) is not None:
-            distinct: dict[str, str] = {}
-            for part in found:
-                distinct.setdefault(same_arguments_key(part), part)
-            distinct.pop("{}", None)
-            return list(distinct.values()) or [text if not text.strip() else "{}"]
+        objects = _split_objects(text)
+        if objects is None:
+            continue
+        distinct: dict[str, str] = {}
+        for arguments in objects:
+            distinct.setdefault(same_arguments_key(arguments), arguments)
+        distinct.pop("{}", None)
+        if distinct:
+            return list(distinct.values())
+        return ["{}"] if text.strip() else [text]
     return None
 
 
-def _readings(pieces: list[str], finished: bool) -> Iterator[str]:
-    """Yield the ways to join the pieces, the regular one first."""
+def _ways_to_join(pieces: list[str], finished: bool) -> Iterator[str]:
+    """Yield each text that the pieces may stand for, the regular one first."""
     yield "".join(pieces)
     # In a stream that broke off, the others could make a whole call out of half of one.
     if finished:
         real = [piece for piece in pieces if piece.strip() not in _PLACEHOLDERS]
-        yield _without_restarts(pieces)
+        yield _join_without_repeats(pieces)
         yield "".join(real)
-        yield _without_restarts(real)
+        yield _join_without_repeats(real)
 
 
-def _without_restarts(pieces: list[str]) -> str:
+def _join_without_repeats(pieces: list[str]) -> str:
     """Join pieces of which any may repeat all the text so far."""
-    closed, current = [], ""
+    closed = []
+    current = ""
     for piece in pieces:
         if piece.startswith(current):
             current = piece
@@ -60,9 +78,11 @@ def _without_restarts(pieces: list[str]) -> str:
     return "".join(closed) + current
 
 
-def _split(text: str) -> list[str] | None:
+def _split_objects(text: str) -> list[str] | None:
     """Return the objects in text that holds nothing but objects and placeholders."""
-    found, rest, decoder = [], text.strip(), json.JSONDecoder()
+    found = []
+    rest = text.strip()
+    decoder = json.JSONDecoder()
     while rest:
         try:
             value, end = decoder.raw_decode(rest)
@@ -79,33 +99,36 @@ def _split(text: str) -> list[str] | None:
     return found
 
 
-class Forwarder:
+class ArgumentForwarder:
     """Passes on one call's arguments while they arrive, as far as no quirk can change them."""
 
     def __init__(self) -> None:
-        self._said = ""
-        self._count = 0
+        self._sent = ""
+        self._pieces_sent = 0
 
-    def ahead(self, pieces: list[str]) -> str:
+    def take_ready(self, pieces: list[str]) -> str:
         """Return the new text, given all the pieces so far. The closing brace always waits."""
-        start, text = len(self._said), self._said
-        for position in range(self._count, len(pieces)):
+        start = len(self._sent)
+        text = self._sent
+        for position in range(self._pieces_sent, len(pieces)):
             piece = pieces[position]
             if piece.strip() == "{}" or (text and piece.startswith(text)):
-                break
+                break  # a placeholder, or a repeat of the text so far
             text += piece
-            if not text.startswith("{") or ("}" in piece and _closes(text)):
+            if not text.startswith("{") or ("}" in piece and _starts_with_whole_value(text)):
                 break
             if not ends_in_half_character(text):
-                self._said, self._count = text, position + 1
-        return sendable_text(self._said[start:])
+                self._sent = text
+                self._pieces_sent = position + 1
+        return sendable_text(self._sent[start:])
 
-    def rest(self, arguments: str) -> str:
+    def take_rest(self, arguments: str) -> str:
         """Return what is left to say, given what the pieces turned out to mean."""
-        said, self._said = sendable_text(self._said), arguments
-        if arguments.startswith(said):
-            return arguments[len(said) :]
-        if said.strip() == "{":  # it was the start of a placeholder
+        sent = sendable_text(self._sent)
+        self._sent = arguments
+        if arguments.startswith(sent):
+            return arguments[len(sent) :]
+        if sent.strip() == "{":  # it was the start of a placeholder
             return arguments.lstrip()[1:]
         raise RuntimeError(
             "The server changed a call's arguments after it had streamed them, so the call "
@@ -113,7 +136,7 @@ class Forwarder:
         )
 
 
-def _closes(text: str) -> bool:
+def _starts_with_whole_value(text: str) -> bool:
     try:
         json.JSONDecoder().raw_decode(text)
     except (ValueError, RecursionError):
@@ -121,36 +144,33 @@ def _closes(text: str) -> bool:
     return True
 
 
-# Join the pieces of what a model says, in the same way for a stream and for a whole reply.
-
-PREAMBLE = "commentary"
-"""The phase of a message in which the model says what it is about to do."""
-
-
 class Prose:
-    """Keeps "Let me search." apart from the answer that follows the search."""
+    """Joins a model's text, streamed or whole, with a blank line where it used a tool.
+
+    That keeps "Let me search." apart from the answer that follows the search.
+    """
 
     def __init__(self) -> None:
         self._pieces: list[str] = []
-        self._is_ended = False
+        self._is_new_paragraph = False
 
     def add(self, piece: Any) -> str:
         """Take a piece of text, and return it with any blank line that goes before it."""
         if not (piece and isinstance(piece, str)):
             return ""
-        if self._is_ended and self._pieces and not self._pieces[-1].endswith("\n"):
+        if self._is_new_paragraph and self._pieces and not self._pieces[-1].endswith("\n"):
             piece = f"\n\n{piece}"
-        self._is_ended = False
+        self._is_new_paragraph = False
         self._pieces.append(piece)
         return str(piece)
 
-    def pass_over(self, kind: Any) -> None:
+    def note_item(self, kind: Any) -> None:
         """Note the type of the next item or block. The use of a tool ends a paragraph."""
         if str(kind).endswith(("_call", "tool_use")):
             self.end_paragraph()
 
     def end_paragraph(self) -> None:
-        self._is_ended = True
+        self._is_new_paragraph = True
 
     def text(self) -> str | None:
         return "".join(self._pieces) or None

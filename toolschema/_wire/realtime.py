@@ -1,4 +1,7 @@
-"""The Realtime API, for definitions and `dispatch`. A reply is a `response.done` event."""
+"""The Realtime API, for `schemas` and `dispatch`. Its members are those of `Dialect`.
+
+A reply is a `response.done` event, and the results are items for `conversation.item.create`.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +14,16 @@ from .definitions import natural_definition
 from .fragments import PREAMBLE, Prose, piece_of
 from .mending import Calls, Ids, sendable_function
 from .plain import fields_of, plain
-from .reply import BROKE_OFF, CallResult, Json, ModelReply, PartialCall, base64_in, text_in, written
+from .reply import (
+    BROKE_OFF,
+    CallResult,
+    Json,
+    ModelReply,
+    PartialCall,
+    base64_in,
+    text_in,
+    write_parts,
+)
 
 if TYPE_CHECKING:
     from .._define.tool import Tool
@@ -50,54 +62,78 @@ def read(body: Json, ids: Ids) -> ModelReply:
     truncated = body["status"] != "completed"
     if body["status"] == "failed":
         logger.warning("The Realtime response failed: %.500r", body["status_details"])
-    items, calls, said, preamble = [], Calls(ids), Prose(), Prose()
+    items = []
+    calls = Calls(ids)
     for item in map(fields_of, body["output"]):
-        if item.get("type") == "function_call":
-            for call in calls.add(dict(item), item, item.get("call_id")):
-                call.cut = truncated or item.get("status") in ("incomplete", "in_progress")
-                items.append({**sendable_function(call, item), "call_id": call.id})
-                call.in_history = items[-1]
-        else:
+        if item.get("type") != "function_call":
             items.append(dict(item))
-        said.pass_over(item.get("type"))
+            continue
+        for call in calls.add(dict(item), item, item.get("call_id")):
+            call.cut = truncated or item.get("status") in ("incomplete", "in_progress")
+            call.in_history = {**sendable_function(call, item), "call_id": call.id}
+            items.append(call.in_history)
+    return ModelReply(
+        body=body,
+        messages=items,
+        calls=calls.functions,
+        foreign=[],
+        ids=ids.given,
+        text=_answer_text(body["output"]),
+        refusal=None,
+        truncated=truncated,
+        write_results=write_results,
+    )
+
+
+def _answer_text(output: list[Any]) -> str | None:
+    """Return what was written or spoken. A preamble counts only if there is nothing else."""
+    answer = Prose()
+    preamble = Prose()
+    for item in map(fields_of, output):
+        answer.note_item(item.get("type"))
         preamble.end_paragraph()
-        prose = preamble if item.get("phase") == PREAMBLE else said
+        prose = preamble if item.get("phase") == PREAMBLE else answer
         for part in map(fields_of, item.get("content") or ()):
             prose.add(part.get("text") or part.get("transcript"))
-    text = said.text() or preamble.text()
-    return ModelReply(body, items, calls.found, [], ids.given, text, None, truncated, write_results)
+    return answer.text() or preamble.text()
 
 
-def write_results(answers: Sequence[CallResult]) -> list[Json]:
-    """Return items for `conversation.item.create`. An output is only text, so files follow."""
+def write_results(results: Sequence[CallResult]) -> list[Json]:
+    """Return an item for each result. An output is only text, so files follow in a message."""
     items: list[Json] = []
-    attached: list[Json] = []
-    for answer in answers:
-        text, forms = written(answer, _content)
-        items.append({"type": "function_call_output", "call_id": answer.id, "output": text})
-        for part, form in forms:
-            attached += [{"type": "input_text", "text": f"{part.name}, from {answer.id}:"}, form]
-    return [*items, {"type": "message", "role": "user", "content": attached}] if attached else items
+    attachments: list[Json] = []
+    for result in results:
+        text, files = write_parts(result, _write_part)
+        items.append({"type": "function_call_output", "call_id": result.id, "output": text})
+        for part, content in files:
+            attachments.append({"type": "input_text", "text": f"{part.name}, from {result.id}:"})
+            attachments.append(content)
+    if attachments:
+        items.append({"type": "message", "role": "user", "content": attachments})
+    return items
 
 
-def _content(part: Part) -> Json | None:
+def _write_part(part: Part) -> Json | None:
     if part.media_type in ("image/png", "image/jpeg") and base64_in(part):
         return {"type": "input_image", "image_url": part.url}
-    return {"type": "input_text", "text": text} if (text := text_in(part)) else None
+    if text := text_in(part):
+        return {"type": "input_text", "text": text}
+    return None
 
 
-def assembler(event: Any) -> _Events | None:
+def assembler_for(event: Any) -> RealtimeStream | None:
     data = fields_of(event)
     kind = str(data.get("type"))
     if kind in ("session.created", "session.updated"):  # reading on would never end
         raise TypeError(_ONE_AT_A_TIME)
-    is_ours = "event_id" in data and "." in kind and "sequence_number" not in data
-    return (
-        _Events() if is_ours or fields_of(data.get("response")).get("object") == _OBJECT else None
-    )
+    # The Responses API has events of the same types, but numbers them.
+    is_realtime_event = "event_id" in data and "." in kind and "sequence_number" not in data
+    if is_realtime_event or fields_of(data.get("response")).get("object") == _OBJECT:
+        return RealtimeStream()
+    return None
 
 
-class _Events:
+class RealtimeStream:
     """The events of one response. Only the last says whether its calls may run."""
 
     def __init__(self) -> None:
@@ -113,7 +149,7 @@ class _Events:
                 raise TypeError(_ONE_AT_A_TIME)
             self._done = recognise(event)
         elif data.get("type") == "response.output_item.added":
-            self._open(fields_of(data.get("item")))
+            self._add_item(fields_of(data.get("item")))
         call = self._calls.get(data.get("item_id"))
         if call and data.get("type") == "response.function_call_arguments.delta":
             call.pieces.append(piece_of(data.get("delta")))
@@ -122,9 +158,9 @@ class _Events:
             return self._prose.add(data.get("delta"))
         return None
 
-    def _open(self, item: Mapping[str, Any]) -> None:
+    def _add_item(self, item: Mapping[str, Any]) -> None:
         key = item.get("id")
-        self._prose.pass_over(item.get("type"))
+        self._prose.note_item(item.get("type"))
         if item.get("type") == "function_call":
             self._calls[key] = PartialCall(key, item.get("call_id"), item.get("name"), [])
         elif item.get("phase") == PREAMBLE:
@@ -133,8 +169,8 @@ class _Events:
     def calls(self) -> list[PartialCall]:
         return list(self._calls.values())
 
-    def absorb(self, error: Exception, source: Any) -> bool:
+    def absorb_error(self, error: Exception, source: Any) -> bool:
         return False
 
-    def whole(self) -> Json:
+    def assemble(self) -> Json:
         return self._done or {"object": _OBJECT, "status": BROKE_OFF}

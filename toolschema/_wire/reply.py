@@ -1,4 +1,8 @@
-"""A request, a reply and an answer in no API's terms."""
+"""The records in which dialects take requests and results, and give replies.
+
+They have no API's shape. A dialect reads a reply into a `ModelReply` that holds `RawCall`s, and
+writes a `CallResult` for each. The functions at the end help it to write a result's files.
+"""
 
 from __future__ import annotations
 
@@ -18,6 +22,8 @@ BROKE_OFF = "broke_off"
 
 
 class Request(NamedTuple):
+    """What the loop wants to send, for a dialect to write in its API's form."""
+
     instructions: str
     history: list[Any]
     tools: Sequence[Tool]
@@ -41,7 +47,9 @@ class RawCall:
     source: Json
     """The call as the server sent it. Calls unpacked from one batch share it."""
     server_id: Any
+    """The id that the server sent, which differs from `id` if it was missing or in use."""
     cut: bool = False
+    """Whether the reply may have ended before the arguments did. Such a call never runs."""
     kind: str = "function"
     """The dialect's own word, by which it chooses the form of the result."""
     namespace: str | None = None
@@ -67,10 +75,13 @@ class PartialCall(NamedTuple):
 
 
 def write_arguments(call: RawCall, arguments: str) -> None:
+    """Replace a call's arguments in the history, on an API that holds them as text."""
     call.in_history["input" if call.is_text else "arguments"] = arguments
 
 
 class CallResult(NamedTuple):
+    """What to tell the model about one call."""
+
     call: RawCall
     id: str
     text: str
@@ -80,6 +91,8 @@ class CallResult(NamedTuple):
 
 @dataclass(slots=True)
 class ModelReply:
+    """One whole reply of a model, as a dialect has read it."""
+
     body: Json
     """The reply as it was received, in plain JSON, with its `id` and `usage`."""
     messages: list[Json]
@@ -103,48 +116,58 @@ class ModelReply:
 
     def claim(self, is_ours: Callable[[str, str | None], bool]) -> None:
         """Take on the free-text calls whose name and namespace are those of one of our tools."""
-        if len(self.with_text) > len(self.calls):
-            self.calls = [
-                c for c in self.with_text if not c.is_text or is_ours(c.name, c.namespace)
-            ]
-            ours = {call.id for call in self.calls}
-            self.foreign = [call_id for call_id in self.foreign if call_id not in ours]
+        if len(self.with_text) <= len(self.calls):
+            return
+        self.calls = []
+        for call in self.with_text:
+            if not call.is_text or is_ours(call.name, call.namespace):
+                self.calls.append(call)
+        our_ids = {call.id for call in self.calls}
+        self.foreign = [call_id for call_id in self.foreign if call_id not in our_ids]
 
 
-# What a result's part holds, for the APIs to choose a form. Each takes only some types.
+# The files in a result
 
 PDF = "application/pdf"
-_IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
-_TEXTS = ("json", "xml", "yaml", "toml", "javascript", "sql")
+_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+_TEXT_TYPE_ENDINGS = ("json", "xml", "yaml", "toml", "javascript", "sql")
+
+
+def write_parts(
+    result: CallResult, write_part: Callable[[Part], Json | None]
+) -> tuple[str, list[tuple[Part, Json]]]:
+    """Return a result's text, and each of its parts with the JSON that `write_part` makes of it.
+
+    `write_part` returns None for a type that its API does not take. The text then says so.
+    """
+    text = result.text
+    files = []
+    for part in result.parts:
+        if content := write_part(part):
+            files.append((part, content))
+        else:
+            what = part.media_type if base64_in(part) else f"{part.media_type} from {part.url}"
+            text += f"\n[{part.name} was not sent: this API does not take {what}]"
+    return text, files
 
 
 def is_image(part: Part) -> bool:
-    return part.media_type in _IMAGES
+    return part.media_type in _IMAGE_TYPES
 
 
 def base64_in(part: Part) -> str | None:
-    """Return None for a part that is only an address."""
+    """Return a part's data, or None for a part that is only an address."""
     return part.url.partition(",")[2] if part.url.startswith("data:") else None
 
 
 def text_in(part: Part) -> str | None:
-    """Return the contents of a text file."""
-    is_text = part.media_type.startswith("text/") or part.media_type.endswith(_TEXTS)
+    """Return the contents of a text file, or None for any other part."""
+    if not (part.media_type.startswith("text/") or part.media_type.endswith(_TEXT_TYPE_ENDINGS)):
+        return None
+    data = base64_in(part)
+    if not data:
+        return None
     try:
-        return base64.b64decode(data).decode() if is_text and (data := base64_in(part)) else None
+        return base64.b64decode(data).decode()
     except ValueError:
         return None
-
-
-def written(
-    answer: CallResult, write: Callable[[Part], Json | None]
-) -> tuple[str, list[tuple[Part, Json]]]:
-    """Return the text, which owns up to the parts that have no form, and the others' forms."""
-    text, forms = answer.text, []
-    for part in answer.parts:
-        if form := write(part):
-            forms.append((part, form))
-        else:
-            what = part.media_type if base64_in(part) else f"{part.media_type} from {part.url}"
-            text += f"\n[{part.name} was not sent: this API does not take {what}]"
-    return text, forms

@@ -1,4 +1,7 @@
-"""A reply that waits for approval, as plain JSON."""
+"""Store a reply that waits for approval, as plain JSON.
+
+Our notes go under one key beside the reply's own: `"toolschema": {"version": 1, "ids": [...]}`.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""What Chat Completions and the Responses API both refuse."""
+"""What Chat Completions and the Responses API both refuse, from any model or from a certain one.
+
+Each `..._problems` function yields the reasons, as text for the error's message.
+"""
 
 from __future__ import annotations
 
@@ -10,21 +13,23 @@ from typing import TYPE_CHECKING, Any
 from .._schema import rules
 from .._wire.reply import Json
 
+if TYPE_CHECKING:
+    from codemods.api import models, retired_endpoints
+else:
+    from .._codemods.api import models, retired_endpoints
+
 
 def offer_problems(body: Json, functions: list[Any]) -> Iterator[str]:
-    if not body.get("tools"):
-        yield from (
-            f"{key} is only allowed with tools"
-            for key in ("tool_choice", "parallel_tool_calls")
-            if key in body
-        )
+    """Check a request's function definitions, and the keys that go with them."""
+    for key in ("tool_choice", "parallel_tool_calls"):
+        if key in body and not body.get("tools"):
+            yield f"{key} is only allowed with tools"
     if body.get("parallel_tool_calls", True) is None:
         yield "parallel_tool_calls must not be null"
     yield from rules.tool_list_problems(functions)
     for position, function in enumerate(functions):
-        yield from (
-            f"tools[{position}]: {problem}" for problem in rules.definition_problems(function)
-        )
+        for problem in rules.definition_problems(function):
+            yield f"tools[{position}]: {problem}"
 
 
 def custom_problems(custom: Json, grammar: Json) -> Iterator[str]:
@@ -64,6 +69,7 @@ def format_problems(body: Json) -> Iterator[str]:
 def call_problems(
     function: Json, call_id: Any, max_id: int, seen: set[Any], where: str
 ) -> Iterator[str]:
+    """Check a call in the history, and add its id to those that have been `seen`."""
     if not isinstance(call_id, str) or not 0 < len(call_id) <= max_id or call_id in seen:
         yield f"{where} needs a unique call id of at most {max_id} characters, not {call_id!r}"
     seen.add(call_id)
@@ -73,12 +79,7 @@ def call_problems(
         yield f"{where} must have its arguments as a string"
 
 
-# What one model refuses and another takes, by the table of models.
-
-if TYPE_CHECKING:
-    from codemods.api import models, retired_endpoints
-else:
-    from .._codemods.api import models, retired_endpoints
+# What one model refuses and another takes, by the table of models
 
 # A model that takes no sampling keys still takes them at these values.
 _DEFAULTS = {
@@ -103,6 +104,7 @@ def is_shut_down(name: object) -> bool:
 
 
 def has_come(day: str) -> bool:
+    """Whether a day is past or today, by the clock or by the date of the table of models."""
     return day <= max(date.today().isoformat(), models.AS_OF)
 
 
@@ -121,11 +123,12 @@ def retired_endpoint(path: str, body: Json) -> retired_endpoints.RetiredEndpoint
 
 
 def reasons(body: Json) -> bool:
+    """Whether the request's model will reason before it answers."""
     model = models.model_named(body.get("model"))
-    return model is not None and models.will_reason(model, _effort(body))
+    return model is not None and models.will_reason(model, _effort_of(body))
 
 
-def _effort(body: Json) -> str | None:
+def _effort_of(body: Json) -> str | None:
     reasoning = body.get("reasoning")
     return reasoning.get("effort") if isinstance(reasoning, dict) else body.get("reasoning_effort")
 
@@ -145,7 +148,7 @@ def key_problems(body: Json, on_chat: bool) -> Iterator[str]:
     if model is None:
         return
     given = {key: value for key, value in body.items() if value is not None}
-    effort = _effort(body)
+    effort = _effort_of(body)
     if effort:
         given["reasoning_effort"] = effort
 

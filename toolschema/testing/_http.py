@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import selectors
 import socket
 import ssl
 import sys
@@ -22,6 +23,8 @@ _TLS_HANDSHAKE = b"\x16"
 
 
 class Request(NamedTuple):
+    """An HTTP request, with its body as `data`."""
+
     method: str
     path: str
     query: str
@@ -30,6 +33,7 @@ class Request(NamedTuple):
 
 
 def error(status: int, message: str) -> Answer:
+    """Return an error with the body that OpenAI gives one."""
     kind = "server_error" if status >= 500 else "invalid_request_error"
     return status, {"error": {"message": message, "type": kind, "param": None, "code": None}}
 
@@ -39,6 +43,7 @@ class Listener(ThreadingTCPServer):
 
     daemon_threads = True
     request_queue_size = 1024
+    timeout = 0  # for `handle_request`, which is called only when a connection is waiting
 
     def __init__(
         self, answer: Callable[[Request], Answer], tls: ssl.SSLContext | None = None
@@ -47,11 +52,29 @@ class Listener(ThreadingTCPServer):
         self.answer = answer
         self.port: int = self.server_address[1]
         self._tls = tls
-        threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()
+        self._stop_sender, self._stop_receiver = socket.socketpair()
+        self._thread = threading.Thread(target=self._serve, daemon=True)
+        self._thread.start()
 
     def stop(self) -> None:
-        self.shutdown()
+        """Stop taking connections, and free the port."""
+        if self._thread.is_alive():
+            self._stop_sender.send(b"x")
+            self._thread.join()
+        self._stop_sender.close()
+        self._stop_receiver.close()
         self.server_close()
+
+    def _serve(self) -> None:
+        """Serve until `stop`. `serve_forever` would notice that only at its next poll."""
+        with selectors.DefaultSelector() as selector:
+            selector.register(self.socket, selectors.EVENT_READ)
+            stop_key = selector.register(self._stop_receiver, selectors.EVENT_READ)
+            while True:
+                ready = [key for key, _ in selector.select()]
+                if stop_key in ready:
+                    return
+                self.handle_request()
 
     def finish_request(self, request: Any, client_address: Any) -> None:
         if self._tls and request.recv(1, socket.MSG_PEEK) == _TLS_HANDSHAKE:
@@ -74,11 +97,13 @@ class _Handler(BaseHTTPRequestHandler):
         path, _, query = self.path.partition("?")
         status, reply = self.server.answer(Request(self.command, path, query, self.headers, data))
         if isinstance(reply, list):
-            kind, text = "text/event-stream", "".join(map(_event, reply)) + "data: [DONE]\n\n"
+            content_type = "text/event-stream"
+            text = "".join(map(_write_event, reply)) + "data: [DONE]\n\n"
         else:
-            kind, text = "application/json", json.dumps(reply)
+            content_type = "application/json"
+            text = json.dumps(reply)
         self.send_response(status)
-        self.send_header("Content-Type", kind)
+        self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(text)))  # ASCII, so bytes are characters
         self.end_headers()
         self.wfile.write(text.encode())
@@ -89,6 +114,6 @@ class _Handler(BaseHTTPRequestHandler):
         """Stay quiet, since requests are recorded."""
 
 
-def _event(data: Json) -> str:
+def _write_event(data: Json) -> str:
     name = f"event: {data['type']}\n" if "type" in data else ""
     return f"{name}data: {json.dumps(data)}\n\n"

@@ -1,4 +1,4 @@
-"""What the scripted model says."""
+"""What the scripted model says, and how a scripted call is fitted to a request's tools."""
 
 from __future__ import annotations
 
@@ -12,12 +12,18 @@ from .._wire.reply import Json
 
 CREATED = 1_700_000_000
 FAILURE = "A scripted failure."
-_PIECE = 6
+_PIECE_LENGTH = 6
 
 
 @dataclass(frozen=True)
 class ScriptedCall:
-    """A call. `arguments` is sent as it is, so it may be broken JSON, or free text."""
+    """A call for the script, with its arguments as raw text. `call` is the usual way to make one.
+
+    Attributes:
+        name: The tool's name. One in a namespace is named as in "crm.delete".
+        arguments: It is sent as it is, so it may be broken JSON, or free text.
+        id: The call's id. By default the server makes one up.
+    """
 
     name: str
     arguments: str = "{}"
@@ -34,15 +40,34 @@ class KeywordCall(ScriptedCall):
 
 
 def call(name: str, /, **arguments: Any) -> ScriptedCall:
-    """Script a call to a tool. One in a namespace is named as in "crm.delete"."""
+    """Script a call to a tool.
+
+    Args:
+        name: The tool's name. One in a namespace is named as in "crm.delete".
+        **arguments: They are sent as JSON. To a free-text tool, the one argument is the text.
+
+    Returns:
+        A step for `ScriptedServer`, alone or in a list of calls that come in one reply.
+
+    Raises:
+        TypeError: If an argument cannot be written as JSON.
+
+    Example:
+        >>> from toolschema.testing import call
+        >>> print(call("get_weather", city="Oslo").arguments)
+        {"city": "Oslo"}
+    """
     return KeywordCall(name, json.dumps(arguments, ensure_ascii=False))
 
 
 @dataclass(frozen=True)
 class Reply:
-    """A reply in full.
+    """A scripted reply in full, for when plain text or calls are not enough.
 
     Attributes:
+        text: What the model says.
+        calls: The calls that it makes.
+        refusal: What it says in declining to answer.
         finish_reason: "length" or "content_filter" cuts it short, on any API. On Responses,
             "error" makes it fail after the HTTP status has been sent. Realtime has "cancelled".
         status: An HTTP error to send instead, with `text` as its message.
@@ -80,15 +105,16 @@ def as_reply(step: Step) -> Reply:
     return Reply(calls=calls)
 
 
-def pieces(text: str | None) -> list[str]:
+def cut_into_pieces(text: str | None) -> list[str]:
     """Cut text up for a stream."""
-    return [text[start : start + _PIECE] for start in range(0, len(text), _PIECE)] if text else []
+    if not text:
+        return []
+    return [text[start : start + _PIECE_LENGTH] for start in range(0, len(text), _PIECE_LENGTH)]
 
 
-# Give scripted calls the form in which a request offered their tools, so one script fits all.
+class AddressedCall(NamedTuple):
+    """A scripted call in the form in which a request offered its tool."""
 
-
-class Addressed(NamedTuple):
     id: str
     name: str
     arguments: str
@@ -96,28 +122,41 @@ class Addressed(NamedTuple):
     is_text: bool
 
 
+def address_calls(request: Json, reply: Reply, number: int) -> list[AddressedCall]:
+    """Fit a reply's calls to the tools that a request offers, so that one script serves any API."""
+    kinds = {(namespace, tool.get("name")): tool.get("type") for namespace, tool in offers(request)}
+    has_namespaces = any(namespace for namespace, _ in kinds)
+    found = []
+    for position, call in enumerate(reply.calls):
+        namespace = None
+        name = call.name
+        if "." in name:
+            group, member = name.split(".", 1)
+            if has_namespaces:
+                namespace, name = group, member
+            elif (None, flat_name(group, member)) in kinds:
+                name = flat_name(group, member)
+        is_text = kinds.get((namespace, name)) == "custom"
+        arguments = _as_free_text(call) if is_text else call.arguments
+        call_id = f"call_{number}_{position}" if call.id is None else call.id
+        found.append(AddressedCall(call_id, name, arguments, namespace, is_text))
+    return found
+
+
+def _as_free_text(call: ScriptedCall) -> str:
+    """Return "SELECT 1" for `call("sql", query="SELECT 1")`."""
+    if isinstance(call, KeywordCall):
+        values = list(json.loads(call.arguments).values())
+        if len(values) == 1 and isinstance(values[0], str):
+            return values[0]
+    return call.arguments
+
+
 def offers(request: Json) -> Iterator[tuple[str | None, Json]]:
     """Yield each tool's namespace and its flat definition."""
     for tool in request.get("tools") or ():
         if tool.get("type") == "namespace":
-            yield from ((tool["name"], member) for member in tool["tools"])
+            for member in tool["tools"]:
+                yield tool["name"], member
         else:
             yield None, {**tool, **tool.get(tool.get("type"), {})}
-
-
-def addressed(request: Json, reply: Reply, number: int) -> list[Addressed]:
-    kinds = {(group, tool.get("name")): tool.get("type") for group, tool in offers(request)}
-    found = []
-    for position, call in enumerate(reply.calls):
-        group, name, arguments = None, call.name, call.arguments
-        if "." in name and any(namespace for namespace, _ in kinds):
-            group, name = name.split(".", 1)
-        elif "." in name and (None, flat := flat_name(*name.split(".", 1))) in kinds:
-            name = flat
-        is_text = kinds.get((group, name)) == "custom"
-        if is_text and isinstance(call, KeywordCall):
-            values = list(json.loads(arguments).values())
-            arguments = values[0] if list(map(type, values)) == [str] else arguments
-        call_id = f"call_{number}_{position}" if call.id is None else call.id
-        found.append(Addressed(call_id, name, arguments, group, is_text))
-    return found

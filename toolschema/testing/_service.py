@@ -1,4 +1,8 @@
-"""What the APIs refuse and how they answer, whoever decides what the model says."""
+"""What the APIs refuse and how they answer, whoever decides what the model says.
+
+`ScriptedServer` and the stand-in of `verify` are both built on it. Each API has a module beside
+this one, which lists a request's `problems` and writes a reply.
+"""
 
 from __future__ import annotations
 
@@ -15,6 +19,8 @@ MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
 
 
 class Refusal(NamedTuple):
+    """The HTTP status and the reasons with which an API turns a request down."""
+
     status: int
     problems: list[str]
 
@@ -24,6 +30,7 @@ class Refusal(NamedTuple):
 
 
 def malformed(error: Exception) -> Refusal:
+    """Return the refusal of a request that could not even be read."""
     return Refusal(400, [f"it is malformed ({error!r})"])
 
 
@@ -37,7 +44,8 @@ class Service:
     def refusal(self, api: Api, body: Json) -> Refusal | None:
         """Return why the API would refuse this request, whichever model it names."""
         try:
-            if api == "responses" and (missing := _responses.missing_item(body)):
+            missing = _responses.find_missing_reasoning(body) if api == "responses" else None
+            if missing:
                 return Refusal(404, [f"{missing} was not stored. Send its encrypted_content"])
             if api == "chat":
                 problems = list(_chat.problems(body, self._past.issued))
@@ -55,9 +63,9 @@ class Service:
         """Write a reply as the API sends it. `number` goes into its ids."""
         self._past.issued.update(call.id for call in reply.calls if call.id)
         if api == "chat":
-            return _chat.completion(body, reply, number)
+            return _chat.write_reply(body, reply, number)
         if api == "anthropic":
-            return _anthropic.message(body, reply, number)
-        response = _responses.response(body, reply, number)
+            return _anthropic.write_reply(body, reply, number)
+        response = _responses.write_response(body, reply, number)
         self._past.add(body, response)
-        return _responses.events(response, reply) if body.get("stream") else response
+        return _responses.write_events(response, reply) if body.get("stream") else response

@@ -7,9 +7,10 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
-from ..._bridge.core import id_of, is_result, pair, pair_history, with_tool_calls
+from ..._bridge.core import id_of, is_result, pair_calls, pair_history, with_tool_calls
 from ..._records import UNKNOWN_OUTCOME
 from ..mending import (
     LONGEST_PLAIN_ID,
@@ -19,18 +20,22 @@ from ..mending import (
     sendable_arguments,
     sendable_name,
 )
-from ..plain import fields_of, listed_messages, plain
+from ..plain import fields_of, is_parts, list_messages, list_or_empty, plain
 from ..reply import Json
 from .messages import MAX_ID, is_other_kind
 
 
 def repair_messages(messages: Iterable[Any]) -> list[Json]:
-    return pair_history(mend_messages(messages, mends_text=True))
+    return pair_history(mend_messages(messages, mend_argument_text=True))
 
 
-def mend_messages(messages: Iterable[Any], mends_text: bool) -> list[Json]:
+def mend_messages(messages: Iterable[Any], *, mend_argument_text: bool) -> list[Json]:
+    """Return plain copies with sendable ids, names and content, and each result after its call.
+
+    Without `mend_argument_text`, arguments that are text stay as they are, JSON or not.
+    """
     history = []
-    for position, original in enumerate(listed_messages(messages)):
+    for position, original in enumerate(list_messages(messages)):
         message = plain(original, keep_nulls=True)
         if not isinstance(message, dict) or "role" not in message:
             raise ValueError(
@@ -38,9 +43,9 @@ def mend_messages(messages: Iterable[Any], mends_text: bool) -> list[Json]:
                 'If this is no Chat Completions history, use repair(messages, api="responses").'
             )
         if message["role"] == "assistant":
-            _mend_turn(message, mends_text)
+            _mend_assistant_message(message, mend_argument_text)
         else:
-            message["content"] = _content(message.get("content"))
+            message["content"] = _sendable_content(message.get("content"))
         if is_result(message):
             message["tool_call_id"] = _sendable_id(message.get("tool_call_id"))
             if message.get("name"):
@@ -49,30 +54,33 @@ def mend_messages(messages: Iterable[Any], mends_text: bool) -> list[Json]:
     return _move_results(history)
 
 
-def _mend_turn(message: Json, mends_text: bool) -> None:
-    if (sent := message.get("tool_calls")) is not None:
-        listed = sent if isinstance(sent, list) else []
-        message["tool_calls"] = [call for call in listed if call and isinstance(call, dict)]
+def _mend_assistant_message(message: Json, mend_argument_text: bool) -> None:
+    if message.get("tool_calls") is not None:
+        entries = list_or_empty(message["tool_calls"])
+        message["tool_calls"] = [call for call in entries if call and isinstance(call, dict)]
         if not message["tool_calls"]:
             del message["tool_calls"]
     if message.get("function_call") is not None and is_blank(fields_of(message["function_call"])):
         del message["function_call"]
     calls = with_tool_calls(message).get("tool_calls") or []
-    if not calls and (message.get("content") is not None or not message.get("audio")):
-        message["content"] = _content(message.get("content"))
+    is_only_audio = message.get("audio") and message.get("content") is None
+    if not calls and not is_only_audio:
+        message["content"] = _sendable_content(message.get("content"))
     for call in calls:
         call["id"] = _sendable_id(call.get("id"))
-        if not is_other_kind(call):
-            function = dict(fields_of(call.get("function")))
-            function.pop("parsed_arguments", None)
-            arguments = function.get("arguments")
-            if mends_text or not isinstance(arguments, str):
-                arguments = sendable_arguments(mend_arguments(arguments))
-            function.update(name=sendable_name(function.get("name")), arguments=arguments)
-            call.update(type="function", function=function)
+        if is_other_kind(call):
+            continue
+        function = dict(fields_of(call.get("function")))
+        function.pop("parsed_arguments", None)
+        arguments = function.get("arguments")
+        if mend_argument_text or not isinstance(arguments, str):
+            arguments = sendable_arguments(mend_arguments(arguments))
+        function.update(name=sendable_name(function.get("name")), arguments=arguments)
+        call.update(type="function", function=function)
 
 
 def _sendable_id(call_id: Any) -> str:
+    """Shorten an id that is too long for OpenAI, unless it is so long that it carries something."""
     text = str(call_id or "")
     if MAX_ID < len(text) <= LONGEST_PLAIN_ID:
         return id_from(text)
@@ -90,11 +98,13 @@ def _move_results(history: list[Json]) -> list[Json]:
             for call in message.get("tool_calls") or ():
                 open_turns.setdefault(id_of(call), []).append(turns[-1])
             continue
-        call_id, home = id_of(message), turns[-1]
+        call_id = id_of(message)
+        home = turns[-1]  # where it stands, unless its call is waiting elsewhere
         earlier = answered.get(call_id)
         if call_id and open_turns.get(call_id):
             turn = open_turns[call_id].pop()
-            home = turn if turn is home or _is_waiting(turn, call_id) else home
+            if turn is not home and _is_waiting(turn, call_id):
+                home = turn
             answered[call_id] = message
         elif earlier and earlier["content"] in (message["content"], UNKNOWN_OUTCOME):
             earlier["content"] = message["content"]  # stored twice, or found late
@@ -102,19 +112,16 @@ def _move_results(history: list[Json]) -> list[Json]:
         elif call_id and message.get("name"):
             answered[call_id] = message
         home.append(message)
-    return [message for turn in turns for message in turn]
+    return list(chain.from_iterable(turns))
 
 
 def _is_waiting(turn: list[Json], call_id: str) -> bool:
-    """A result with only a name may have answered the call already."""
-    _, unanswered, _ = pair(turn[0]["tool_calls"], turn[1:])
+    """Whether a turn's call has no result yet. One with only a name may have answered it."""
+    _, unanswered, _ = pair_calls(turn[0]["tool_calls"], turn[1:])
     return call_id in map(id_of, unanswered)
 
 
-def _content(content: Any) -> Any:
-    is_parts = (
-        isinstance(content, list) and content and all("type" in fields_of(p) for p in content)
-    )
-    if isinstance(content, str) or is_parts:
+def _sendable_content(content: Any) -> Any:
+    if isinstance(content, str) or is_parts(content):
         return content
     return "" if content is None else json.dumps(content, ensure_ascii=False)

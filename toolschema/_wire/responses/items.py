@@ -1,109 +1,38 @@
-"""What a Responses request carries."""
+"""Read a response's output, and write the items that answer it.
+
+    {"type": "function_call", "id": "fc_1", "call_id": "call_1", "name": ..., "arguments": ...}
+    {"type": "function_call_output", "call_id": "call_1", "output": "3"}
+
+Free text comes as a `custom_tool_call` with an `input`. Messages and reasoning are items too.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from ..definitions import (
-    answer_format,
-    check_tool_count,
-    function_definition,
-    name_and_description,
-    request_body,
-)
 from ..failures import failure_of
 from ..fragments import PREAMBLE, Prose, piece_of
 from ..mending import Calls, Ids, is_blank, sendable_function, sendable_name
-from ..plain import fields_of, holds_calls, plain, text_of
+from ..plain import fields_of, holds_calls, list_or_empty, plain, text_of
 from ..reply import (
     BROKE_OFF,
     CallResult,
     Json,
     ModelReply,
     RawCall,
-    Request,
     base64_in,
     is_image,
     text_in,
-    written,
+    write_parts,
 )
 
 if TYPE_CHECKING:
-    from ..._define.tool import Tool
     from ..._records import Part
 
 MAX_ID = 64
+"""The longest call id that OpenAI takes."""
 
-
-def definitions(tools: Sequence[Tool]) -> list[Json]:
-    found: list[Json] = []
-    members: dict[str, list[Json]] = {}
-    for tool in tools:
-        if (group := tool.group) is None:
-            found.append(_offered(tool))
-            continue
-        if group.name not in members:
-            head = {"type": "namespace", "name": group.name, "description": group.description}
-            found.append({**head, "tools": members.setdefault(group.name, [])})
-        deferral = {"defer_loading": True} if group.defer else {}
-        members[group.name].append({**_offered(tool), "name": tool.name_in_group, **deferral})
-    if any(tool.group and tool.group.defer for tool in tools):
-        found.append({"type": "tool_search"})
-    return check_tool_count(found)
-
-
-def _offered(tool: Tool) -> Json:
-    if (text := tool.free_text) is None:
-        function = function_definition(tool)
-        function.setdefault("strict", False)  # left out, it would make optional properties required
-        return {"type": "function", **function}
-    custom = {
-        "type": "custom",
-        **name_and_description(tool, text.description and f"Input: {text.description}"),
-    }
-    if text.syntax:
-        custom["format"] = {"type": "grammar", "syntax": text.syntax, "definition": text.grammar}
-    return custom
-
-
-def choice(tool: Tool) -> Json:
-    return forcing("custom" if tool.free_text else "function", tool.name)
-
-
-def forcing(kind: str, name: str) -> Json:
-    return {"type": kind, "name": name}
-
-
-def request(client: Any, request: Request) -> partial[Any]:
-    tools = definitions(request.tools)
-    if any(
-        fields_of(own).get("type") == "tool_search" for own in request.options.get("tools") or ()
-    ):
-        tools = [offered for offered in tools if offered["type"] != "tool_search"]
-    body = request_body(request, tools, forcing)
-    if request.instructions:
-        body["instructions"] = request.instructions
-    if effort := body.pop("reasoning_effort", None):
-        body["reasoning"] = {**body.get("reasoning", {}), "effort": effort}
-    if shape := answer_format(request):
-        body["text"] = {**(body.get("text") or {}), "format": {"type": "json_schema", **shape}}
-    return partial(client.responses.create, input=request.history, **body)
-
-
-def call_ids(history: Sequence[Any]) -> set[str]:
-    found = (fields_of(item).get("call_id") for item in history)
-    return {call_id for call_id in found if isinstance(call_id, str)}
-
-
-def unanswered(history: Sequence[Any]) -> list[str]:
-    waiting = waiting_items(history).items()
-    # An async call may be answered in any later request.
-    return [key for key, item in waiting if not (item.get("async") or item.get("async_"))]
-
-
-# Read a response's output, and write the items that answer it.
 
 # The server runs these itself. Any other call with a `call_id` waits for the client.
 HOSTED = (
@@ -114,9 +43,32 @@ HOSTED = (
     "mcp_call",
 )
 _UNFINISHED = ("incomplete", "in_progress")
+_REASONING_DELTAS = ("response.reasoning_text.delta", "response.reasoning_summary_text.delta")
+
+
+def recognise(data: Any) -> Json | None:
+    """Return a response, its `output` or one item as a plain response."""
+    top = fields_of(data)
+    if _is_item(data):
+        top = {"output": [data]}
+    elif _is_output(data):
+        top = {"output": data}
+    if not isinstance(top.get("output"), (list, tuple)):
+        return None
+    if top.get("status") in ("failed", "cancelled", "queued", "in_progress"):
+        text = (
+            f"The response's status is {top['status']!r}, so it holds nothing to run. "
+            "Dispatch it once it has completed, or ask again."
+        )
+        if top["status"] in ("failed", "cancelled"):
+            raise failure_of(text, {})
+        raise ValueError(text)
+    keys = ("id", "status", "incomplete_details", "output", "usage")
+    return {key: plain(top.get(key)) for key in keys}
 
 
 def _is_item(data: Any) -> bool:
+    """Whether this is one output item. A stream's event has a dot in its type."""
     item = fields_of(data)
     kind = item.get("type")
     if not isinstance(kind, str) or "." in kind:
@@ -140,91 +92,94 @@ def _is_output(data: Any) -> bool:
     return False
 
 
-def recognise(data: Any) -> Json | None:
-    """Return a response, its `output` or one item as a plain response."""
-    top = fields_of(data)
-    if _is_item(data):
-        top = {"output": [data]}
-    elif _is_output(data):
-        top = {"output": data}
-    if not isinstance(top.get("output"), (list, tuple)):
-        return None
-    if top.get("status") in ("failed", "cancelled", "queued", "in_progress"):
-        text = (
-            f"The response's status is {top['status']!r}, so it holds nothing to run. "
-            "Dispatch it once it has completed, or ask again."
-        )
-        raise failure_of(text, {}) if top["status"] in ("failed", "cancelled") else ValueError(text)
-    keys = ("id", "status", "incomplete_details", "output", "usage")
-    return {key: plain(top.get(key)) for key in keys}
-
-
 def read(body: Json, ids: Ids) -> ModelReply:
-    items: list[Json] = []
+    """Find a response's calls, and keep those of its items that the API takes back."""
     calls = Calls(ids)
-    texts: list[tuple[RawCall, Json]] = []
+    items: list[Json] = []
     for item in body["output"]:
-        if not isinstance(item, dict):
-            continue
-        kept = {key: value for key, value in item.items() if key != "created_by"}  # output only
-        if item.get("type") == "custom_tool_call":
-            if free := calls.add_text(item, item, item.get("call_id")):
-                free.cut = item.get("status") in _UNFINISHED
-                if free.cut:
-                    del kept["status"]
-                items.append({**kept, "name": sendable_name(free.name), "input": free.arguments})
-                free.in_history = items[-1]
-                texts.append((free, items[-1]))
-        elif item.get("type") != "function_call":
-            items.append(kept)
-        elif is_blank(item) and not item.get("call_id"):
-            ids.take(None)  # a stored reply lists an id for every call
-        else:
-            for call in calls.add(item, item, item.get("call_id")):
-                call.cut = item.get("status") in _UNFINISHED
-                items.append({**sendable_function(call, kept), "call_id": call.id})
-                call.in_history = items[-1]
-                kept.pop("id", None)  # only one of a batch can stand for the server's item
-    for call, item in texts:  # last, because a stored reply may list ids for its functions alone
-        call.id = item["call_id"] = ids.take(call.server_id)
+        if isinstance(item, dict):
+            items += _read_item(item, calls, ids)
+    # Free-text calls get their ids last, as a stored reply may list ids for its functions alone.
+    for call in calls.with_text:
+        if call.is_text:
+            call.id = call.in_history["call_id"] = ids.take(call.server_id)
     while items and items[-1].get("type") == "reasoning":
         items.pop()  # the API refuses reasoning that leads to nothing
+    _mark_cut_calls(calls.with_text, body, items)
 
-    if body["status"] == "incomplete":
-        filtered = fields_of(body["incomplete_details"]).get("reason") == "content_filter"
-        for call in calls.with_text if filtered else calls.with_text[-1:]:
-            call.cut = True
-    elif body["status"] == BROKE_OFF and texts and texts[-1][1] is items[-1]:
-        # Even a cut item is closed, and only the missing last event would have said so.
-        texts[-1][0].cut |= items[-1].get("status") != "completed"
     messages = [item for item in items if item.get("type") == "message"]
-    contents = [message.get("content") for message in messages]
-    parts = [
-        fields_of(part) for content in contents if isinstance(content, list) for part in content
-    ]
-    text = answer_text(items)
-    refusal = "".join(str(part.get("refusal") or "") for part in parts) or None
     truncated = (
         body["status"] in ("incomplete", BROKE_OFF)
         or any(message.get("status") == "incomplete" for message in messages)
         or any(call.cut for call in calls.with_text)
     )
-    foreign = list(waiting_items(item for item in items if item.get("type") != "function_call"))
+    not_functions = [item for item in items if item.get("type") != "function_call"]
     return ModelReply(
-        body,
-        items,
-        calls.found,
-        foreign,
-        ids.given,
-        text,
-        refusal,
-        truncated,
-        write_results,
-        calls.with_text,
+        body=body,
+        messages=items,
+        calls=calls.functions,
+        foreign=list(find_waiting_items(not_functions)),
+        ids=ids.given,
+        text=_answer_text(items),
+        refusal=_refusal_in(messages),
+        truncated=truncated,
+        write_results=write_results,
+        with_text=calls.with_text,
     )
 
 
-def waiting_items(items: Iterable[Any]) -> dict[str, Mapping[str, Any]]:
+def _read_item(item: Json, calls: Calls, ids: Ids) -> list[Json]:
+    """Add an item's calls to `calls`, and return the items that stand for it in the history."""
+    kept = {key: value for key, value in item.items() if key != "created_by"}  # output only
+    is_unfinished = item.get("status") in _UNFINISHED
+    if item.get("type") == "custom_tool_call":
+        call = calls.add_text(item, item, item.get("call_id"))
+        if call is None:
+            return []
+        if is_unfinished:
+            call.cut = True
+            del kept["status"]
+        call.in_history = {**kept, "name": sendable_name(call.name), "input": call.arguments}
+        return [call.in_history]
+    if item.get("type") != "function_call":
+        return [kept]
+    if is_blank(item) and not item.get("call_id"):
+        ids.skip()
+        return []
+
+    items = []
+    for call in calls.add(item, item, item.get("call_id")):
+        call.cut = is_unfinished
+        call.in_history = {**sendable_function(call, kept), "call_id": call.id}
+        items.append(call.in_history)
+        kept.pop("id", None)  # only one of a batch can stand for the server's item
+    return items
+
+
+def _mark_cut_calls(calls: list[RawCall], body: Json, items: list[Json]) -> None:
+    """Mark the calls that the response's status puts in doubt, whatever their own says."""
+    if not calls:
+        return
+    last = calls[-1]
+    if body["status"] == "incomplete":
+        last.cut = True
+        if fields_of(body["incomplete_details"]).get("reason") == "content_filter":
+            for call in calls:
+                call.cut = True
+    elif body["status"] == BROKE_OFF and last.is_text and last.in_history is items[-1]:
+        # Even a cut item is closed, and only the missing last event would have said so.
+        last.cut = last.in_history.get("status") != "completed"
+
+
+def _refusal_in(messages: list[Json]) -> str | None:
+    refusal = ""
+    for message in messages:
+        for part in list_or_empty(message.get("content")):
+            refusal += str(fields_of(part).get("refusal") or "")
+    return refusal or None
+
+
+def find_waiting_items(items: Iterable[Any]) -> dict[str, Mapping[str, Any]]:
     """Return the calls and approval requests that no later item answers, by id."""
     waiting = {}
     for item in map(fields_of, items):
@@ -238,44 +193,13 @@ def waiting_items(items: Iterable[Any]) -> dict[str, Mapping[str, Any]]:
     return waiting
 
 
-def write_results(answers: Sequence[CallResult]) -> list[Json]:
-    return [_output(answer) for answer in answers]
-
-
-def _output(answer: CallResult) -> Json:
-    kind = "custom_tool_call_output" if answer.call.is_text else "function_call_output"
-    text, forms = written(answer, _content)
-    item: Json = {"type": kind, "call_id": answer.id, "output": text}
-    if forms:
-        item["output"] = [{"type": "input_text", "text": text}, *(form for _, form in forms)]
-    if "caller" in answer.call.source:
-        item["caller"] = answer.call.source["caller"]
-    return item
-
-
-def _content(part: Part) -> Json | None:
-    if is_image(part):
-        return {"type": "input_image", "image_url": part.url}
-    if part.media_type.startswith(("image/", "audio/", "video/")):
-        return {"type": "input_text", "text": text} if (text := text_in(part)) else None  # SVG
-    if not base64_in(part):
-        return {"type": "input_file", "file_url": part.url}
-    if part.media_type.endswith(("/octet-stream", "zip", "/x-tar")):
-        return None
-    return {"type": "input_file", "filename": part.name, "file_data": part.url}
-
-
-# What the model said and thought, apart from its calls.
-
-_DELTAS = ("response.reasoning_text.delta", "response.reasoning_summary_text.delta")
-
-
-def answer_text(items: list[Json]) -> str | None:
+def _answer_text(items: list[Json]) -> str | None:
     """Return what the messages say. A preamble counts only in a reply that says nothing else."""
-    answer, preamble = Prose(), Prose()
+    answer = Prose()
+    preamble = Prose()
     for item in items:
         if item.get("type") != "message":
-            answer.pass_over(item.get("type"))
+            answer.note_item(item.get("type"))
         elif item.get("phase") == PREAMBLE:
             preamble.add(text_of(item.get("content")))
             preamble.end_paragraph()
@@ -286,16 +210,54 @@ def answer_text(items: list[Json]) -> str | None:
 
 def final_text(reply: ModelReply) -> str:
     messages = [item for item in reply.messages if item.get("type") == "message"]
+    if not messages:
+        return ""
     answers = [item for item in messages if item.get("phase") != PREAMBLE] or messages
-    return (text_of(answers[-1].get("content")) or "") if answers else ""
+    return text_of(answers[-1].get("content")) or ""
 
 
 def reasoning_in(data: Any, has_begun: bool) -> str:
     top = fields_of(data)
-    kind, items = plain(top.get("type")), top.get("output") or ()
-    if kind in _DELTAS:
+    kind = plain(top.get("type"))  # LiteLLM's is an enum
+    if kind in _REASONING_DELTAS:
         return piece_of(top.get("delta"))
+    items = top.get("output") or ()
     if kind == "response.output_item.done" and not has_begun:  # some servers send no deltas
         items = [top.get("item")]
-    thoughts = [item for item in map(fields_of, items) if item.get("type") == "reasoning"]
-    return "".join(text_of(item.get("summary") or item.get("content")) or "" for item in thoughts)
+    reasoning = ""
+    for item in map(fields_of, items):
+        if item.get("type") == "reasoning":
+            reasoning += text_of(item.get("summary") or item.get("content")) or ""
+    return reasoning
+
+
+# Writing
+
+
+def write_results(results: Sequence[CallResult]) -> list[Json]:
+    return [_write_result(result) for result in results]
+
+
+def _write_result(result: CallResult) -> Json:
+    kind = "custom_tool_call_output" if result.call.is_text else "function_call_output"
+    text, files = write_parts(result, _write_part)
+    item: Json = {"type": kind, "call_id": result.id, "output": text}
+    if files:
+        item["output"] = [{"type": "input_text", "text": text}]
+        item["output"] += [content for _, content in files]
+    if "caller" in result.call.source:
+        item["caller"] = result.call.source["caller"]
+    return item
+
+
+def _write_part(part: Part) -> Json | None:
+    if is_image(part):
+        return {"type": "input_image", "image_url": part.url}
+    if part.media_type.startswith(("image/", "audio/", "video/")):
+        text = text_in(part)  # as of an SVG
+        return {"type": "input_text", "text": text} if text else None
+    if not base64_in(part):
+        return {"type": "input_file", "file_url": part.url}
+    if part.media_type.endswith(("/octet-stream", "zip", "/x-tar")):
+        return None
+    return {"type": "input_file", "filename": part.name, "file_data": part.url}

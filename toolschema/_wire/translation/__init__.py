@@ -1,1 +1,5 @@
-"""Chat Completions requests as Responses requests, and the replies back again, as plain data."""
+"""Translate between Chat Completions and Responses, as plain data.
+
+`bridge(..., api="responses")` sends `request.py`'s translation, and gives back that of `reply.py`
+or `stream.py`. `repair(..., api="responses")` uses the translation of a history.
+"""
