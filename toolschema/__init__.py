@@ -39,8 +39,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from ._agents import Agent, Event, Run
-    from ._bridge import bridge
-    from ._bridge.core import old_replies
+    from ._bridge import bridge, old_replies
     from ._define.annotating import Injected
     from ._define.marking import tool
     from ._define.toolbox import namespace
@@ -56,8 +55,7 @@ else:
     # Loaded on first use, so that a module that only defines tools, or bridges, starts quickly.
     _HOMES = {
         "._agents": ("Agent", "Event", "Run"),
-        "._bridge": ("bridge",),
-        "._bridge.core": ("old_replies",),
+        "._bridge": ("bridge", "old_replies"),
         "._define.annotating": ("Injected",),
         "._define.marking": ("tool",),
         "._define.toolbox": ("namespace",),
