@@ -17,6 +17,7 @@ _Made = set[tuple[str, str]]
 """The name and the arguments of each call that the stand-in made."""
 
 _RERUNS = 2
+_MOST_LINES_TO_DIFF = 5000
 _REMEDY = (
     "If this is not meant, undo it. If it is, or if it is a value that changes only now and then, "
     "save the runs again."
@@ -62,13 +63,36 @@ class Comparer:
 
 
 def output_difference(before: Recording, after: Recording) -> Finding | None:
-    old, new = ([Line("", text) for text in each.output.splitlines()] for each in (before, after))
-    changes = changes_between(old, new, _likeness(before, after, {}))
-    if not changes:
+    if "runaway" in (before.ending, after.ending):  # its output ends wherever it was stopped
+        return None
+    detail = _diff_output(before.output, after.output, _likeness(before, after, {}))
+    if not detail:
         return None
     message = "The program's output is not what it was in the saved run."
     remedy = "None, if this is harmless. A migration may change how a reply looks when printed."
-    return Finding("note", "output", message, remedy, detail=short_diff(changes))
+    return Finding("note", "output", message, remedy, detail=detail)
+
+
+def _diff_output(before: str, after: str, is_alike: Callable[[Line, Line], bool]) -> list[str]:
+    old = [Line("", text) for text in before.splitlines()]
+    new = [Line("", text) for text in after.splitlines()]
+    start = _count_alike(old, new, is_alike)
+    old, new = old[start:], new[start:]
+    end = _count_alike(old[::-1], new[::-1], is_alike)
+    old, new = old[: len(old) - end], new[: len(new) - end]
+    # The time that difflib takes grows with the square of the lines.
+    if len(old) != len(new) and min(len(old), len(new)) > _MOST_LINES_TO_DIFF:
+        first = [Change("-", old[0], None), Change("+", new[0], None)]
+        return [f"first at line {start + 1}:", *short_diff(first)]
+    return short_diff(changes_between(old, new, is_alike))
+
+
+def _count_alike(old: list[Line], new: list[Line], is_alike: Callable[[Line, Line], bool]) -> int:
+    """Return how many lines are alike, up to the first two that are not."""
+    for count, (was, now) in enumerate(zip(old, new, strict=False)):
+        if was != now and not is_alike(was, now):
+            return count
+    return min(len(old), len(new))
 
 
 def _difference_despite_reruns(
@@ -201,7 +225,8 @@ def _undo_expected_changes(
     old: Conversation, new: Conversation, made: _Made
 ) -> tuple[Conversation, Conversation]:
     """Undo what a move to `tools`, or to another API, has to change in a history."""
-    old_history, new_history = list(old.history), list(new.history)
+    old_history = _part_false_pairs(old.history, new.history, made)
+    new_history = list(new.history)
     # A call that got no result may be dropped, or be answered as "outcome unknown".
     for call in [turn for turn in old_history if isinstance(turn, Call) and not turn.is_answered]:
         old_history.remove(call)
@@ -220,6 +245,27 @@ def _undo_expected_changes(
         elif isinstance(was, Message) and isinstance(now, Message) and old.api != new.api:
             old_history[place] = replace(was, name=now.name)  # Responses has no speakers' names
     return replace(old, history=old_history), replace(new, history=new_history)
+
+
+def _part_false_pairs(old: list[Turn], new: list[Turn], made: _Made) -> list[Turn]:
+    """Take a legacy result away from the call before it, if it was another call's.
+
+        call: get_weather(...)    result, under the name get_tide: 09:10
+
+    Either the name is a slip, or get_weather got no result and the call to get_tide was never
+    added. It is the second if the model called get_tide, and the new history says so too.
+    """
+    called = {name for name, _ in made}
+    new_names = iter([turn.name for turn in new if isinstance(turn, Call) and turn.is_answered])
+    parted: list[Turn] = []
+    for turn in old:
+        if isinstance(turn, Call) and turn.is_answered:
+            name = next(new_names, None)
+            if name == turn.result_name and name in called:
+                parted += [replace(turn, result=None), Call(name, None, turn.result)]
+                continue
+        parted.append(turn)
+    return parted
 
 
 def _is_unanswered_twin(turn: Turn, call: Call) -> bool:

@@ -43,6 +43,8 @@ class Call:
     result: str | None = None
     id: str = ""
     preamble: str = ""
+    result_name: str = ""
+    """The name on a legacy result, if it is not the call's. It may be another call's result."""
 
     @property
     def is_answered(self) -> bool:
@@ -184,9 +186,12 @@ def _history(turns: list[Turn]) -> list[Turn]:
         answered = replace(call, result=turn.result, preamble=call.preamble + turn.preamble)
         if turn.id:
             history[place] = answered
-        else:  # other turns may lie between a legacy pair, and a migration moves the call
-            del history[place]
-            history.append(answered)
+            continue
+        if turn.name != call.name:
+            answered = replace(answered, result_name=turn.name)
+        # Other turns may lie between a legacy pair, and a migration moves the call.
+        del history[place]
+        history.append(answered)
     return history
 
 

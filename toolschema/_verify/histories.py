@@ -95,22 +95,33 @@ def _unanswered_calls(exchanges: list[Exchange]) -> Iterator[Finding]:
         unanswered = []
         for made in exchange.calls:
             later = exchanges[position + 1 :]
-            if not any(_answers(each, made, _history(exchange)) for each in later):
+            if not any(_answers(each, made, _history(exchange), exchanges) for each in later):
                 unanswered.append(made)
         if unanswered:
             yield _unanswered(unanswered, exchange)
 
 
-def _answers(later: Exchange, made: ScriptedCall, earlier: list[Turn]) -> bool:
+def _answers(
+    later: Exchange, made: ScriptedCall, earlier: list[Turn], exchanges: list[Exchange]
+) -> bool:
     history = _history(later)
     if history[: len(earlier)] == earlier:
         history = history[len(earlier) :]
     for call in _calls_in(history):
         is_bare_result = call.arguments is None or call.arguments == "{}"  # the bridge adds {}
         is_for_it = call.id == made.id or _is_same(call, made) or is_bare_result
+        if call.result_name and call.result_name == _last_called(exchanges, before=later):
+            is_for_it = call.result_name == made.name  # and not for the call that it follows
         if is_for_it and call.is_answered:
             return True
     return False
+
+
+def _last_called(exchanges: list[Exchange], before: Exchange) -> str | None:
+    for exchange in reversed(exchanges):
+        if exchange.calls and exchange.number < before.number:
+            return exchange.calls[-1].name
+    return None
 
 
 def _unanswered(calls: list[ScriptedCall], exchange: Exchange) -> Finding:

@@ -21,7 +21,7 @@ from .environment import Secrets
 
 _SETTINGS = "TOOLSCHEMA_VERIFY"
 _MAX_OUTPUT = 50_000_000
-_KEPT_OUTPUT = 100_000
+_SHOWN_OUTPUT = 100_000
 _ABORTED = ("Aborted!", "Aborted.")
 """What click and typer say when they exit on `EOFError`."""
 
@@ -47,7 +47,10 @@ class Outcome:
     stopped: Literal["", "timeout", "flood", "asked"] = ""
     """Why it was ended from outside, if it was."""
     stdout: str = ""
+    """Its last part, for the report."""
     stderr: str = ""
+    whole_stdout: str = ""
+    """For comparing, since two outputs are not cut at the same place. A flood's is not kept."""
     is_guarded: bool = False
     input_ran_out: bool = False
     ended_with_input: bool = False
@@ -103,8 +106,10 @@ def run_process(
                     secrets.add(event["value"])
                 else:
                     _note(outcome, secrets.hide(event))
-        outcome.stdout = secrets.hide(_last_part(out))
-        outcome.stderr = secrets.hide(_last_part(err))
+        outcome.stdout = _last_part(out, secrets)
+        outcome.stderr = _last_part(err, secrets)
+        if outcome.stopped != "flood":
+            outcome.whole_stdout = secrets.hide(out.read_bytes().decode(errors="replace"))
     if outcome.input_ran_out and outcome.stderr.rstrip().endswith(_ABORTED):
         outcome.ended_with_input = True
     return outcome
@@ -151,10 +156,12 @@ def _end_all(process: subprocess.Popen[bytes], settings: str) -> None:
     process.wait()
 
 
-def _last_part(path: Path) -> str:
+def _last_part(path: Path, secrets: Secrets) -> str:
+    """More is read than is returned, since a key that is cut in two would not be hidden."""
     with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - _KEPT_OUTPUT))
-        return file.read(_KEPT_OUTPUT).decode(errors="replace")
+        file.seek(max(0, path.stat().st_size - 2 * _SHOWN_OUTPUT))
+        text: str = secrets.hide(file.read().decode(errors="replace"))
+    return text.encode()[-_SHOWN_OUTPUT:].decode(errors="replace")
 
 
 def _note(outcome: Outcome, event: dict[str, Any]) -> None:

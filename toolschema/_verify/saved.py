@@ -63,7 +63,7 @@ def recording_of(run: Run) -> Recording:
 
     requests = [exchange.conversation for exchange in run.exchanges if exchange.conversation]
     requests = [replace(each, history=list(map(portable_turn, each.history))) for each in requests]
-    error, output = run.crash.kind if run.crash else "", portable(run.outcome.stdout)
+    error, output = run.crash.kind if run.crash else "", portable(run.outcome.whole_stdout)
     return Recording(
         run.scenario.name, run.played, run.started, run.ended, run.ending, error, output, requests
     )
