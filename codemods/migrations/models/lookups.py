@@ -31,6 +31,7 @@ class Table(NamedTuple):
     """Where it is written, or else where it is used."""
     rows: Sequence[str] | None
     """The names in it, or None if it comes from code or a file that is not traced."""
+    value: Value
 
 
 def find_tables(facts: Facts, name: Node) -> list[Table]:
@@ -38,13 +39,13 @@ def find_tables(facts: Facts, name: Node) -> list[Table]:
     tables = []
     for value in _values_of_table(facts, name):
         if isinstance(value, Container):
-            tables.append(Table(value.node, _rows_of(facts, value)))
+            tables.append(Table(value.node, _rows_of(facts, value), value))
         elif isinstance(value, Class):
             texts = map(string_value, facts.code.subtree(value.node))
-            tables.append(Table(value.node, [text for text in texts if text]))
+            tables.append(Table(value.node, [text for text in texts if text], value))
         elif isinstance(value, Unknown):
             is_a_tally = value.names == ("collections", "Counter")  # which needs no rows
-            tables.append(Table(name, [] if is_a_tally else None))
+            tables.append(Table(name, [] if is_a_tally else None, value))
     return tables
 
 

@@ -14,18 +14,14 @@ import libcst as cst
 from ...python.facts import Facts
 from ...python.syntax import Node, string_value
 from ...python.usage import use_of
-from ...python.values import Const, Container, Unknown, Value, string_of
+from ...python.values import Const, Unknown, Value, string_of
 from ...report import Remark
 from .deciding import Decisions, why_name_must_stay
+from .figures import GIVE_A_VALUE, has_figure, holds_results, is_figure, may_hold_figures
 from .lookups import Table, find_tables, find_test_operands
 from .model_requests import ModelRequest
 from .plain_prices import find_plain_prices
 from .switch import ModelSwitch
-
-_NUMBERS = (cst.Integer, cst.Float)
-_GIVE_A_VALUE = (cst.Assign, cst.AnnAssign, cst.AugAssign, cst.Return)
-_LARGEST_EXIT_CODE = 2
-"""Of those in common use, as in `return 1` after a refusal."""
 
 
 def find_stale_tables(switch: ModelSwitch, decisions: Decisions) -> list[Remark]:
@@ -75,12 +71,16 @@ def _describe_use(switch: ModelSwitch, use: Node, name: Value) -> list[Remark]:
         return []  # the program keeps the old name, so what a test asserts of it still holds
     is_surely_the_name = not isinstance(name, Unknown) or "model" in name.names[-1:]
     tables = find_tables(facts, use)
+    if tables and all(holds_results(facts, table, use) for table in tables):
+        return []
     if tables and use_of(code, use).kind != "compared":
         notes = []
         for table in tables:
             if not is_surely_the_name and not any(map(switch.replaces, table.rows or ())):
                 continue
-            if _may_hold_figures(facts, table):
+            if holds_results(facts, table, use):
+                continue
+            if may_hold_figures(facts, table):
                 notes.append(_note_stale_table(switch, table.node))
             else:
                 notes += _note_list_of_names(switch, use, [table])
@@ -114,55 +114,23 @@ def _note_list_of_names(switch: ModelSwitch, use: Node, tables: list[Table]) -> 
     return [Remark("model-source", use, reason)]
 
 
-def _may_hold_figures(facts: Facts, table: Table) -> bool:
-    """Whether a table is more than names, as a list, an Enum or a dict of labels is not."""
-    if table.rows is None:
-        return True
-    if isinstance(table.node, (cst.List, cst.Tuple, cst.Set, cst.ClassDef)):
-        return False
-    values = facts.lookup(Container(table.node, "dict"))
-    return not values or any(string_of(value) is None for value in values)
-
-
 def _picks_a_figure(facts: Facts, use: Node) -> bool:
     """Whether the branches of the test that a name is in give, assign or return a number."""
     code = facts.code
     for branching in code.ancestors(use):
         if isinstance(branching, cst.IfExp) and code.contains(branching.test, use):
-            return _is_figure(facts, branching)
+            return is_figure(facts, branching)
         if isinstance(branching, (cst.If, cst.Match)):
             for node in code.subtree(branching):
-                if isinstance(node, _GIVE_A_VALUE) and node.value and _is_figure(facts, node.value):
+                if isinstance(node, GIVE_A_VALUE) and node.value and is_figure(facts, node.value):
                     return True
         if branching is code.statement(use):
             break
     return False
 
 
-def _is_figure(facts: Facts, node: Node, depth: int = 3) -> bool:
-    """Whether an expression is a number, or is made from one, through `depth` variables."""
-    parts: list[Node] = []
-    if isinstance(node, cst.BinaryOperation):
-        parts = [node.left, node.right]
-    elif isinstance(node, cst.IfExp):
-        parts = [node.body, node.orelse]
-    elif isinstance(node, (cst.Tuple, cst.List, cst.Dict)) and node.elements:
-        # Not `return "Unknown model", 400`.
-        return all(_is_figure(facts, element.value, depth) for element in node.elements)
-    elif isinstance(node, cst.Name) and depth:
-        for binding in facts.code.reaching_bindings(node):
-            statement = facts.code.small_statement(binding)
-            if isinstance(statement, _GIVE_A_VALUE) and statement.value:
-                parts.append(statement.value)
-        depth -= 1
-    if isinstance(node, cst.Float) or any(_is_figure(facts, part, depth) for part in parts):
-        return True
-    numbers = [value.value for value in facts.values(node) if isinstance(value, Const)]
-    return any(isinstance(number, int) and number > _LARGEST_EXIT_CODE for number in numbers)
-
-
 def _find_tables_of_figures(switch: ModelSwitch) -> dict[Node, list[str]]:
-    """Return each dict that has a number in a retired model's row, with all its keys."""
+    """Return each dict that has a figure in a retired model's row, with all its keys."""
     tables: dict[Node, list[str]] = {}
     for node in switch.code.nodes():
         if type(node) is not cst.Dict:
@@ -176,4 +144,4 @@ def _find_tables_of_figures(switch: ModelSwitch) -> dict[Node, list[str]]:
 def _is_row_of_old_figures(switch: ModelSwitch, row: cst.DictElement) -> bool:
     if not switch.replaces(string_value(row.key) or ""):
         return False
-    return any(isinstance(node, _NUMBERS) for node in switch.code.subtree(row.value))
+    return has_figure(switch.facts, row.value)
