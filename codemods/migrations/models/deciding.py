@@ -21,8 +21,8 @@ from ..bridges.source import may_bridge
 from ..findings import find_unwritable_files, is_ignored
 from ..verdict import Verdict
 from . import bridging
-from .key_changes import KeyChanges, check_bridge_can_drop_n, plan_key_changes
-from .keys import list_bodies, sends_key
+from .key_changes import KeyChanges, check_bridge_can_drop_n, plan_key_changes, plan_no_reasoning
+from .keys import list_bodies
 from .model_requests import ModelRequest
 from .name_uses import NameUses
 from .reply_names import find_broken_uses
@@ -41,9 +41,11 @@ class Decision:
 
     verdict: Verdict
     key_changes: KeyChanges = field(default_factory=KeyChanges)
-    """Empty unless the request is rewritten."""
+    """Empty unless the request is rewritten, or `turns_reasoning_off`."""
     pins_to_raise: list[Pin] = field(default_factory=list)
     """Empty unless the request is bridged to Responses."""
+    turns_reasoning_off: bool = False
+    """Whether a bridged request gets `reasoning_effort="none"`, in place of its old name."""
 
 
 Decisions = dict[ModelRequest, Decision]
@@ -89,6 +91,13 @@ def _decide_alone(switch: ModelSwitch, options: Options, request: ModelRequest) 
     if obstacle:
         return _bridge_or_leave(switch, options, request, obstacle)
 
+    # A loop may rely on where its answers end, and only the bridge can still end them there.
+    if switch.refuses_stop(request):
+        obstacle = Remark("model-keys", request.node, f"{switch.new_name} refuses `stop`")
+        bridged = _bridge_or_leave(switch, options, request, obstacle)
+        if bridged.verdict.fate == "bridged":
+            return _free_old_name(switch, request) or bridged
+
     trial = Draft(switch.code)
     try:
         key_changes = _plan_keys(switch, request)
@@ -103,13 +112,6 @@ def _decide_alone(switch: ModelSwitch, options: Options, request: ModelRequest) 
     if unreachable:
         return _bridge_or_leave(switch, options, request, unreachable[0])
 
-    # A loop may rely on where its answers end, and only the bridge can still end them there.
-    drops_stop = any(entry.key == "stop" for entry in key_changes.removed)
-    if drops_stop and sends_key(switch.facts, request, "stop"):
-        obstacle = Remark("model-keys", request.node, f"{switch.new_name} refuses `stop`")
-        bridged = _bridge_or_leave(switch, options, request, obstacle)
-        if bridged.verdict.fate == "bridged":
-            return bridged
     return Decision(Verdict("rewritten", notes=list(key_changes.notes)), key_changes)
 
 
@@ -175,6 +177,27 @@ def _bridge_or_leave(
     return Decision(Verdict("bridged"), pins_to_raise=pins)
 
 
+def _free_old_name(switch: ModelSwitch, request: ModelRequest) -> Decision | None:
+    """Write into a bridged request what the bridge would learn from its name, so that can go.
+
+    - create(model="gpt-4", stop="END")
+    + bridge(create, model="gpt-6-luna")(model="gpt-6-luna", stop="END", reasoning_effort="none")
+    """
+    if not switch.name_only_turns_reasoning_off(request):
+        return None
+    is_sdk_old = bool(switch.pins_below(request, _FIRST_SDK_WITH_NEW_KEYS))
+    trial = Draft(switch.code)
+    try:
+        key_changes = plan_no_reasoning(switch.facts, request, is_sdk_old=is_sdk_old)
+        key_changes.apply(switch.facts, trial)
+    except CannotEdit:
+        return None
+    if any(find_unwritable_files(switch.project, trial)):
+        return None
+    verdict = Verdict("bridged", notes=list(key_changes.notes))
+    return Decision(verdict, key_changes, turns_reasoning_off=True)
+
+
 def _check_can_move_to_responses(switch: ModelSwitch, request: ModelRequest) -> None:
     """Raise `CannotEdit` unless the bridge can send this request to the Responses API."""
     node = request.node
@@ -225,18 +248,20 @@ def why_name_must_stay(
         will_change = request in decisions and decisions[request].verdict.fate != "left"
         if request.hosts != {"openai"} or not will_change:
             return Remark("model-elsewhere", request.node, f"this request keeps {name}")
-        is_adapted = is_adapted_by_bridge(request, decisions[request])
-        if is_adapted and switch.bridge_needs_name(request, name):
+        decision = decisions[request]
+        if decision.turns_reasoning_off:
+            continue
+        if is_adapted_by_bridge(request, decision) and switch.bridge_needs_name(request, name):
             return Remark("model-elsewhere", request.node, f"the bridge must see {name} here")
     return None
 
 
 def _find_conflicts(switch: ModelSwitch, decisions: Decisions) -> dict[ModelRequest, Remark]:
-    """Return the rewritten requests whose edits would change what other code needs as it is."""
+    """Return the requests whose edits would change what other code needs as it is."""
     kept_entries = _find_kept_entries(switch, decisions)
     conflicts = {}
     for request, decision in decisions.items():
-        if decision.verdict.fate != "rewritten":
+        if decision.verdict.fate != "rewritten" and not decision.turns_reasoning_off:
             continue
         conflict = _find_conflict(switch, decisions, request, kept_entries)
         if conflict:

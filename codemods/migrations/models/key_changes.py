@@ -137,6 +137,17 @@ def plan_key_changes(
     return builder.finish()
 
 
+def plan_no_reasoning(facts: Facts, request: Request, *, is_sdk_old: bool) -> KeyChanges:
+    """Return the one change that adds `reasoning_effort="none"`, or raise `CannotEdit`."""
+    if entries.has_unseen_keys(facts, request.bodies):
+        raise CannotEdit(request.node, "some of this request's keys cannot be seen")
+    if {"reasoning_effort", "reasoning"} & set(list_keys(facts, request)):
+        raise CannotEdit(request.node, "it has a reasoning effort of its own")
+    builder = _KeyChangeBuilder(facts, request, is_sdk_old=is_sdk_old)
+    builder.set_effort("none", asked=None)
+    return builder.finish()
+
+
 def describe_removal(key: str) -> str:
     """Say how answers may differ without a key."""
     return _EFFECTS_OF_REMOVAL.get(key, _EFFECT_ON_SAMPLING)

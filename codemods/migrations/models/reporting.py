@@ -6,7 +6,7 @@ from ...report import Finding, Remark
 from ..entries import has_unseen_keys
 from ..findings import locate_node, locate_remarks
 from . import keys
-from .deciding import Decisions, is_adapted_by_bridge
+from .deciding import Decision, Decisions, is_adapted_by_bridge
 from .key_changes import describe_effort, describe_removal
 from .model_requests import ModelRequest
 from .reply_names import find_doubtful_uses
@@ -33,7 +33,7 @@ def add_notes(switch: ModelSwitch, decisions: Decisions) -> None:
             reason = f"nothing is known of {switch.new_name}, so no key changes"
             verdict.notes.append(Remark("unknown-model", request.node, reason))
         elif is_adapted_by_bridge(request, decision):
-            for change in _list_changes_by_bridge(switch, request, switch.new_model):
+            for change in _list_changes_by_bridge(switch, request, decision, switch.new_model):
                 reason = f"in the bridge, {change}"
                 verdict.notes.append(Remark("changed-key", request.node, reason))
 
@@ -94,12 +94,14 @@ def _notes_on_names(
     return notes
 
 
-def _list_changes_by_bridge(switch: ModelSwitch, request: ModelRequest, model: Model) -> list[str]:
+def _list_changes_by_bridge(
+    switch: ModelSwitch, request: ModelRequest, decision: Decision, model: Model
+) -> list[str]:
     """Say what the bridge will do to each key of a request at run time."""
     facts = switch.facts
     sent_keys = keys.list_sent_keys(facts, request)
     on_chat = not (switch.needs_responses(request) or request.is_bridged_to_responses)
-    asked = keys.find_asked_effort(facts, request)
+    asked = "none" if decision.turns_reasoning_off else keys.find_asked_effort(facts, request)
     old_models = switch.old_models(request)
     if request.has_unseen_model:
         old_models.append(Model())  # most retired models did not reason

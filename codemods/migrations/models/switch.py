@@ -87,6 +87,28 @@ class ModelSwitch:
                 return True
         return False
 
+    def name_only_turns_reasoning_off(self, request: ModelRequest) -> bool:
+        """Whether `reasoning_effort="none"` would tell the bridge all that the old names do."""
+        model, names = self.new_model, self.names_to_replace(request)
+        if model is None or request.has_unseen_model or names != request.name_literals:
+            return False
+        if not any(self.bridge_needs_name(request, name) for name in names.values()):
+            return False
+        certain_keys = keys.list_certain_keys(self.facts, request)
+        for sent_keys in (certain_keys, keys.list_sent_keys(self.facts, request)):
+            with_effort = models.adaptation_for(model, None, sent_keys, "none", on_chat=True)
+            for old_model in self.old_models(request):
+                with_name = models.adaptation_for(model, old_model, sent_keys, None, on_chat=True)
+                if with_name != with_effort:
+                    return False
+        return True
+
+    def refuses_stop(self, request: ModelRequest) -> bool:
+        """Whether a request may send a `stop` that the new model does not take."""
+        if self.new_model is None or request.is_bridged_to_responses:
+            return False
+        return "stop" in keys.find_refused_keys(self.facts, request, self.new_model)
+
     def possible_sources(self, request: ModelRequest) -> list[Mention]:
         """Return the mentions that an unseen model may come from, such as a line in `.env`."""
         if not request.has_unseen_model:
@@ -114,11 +136,21 @@ class ModelSwitch:
         if self.project.chosen.isdisjoint(paths):
             return False
         if request.bridged_model:
+            # The bridge adapts a request only if that names the bridge's model, or a retired one.
+            if self._names_only_its_bridged_model(request):
+                return False
             bridged_name = string_value(request.bridged_model)
             return bridged_name is not None and bridged_name != self.new_name
         if self._is_refused_under_new_name(request) or self.names_to_replace(request):
             return True
         return self.is_model_set_elsewhere(request)
+
+    def _names_only_its_bridged_model(self, request: ModelRequest) -> bool:
+        """Whether this is `bridge(create, model=NAME)(model=NAME)`, and NAME is current."""
+        if request.has_unseen_model or self.names_to_replace(request):
+            return False
+        names = {name.removeprefix(_LITELLM_PREFIX) for name in request.name_literals.values()}
+        return names == {string_value(request.bridged_model)}
 
     def _is_refused_under_new_name(self, request: ModelRequest) -> bool:
         """Whether a request names the new model already, but in a way that the model refuses."""
