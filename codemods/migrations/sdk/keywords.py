@@ -14,17 +14,16 @@ import libcst as cst
 from ...edits.splicing import CannotEdit
 from ...python.effects import can_drop
 from ...python.syntax import Node, literal_value
-from ...python.values import NONE, Const, Entry
+from ...python.values import Const, Entry
 from .. import entries
 from .context import RuleContext
+from .engines import ENGINE_KEYS, EngineEditor
 from .requests import Request
 from .settings import SETTING_NAMES
 
 _NEW_NAMES = {
     "request_timeout": "timeout",
     "headers": "extra_headers",
-    "engine": "model",
-    "deployment_id": "model",
 }
 _OLD_TIMEOUT = "600"
 _NOT_FOR_THE_BODY = (*SETTING_NAMES, "id", "sid", "request_id", "user_provided_filename")
@@ -51,8 +50,8 @@ def rewrite_keywords(
 class _KeywordEditor:
     """Requests may share a dict of keywords, so renames and removals are collected first.
 
-    An `Entry` is a place that writes a keyword. Its `node` is the argument `engine=x`, the dict
-    item `"engine": x`, or the statement `options["engine"] = x`.
+    An `Entry` is a place that writes a keyword. Its `node` is the argument `headers=x`, the dict
+    item `"headers": x`, or the statement `options["headers"] = x`.
     """
 
     def __init__(self, context: RuleContext) -> None:
@@ -61,6 +60,7 @@ class _KeywordEditor:
         self._code = context.code
         self._renames: dict[Entry, str] = {}
         self._removals: list[Entry] = []
+        self._engines = EngineEditor(context)
 
     def add_request(self, request: Request) -> dict[str, Node]:
         """Deal with each argument that the new function lacks. Return those that are settings."""
@@ -68,10 +68,13 @@ class _KeywordEditor:
         self._name_positional_arguments(request)
         settings: dict[str, Node] = {}
         for_extra_body: list[Entry] = []
+        engines: list[Entry] = []
         for key in self._unaccepted_keywords(request):
             for entry in entries.editable_entries(self._facts, request.node, [request.body], key):
                 if key in _NEW_NAMES:
-                    self._rename(request, entry)
+                    self._renames[entry] = _NEW_NAMES[key]
+                elif key in ENGINE_KEYS:
+                    engines.append(entry)
                 elif key == "timeout":
                     self._removals.append(entry)
                     reason = "`timeout` is gone: it bounded only a model's warm-up"
@@ -85,6 +88,7 @@ class _KeywordEditor:
                     raise CannotEdit(entry.node, f"the new function does not take `{key}`")
                 else:
                     for_extra_body.append(entry)
+        self._removals += self._engines.add_request(request, engines)
         if for_extra_body:
             self._move_to_extra_body(for_extra_body)
         return settings
@@ -115,37 +119,6 @@ class _KeywordEditor:
     def _is_always_empty(self, sequence: Node) -> bool:
         return not any(self._facts.lookup(value) for value in self._facts.values(sequence))
 
-    def _rename(self, request: Request, entry: Entry) -> None:
-        new_name = _NEW_NAMES[entry.key]
-        self._renames[entry] = new_name
-        if new_name == "model":
-            for model in self._facts.entries([request.body], "model"):
-                self._resolve_two_models(request, entry, model)
-
-    def _resolve_two_models(self, request: Request, engine: Entry, model: Entry) -> None:
-        """Make sure that `engine` or `deployment_id` still wins over `model`, once it is renamed.
-
-        create(engine="mine", model="gpt-4")    # `model` is removed
-        options["model"] = "gpt-4"              # this stays, since the next line overwrites it
-        options["engine"] = "mine"
-        """
-        code = self._code
-        is_engine_assigned = isinstance(engine.node, cst.Assign)
-        if NONE in self._facts.values(engine.value) and not is_engine_assigned:
-            reason = f"either `model` or `{engine.key}` names the model; pass only one of them"
-            raise CannotEdit(engine.node, reason)
-
-        in_one_frame = code.frame(model.node) is code.frame(engine.node)
-        is_model_later = in_one_frame and code.order(model.node) > code.order(engine.node)
-        would_model_overwrite = is_model_later and is_engine_assigned
-        model_parent = code.parent(model.node)
-        engine_parent = code.parent(engine.node)
-        if model_parent is engine_parent and not would_model_overwrite:
-            if not isinstance(model.node, cst.Assign):
-                self._removals.append(model)
-        elif is_model_later or request.node in (model_parent, engine_parent):
-            raise CannotEdit(engine.node, f"both `model` and `{engine.key}` are given")
-
     def _move_to_extra_body(self, keywords: list[Entry]) -> None:
         """Put `extra_body={...}` in the place of the first keyword, and remove the others."""
         draft = self._context.draft
@@ -164,6 +137,7 @@ class _KeywordEditor:
 
     def apply_renames_and_removals(self) -> None:
         draft = self._context.draft
+        self._engines.apply()
         for entry, name in self._renames.items():
             draft.rename(entry.key_node, name)
             if name == "timeout":

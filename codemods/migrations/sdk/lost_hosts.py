@@ -33,12 +33,17 @@ from ...sources.project import Project
 from ...sources.settings import read_text
 from ..findings import has_ignore_comment, is_ignored, locate_node
 from .context import RuleContext
+from .engines import ENGINE_KEYS, EngineSource, find_engine_source
 from .installations import folders_above
 from .requests import Request
 from .settings import SETTING_NAMES
 
 _OPENAI_TYPES = ("open_ai", "openai")
 _SPELL_IT_OUT = 'set `openai.api_type` in the code, to "azure", "azure_ad" or "open_ai"'
+_NOTE_FOR_CALLERS = (
+    "a caller outside the project that names a deployment here must now set `openai.api_type` to "
+    '"azure", and `openai.azure_endpoint`; with "azure_ad" its key would go to OpenAI'
+)
 
 
 class _RequestSite(NamedTuple):
@@ -49,7 +54,8 @@ class _RequestSite(NamedTuple):
     """The settings that it is given as keywords."""
     needs_client: bool
     """Whether it gets a client of its own, in place of the module's."""
-    names_a_deployment: bool
+    deployment: EngineSource
+    """What may make it name a deployment on Azure."""
 
 
 def find_lost_hosts(
@@ -89,19 +95,21 @@ def _find_sites(context: RuleContext, requests: list[Request]) -> Iterator[_Requ
         given = {name: facts.stored(request.body, name) for name in SETTING_NAMES if name in keys}
         # OpenAI took `engine` for a model, but never in a chat.
         is_chat = request.endpoint.new == "chat.completions.create"
-        names_a_deployment = "deployment_id" in keys or (is_chat and "engine" in keys)
+        azure_keys = ENGINE_KEYS if is_chat else ("deployment_id",)
+        deployment = find_engine_source(facts, request, [key for key in azure_keys if key in keys])
         needs_client = request.is_async or bool(given)
-        yield _RequestSite(request.node, given, needs_client, names_a_deployment)
+        yield _RequestSite(request.node, given, needs_client, deployment)
     for use, path in context.sdk_uses.items():
         # Helpers send requests too. With no request in sight, so may any user of the module.
         if path[:1] == ("embeddings_utils",) or not requests:
-            yield _RequestSite(use, {}, needs_client=False, names_a_deployment=False)
+            yield _RequestSite(use, {}, needs_client=False, deployment="nothing")
 
 
 class _HostCheck:
     """Compares where a request went under 0.x with where the migrated code would send it."""
 
     def __init__(self, context: RuleContext, clients: Clients, variables: list[Variable]) -> None:
+        self._context = context
         self._facts = context.facts
         self._code = context.code
         self._clients = clients
@@ -168,7 +176,11 @@ class _HostCheck:
 
     def _report_unseen_azure(self, site: _RequestSite) -> Iterator[Finding]:
         """Report a request that is Azure's by its keywords, though nothing in sight says so."""
-        if not site.names_a_deployment or is_ignored(self._code, site.node):
+        if site.deployment == "nothing" or is_ignored(self._code, site.node):
+            return
+        # The module's client follows the `openai.api_type` that such a caller sets.
+        if site.deployment == "callers" and not site.needs_client:
+            self._context.note(site.node, _NOTE_FOR_CALLERS)
             return
         # Once its keyword is `model`, nothing would show that, and `--model` might replace it.
         place, hint = locate_node(self._code, site.node)
