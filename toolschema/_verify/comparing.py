@@ -128,9 +128,10 @@ def _difference(
             cause, detail = _subject(changes[0]), short_diff(changes)
             return Finding("failure", "changed", message, _REMEDY, cause, number, detail=detail)
 
-    old_end, new_end = (f"{r.ending} after request {len(r.requests)}" for r in (before, after))
-    if old_end == new_end or before.ending == after.ending == "runaway":
+    is_as_long = len(before.requests) == len(after.requests)
+    if before.ending == after.ending and (is_as_long or after.ending == "runaway"):
         return None
+    old_end, new_end = (f"{r.ending} after request {len(r.requests)}" for r in (before, after))
     message = "The run does not end as the saved one did."
     detail = [f"- {old_end}", f"+ {new_end}"]
     return Finding("failure", "changed-ending", message, _REMEDY, detail=detail)

@@ -135,7 +135,7 @@ def _has_result_that_is_not_text(exchange: Exchange) -> bool:
 
 
 def _endpoint_findings(exchange: Exchange) -> Iterator[Finding]:
-    endpoint = _model_checks.retired_endpoint(exchange.endpoint.partition(" ")[2], exchange.body)
+    endpoint = _model_checks.retired_endpoint(exchange.path, exchange.body)
     if endpoint is None:
         return
     subject, remedy = endpoint.name[0].upper() + endpoint.name[1:], f"Use {endpoint.instead}."
@@ -178,11 +178,19 @@ def _error_behind(ending: Finding, run: Run, found: list[Finding]) -> Finding | 
     if not errors or errors[-1].request != len(run.exchanges):
         return None
     # That is only a warning, so it must not hide a crash or a hang with a cause of its own.
-    said = " ".join([ending.message, *ending.detail])
-    is_about_404 = ending.code == "crash" and ("404" in said or "does not cover" in said)
+    is_about_404 = ending.code == "crash" and _ended_on_404(run)
     if errors[-1].code == "not-covered" and not is_about_404:
         return None
     return next(error for error in errors if error.cause == errors[-1].cause)
+
+
+def _ended_on_404(run: Run) -> bool:
+    """Whether the program's last words repeat the status or the text of its last answer."""
+    said = " ".join((run.outcome.stderr or run.outcome.stdout).strip().splitlines()[-3:])
+    if run.crash:
+        said = f"{run.crash.kind} {run.crash.message}"
+    error_text = run.exchanges[-1].error_text
+    return bool(error_text) and ("404" in said or error_text in said)
 
 
 def _ending_finding(run: Run) -> Finding | None:

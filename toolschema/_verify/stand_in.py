@@ -36,9 +36,12 @@ class Exchange:
 
     number: int
     endpoint: str
+    path: str
     is_azure: bool
     body: Json = field(default_factory=dict)
     is_covered: bool = True
+    error_text: str = ""
+    """What the program was told, if the endpoint is not covered."""
     conversation: Conversation | None = None
     refusal: Refusal | None = None
     situation: Situation | None = None
@@ -83,6 +86,7 @@ class StandIn:
                 exchange.conversation = self._secrets.hide(exchange.conversation)
                 exchange.calls = self._secrets.hide(exchange.calls)
                 exchange.endpoint = self._secrets.hide(exchange.endpoint)
+                exchange.error_text = self._secrets.hide(exchange.error_text)
                 if refusal := exchange.refusal:
                     exchange.refusal = Refusal(refusal.status, self._secrets.hide(refusal.problems))
 
@@ -93,7 +97,7 @@ class StandIn:
             self._secrets.add_keys(request.headers)
             endpoint, deployment = _route(request.path)
             is_azure = "/openai/" in request.path
-            exchange = Exchange(len(self.exchanges) + 1, endpoint, is_azure)
+            exchange = Exchange(len(self.exchanges) + 1, endpoint, request.path, is_azure)
             self.exchanges.append(exchange)
             exchange.body = _read_body(request.data.decode(errors="replace"))
             if deployment and not exchange.body.get("model"):
@@ -121,7 +125,8 @@ class StandIn:
         if plain := endpoints.answer(request.method, endpoint, body):
             return 200, plain
         exchange.is_covered, exchange.endpoint = False, f"{request.method} {request.path}"
-        return error(404, f"toolschema verify does not cover {exchange.endpoint}.")
+        exchange.error_text = f"toolschema verify does not cover {exchange.endpoint}."
+        return error(404, exchange.error_text)
 
     def _converse(
         self, exchange: Exchange, api: Literal["chat", "responses"], query: str
