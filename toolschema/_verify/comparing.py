@@ -6,18 +6,25 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from .conversation import NULL, Call, Conversation, Message, Turn, same_json
-from .lines import Change, Line, changes_between, lines_of, short_diff
+from .diffing import (
+    Change,
+    Line,
+    changes_between,
+    clock_pattern,
+    diff_output,
+    fits,
+    lines_of,
+    short_diff,
+)
 from .report import Finding
 from .runs import Run
 from .saved import Recording, recording_of
 from .scenarios import Scenario
-from .variation import clock_pattern, fits
 
 _Made = set[tuple[str, str]]
 """The name and the arguments of each call that the stand-in made."""
 
 _RERUNS = 2
-_MOST_LINES_TO_DIFF = 5000
 _REMEDY = (
     "If this is not meant, undo it. If it is, or if it is a value that changes only now and then, "
     "save the runs again."
@@ -65,34 +72,12 @@ class Comparer:
 def output_difference(before: Recording, after: Recording) -> Finding | None:
     if "runaway" in (before.ending, after.ending):  # its output ends wherever it was stopped
         return None
-    detail = _diff_output(before.output, after.output, _likeness(before, after, {}))
+    detail = diff_output(before.output, after.output, _likeness(before, after, {}))
     if not detail:
         return None
     message = "The program's output is not what it was in the saved run."
     remedy = "None, if this is harmless. A migration may change how a reply looks when printed."
     return Finding("note", "output", message, remedy, detail=detail)
-
-
-def _diff_output(before: str, after: str, is_alike: Callable[[Line, Line], bool]) -> list[str]:
-    old = [Line("", text) for text in before.splitlines()]
-    new = [Line("", text) for text in after.splitlines()]
-    start = _count_alike(old, new, is_alike)
-    old, new = old[start:], new[start:]
-    end = _count_alike(old[::-1], new[::-1], is_alike)
-    old, new = old[: len(old) - end], new[: len(new) - end]
-    # The time that difflib takes grows with the square of the lines.
-    if len(old) != len(new) and min(len(old), len(new)) > _MOST_LINES_TO_DIFF:
-        first = [Change("-", old[0], None), Change("+", new[0], None)]
-        return [f"first at line {start + 1}:", *short_diff(first)]
-    return short_diff(changes_between(old, new, is_alike))
-
-
-def _count_alike(old: list[Line], new: list[Line], is_alike: Callable[[Line, Line], bool]) -> int:
-    """Return how many lines are alike, up to the first two that are not."""
-    for count, (was, now) in enumerate(zip(old, new, strict=False)):
-        if was != now and not is_alike(was, now):
-            return count
-    return min(len(old), len(new))
 
 
 def _difference_despite_reruns(

@@ -10,8 +10,7 @@ from datetime import datetime
 import trustme
 
 from .conversation import Call, Tool
-from .environment import SECRET_NAME, Secrets, variables
-from .process import Crash, Outcome, run_process
+from .process import SECRET_NAME, Crash, Outcome, Secrets, run_process, variables
 from .scenarios import SCENARIOS, TEXT, UNKNOWN_NAME, Permission, Scenario, calls_to
 from .stand_in import Exchange, StandIn
 

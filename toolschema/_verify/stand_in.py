@@ -19,9 +19,8 @@ from ..testing._model_checks import azure_problems, reasons
 from ..testing._service import MALFORMED, Refusal, Service, malformed
 from . import endpoints
 from .conversation import Conversation, Message, read_chat, read_responses
-from .environment import Secrets
-from .rounds import Rounds
-from .scenarios import CannotAnswer, Permission, Scenario, Situation
+from .process import Secrets
+from .scenarios import CannotAnswer, Permission, Rounds, Scenario, Situation
 
 _PATH = re.compile(r"/(?:v1|openai|(?:deployments|engines)/(?P<model>[^/]+))/+(?P<endpoint>.+)")
 _APIS: dict[str, Literal["chat", "responses"]] = {

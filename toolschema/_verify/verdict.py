@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from .comparing import Comparer, output_difference
 from .findings import findings_of
 from .histories import ONE_OF_TWO
-from .report import Finding, merge_by_cause
+from .report import Finding, merge_by_cause, untried
 from .runs import Program, Run, Runner, defined_tools
 from .saved import Recording, Saved, recording_of
 from .scenarios import Scenario
-from .untried import untried
 
 # Reading a call that is not there raises another of these in each dialect and SDK.
 _MISSING_VALUE = {"AttributeError", "KeyError", "TypeError"}
