@@ -6,7 +6,7 @@
     file.write(str(reply))        ->  file.write(json.dumps(reply, indent=2))
     except AttributeError:        ->  except (AttributeError, KeyError):
 
-reply_uses.py chooses them before it is known whether the reply will be a dict. So each takes the
+reply_reads.py picks them before it is known whether the reply will be a dict. So each takes the
 draft last, and waits as a `partial` until reply_conversion.py calls it.
 """
 

@@ -29,7 +29,8 @@ from ..wrapping import wrap_sender
 from .asyncio_gather import find_awaited_gather
 from .context import RuleContext
 from .copies import trace_with_copies
-from .reply_uses import Replies, ReplyNeeds, find_needs_as_dicts, find_needs_as_objects
+from .reply_needs import Replies, ReplyNeeds
+from .reply_uses import find_needs_as_dicts, find_needs_as_objects
 from .requests import Request
 
 _Group = list[Request]

@@ -60,3 +60,6 @@ class Timeline:
     """Own turns whose `function_call` is None when the model answered in words."""
     has_unseen_callers: bool = False
     blockers: list[Remark] = field(default_factory=list)
+
+    def block(self, node: Node, reason: str) -> None:
+        self.blockers.append(Remark("dynamic-use", node, reason))

@@ -10,8 +10,6 @@ hold the call. rules/pairs.py builds on that. A flow is refused where the walk c
 message is added, or when.
 """
 
-from typing import NamedTuple
-
 import libcst as cst
 
 from ....api.requests import Request
@@ -19,54 +17,32 @@ from ....api.shapes import MESSAGE_KINDS, ChatCompletions
 from ....python.evaluating import Operands
 from ....python.facts import Facts
 from ....python.guards import is_known_present
-from ....python.states import UNSURE, Known, Route, State, Variable, constant, is_constant
-from ....python.syntax import (
-    Node,
-    as_access,
-    callee_name,
-    dotted_names,
-    index_of,
-    is_negative,
-    literal_value,
-)
-from ....python.values import NONE, Const, Container, Part, is_dict, string_of
+from ....python.states import UNSURE, Known, Route, is_constant
+from ....python.syntax import Node, as_access, callee_name, dotted_names
+from ....python.values import NONE, Container, Part
 from ....python.walking import TooTangled, Walker
 from ....report import Remark
 from .. import reply_pieces
+from ..call_references import find_references
 from ..flows import Flow
 from ..histories import Addition, find_additions, is_interruption, is_local_to
-from ..keyword_helpers import KeywordHelper, keyword_at
-from ..reply_pieces import Ending, ReplyPiece, piece_in
-from ..timeline import NEW_ID, NEW_TURN, AddedTurn, CallReference, Timeline
+from ..message_kinds import MessageKinds
+from ..phases import (
+    ADDED_OWN_TURN,
+    ARGUMENTS_TEXT,
+    LAST_MESSAGE,
+    OTHER_MESSAGE,
+    OWN_TURN,
+    OWN_TURNS_ID,
+    RESULT,
+    PathState,
+    Phase,
+    is_field,
+    name_of,
+)
+from ..reply_pieces import ReplyPiece, piece_in
+from ..timeline import NEW_ID, NEW_TURN, AddedTurn, Timeline
 
-
-class Phase(NamedTuple):
-    """How far a path has come with the latest call. The walk merges paths in the same phase."""
-
-    ending: Ending | None = None
-    """That of the latest request that could get a call."""
-    built_turn: Container | None = None
-    """The program's own turn that has been given a call, and is not in a history yet."""
-    waiting_turn: Node | None = None
-    """The addition of the turn that has no result yet."""
-    is_answered: bool = False
-
-
-PathState = State[Phase]
-
-# What the walk knows of the program's own dicts, until they are added.
-_RESULT = Known(True, "result")
-_OWN_TURN = Known(True, "turn")
-_OTHER_MESSAGE = Known(True, "other")
-# And of three things, besides a reply, that a rule can reach the call through.
-_ADDED_OWN_TURN = Known(True, ReplyPiece("turn", "dict", "call"))
-_OWN_TURNS_ID = Known(True, ReplyPiece("id", "dict", "call"))
-_ARGUMENTS_TEXT = Known(True, ReplyPiece("arguments", "dict", "call"))
-
-_LAST_MESSAGE = "[-1]"
-"""The name of a made-up variable of each history, which holds what was last added to it."""
-# The server's id can be used once. These lead to a turn that is built anew, with an id of its own.
-_USABLE_AFTER_A_RESULT = ("call", "arguments", "turn", "id")
 _ITEM_KINDS = {"choices": "choice", "tool_calls": "tool_call"}
 
 
@@ -88,6 +64,7 @@ class _TimelineRecorder:
         self.code = facts.code
         self.flow = flow
         self.timeline = Timeline({added.item: added for added in find_additions(facts, flow)})
+        self._kinds = MessageKinds(facts, flow, self.timeline)
         self._requests: dict[Node, Request] = {request.node: request for request in flow.requests}
         self._turns_and_results = set(flow.turns_and_results)
         self._helper_by_item = {helper.item: helper for helper in flow.keyword_helpers}
@@ -132,12 +109,9 @@ class _TimelineRecorder:
                 self._block_if_turn_or_result(item, "it cannot be seen when this message is added")
         return timeline
 
-    def _block(self, node: Node, reason: str) -> None:
-        self.timeline.blockers.append(Remark("dynamic-use", node, reason))
-
     def _block_if_turn_or_result(self, node: Node, reason: str) -> None:
         if not self._turns_and_results.isdisjoint(self.facts.values(node)):
-            self._block(node, reason)
+            self.timeline.block(node, reason)
 
     def _mark_unanswered(self, state: PathState) -> None:
         """If a turn is waiting, record that something other than its result can come next."""
@@ -162,7 +136,7 @@ class _TimelineRecorder:
         if state.phase.waiting_turn and self._lets_others_see(node, state.phase.waiting_turn):
             self._mark_unanswered(state)
 
-        known = self._evaluate_own_message(node, operands, state)
+        known = self._kinds.evaluate(node, operands, state)
         if known is not None:
             return [(state, known)]
         outcomes = reply_pieces.evaluate_read(self.facts, node, operands)
@@ -188,18 +162,18 @@ class _TimelineRecorder:
         """Record what an expression does to the histories, once its value is known."""
         waiting_turn = state.phase.waiting_turn
         if helper := self._helper_by_item.get(node):
-            known = self._classify_by_call_site(helper, known, state)
-        if known.value is None and self._holds_only_other_messages(node):
-            known = Known(known.truth, _OTHER_MESSAGE.value)
+            known = self._kinds.classify_by_call_site(helper, self.walker.calls[-1], known, state)
+        if known.value is None and self._kinds.holds_only_other_messages(node):
+            known = Known(known.truth, OTHER_MESSAGE.value)
         if node in self._own_turn_by_call:
             state = self._give_call_to_turn(self._own_turn_by_call[node], node, known, state)
         if self._interrupts(node, waiting_turn):
             self._mark_unanswered(state)
-            state = state.without(lambda variable, _: _name_of(variable) == _LAST_MESSAGE)
+            state = state.without(lambda variable, _: name_of(variable) == LAST_MESSAGE)
         if reply_pieces.is_whole_arguments(self.facts, node):
             # The expression is kept as a variable, whose name is its source in parentheses.
             variable = (self.code.frame(node), f"({self.code.source(node)})")
-            state = state.with_variable(variable, _ARGUMENTS_TEXT)
+            state = state.with_variable(variable, ARGUMENTS_TEXT)
         if addition := self.timeline.additions.get(node):
             state = self._add_message(addition, known, state)
         return state, known
@@ -211,24 +185,18 @@ class _TimelineRecorder:
         # `history = history + [message]` does not interrupt the turn that it has just added.
         return waiting_turn is None or not self.code.contains(node, waiting_turn)
 
-    def _holds_only_other_messages(self, node: Node) -> bool:
-        values = self.facts.values(node)
-        if not values:
-            return False
-        return all(is_dict(value) and value not in self._turns_and_results for value in values)
-
     def after_assignment(self, target: Node, known: Known, state: PathState) -> PathState:
         """Check `turn["function_call"] = ...`, and forget arguments that an assignment changes."""
         write = as_access(target)
         if write and write.key == "function_call":
-            is_still_being_built = state.get(self._variable_of(write.receiver)) == _OWN_TURN
+            is_still_being_built = state.get(self._variable_of(write.receiver)) == OWN_TURN
             if not is_still_being_built:
                 reason = "this turn may be added before it has its call"
                 self._block_if_turn_or_result(write.receiver, reason)
 
         name = _assigned_name(target)
         return state.without(
-            lambda variable, old: old == _ARGUMENTS_TEXT and name in _name_of(variable)
+            lambda variable, old: old == ARGUMENTS_TEXT and name in name_of(variable)
         )
 
     def only_item(self, iterable: Known) -> Known | None:
@@ -255,9 +223,8 @@ class _TimelineRecorder:
         returned = self.facts.contents(self.facts.returns(frame))
         if any(isinstance(value, Part) for value in returned):
             return state
-        return state.with_phase(
-            Phase()
-        )  # nothing is left of the reply, so how it ended does not matter
+        # Nothing is left of the reply, so how it ended does not matter.
+        return state.with_phase(Phase())
 
     # Requests
 
@@ -280,105 +247,23 @@ class _TimelineRecorder:
             routes.append((state.with_phase(Phase(ending)), known))
         return routes
 
-    # The program's own messages
-
-    def _evaluate_own_message(
-        self, node: Node, operands: Operands, state: PathState
-    ) -> Known | None:
-        """Evaluate `{"role": ...}`, `history[-1]`, or a test of an own message for a call."""
-        message = Container(node, "dict")
-        if message in self._turns_and_results:
-            return self._classify_new_message(message, operands)
-        if isinstance(node, cst.Subscript) and literal_value(index_of(node)) == -1:
-            return self._find_last_message(node.value, state)
-
-        read = as_access(node)
-        if read is None or read.key != "function_call" or read.form not in ("get", "has"):
-            return None
-        receiver = operands.get(read.receiver)
-        if receiver == _ADDED_OWN_TURN:
-            has_call = True
-        elif receiver == _OWN_TURN:
-            has_call = state.phase.built_turn is not None
-        elif receiver in (_RESULT, _OTHER_MESSAGE):
-            has_call = False
-        else:
-            return None
-        if read.form == "has":
-            return constant(has_call != is_negative(node))
-        return Known(has_call)
-
-    def _classify_new_message(self, message: Container, operands: Operands) -> Known:
-        """Tell by its role on this path what a dict is, since one helper may build all kinds."""
-        [role_key] = self.facts.entries([message], "role")
-        role_on_this_path = operands[role_key.value].value
-        if isinstance(role_on_this_path, Const):
-            roles = {string_of(role_on_this_path)}
-        else:
-            roles = {string_of(role) for role in self.facts.values(role_key.value)}
-
-        return self._classify_by_roles(message, roles)
-
-    def _classify_by_roles(self, message: Container, roles: set[str | None]) -> Known:
-        if "function" in roles:
-            if len(roles) > 1:
-                self._block(message.node, "this message's role is chosen at run time")
-            return _RESULT
-        if message in self.flow.own_turns:
-            return _OWN_TURN
-        return _OTHER_MESSAGE
-
-    def _classify_by_call_site(
-        self, helper: KeywordHelper, known: Known, state: PathState
-    ) -> Known:
-        """Tell what a helper is adding, by the keywords of the call of it that is running.
-
-        `known` is what the role in its `{"role": role, **more}` has shown, if it has such a dict.
-        """
-        call_site = self.walker.calls[-1]
-        if helper.message == helper.keywords:
-            role = keyword_at(call_site, "role")
-            roles = {string_of(value) for value in self.facts.values(role)}
-            known = self._classify_by_roles(helper.message, roles)
-
-        if keyword_at(call_site, "function_call") is None:
-            if known == _OWN_TURN:
-                return _OTHER_MESSAGE
-        elif known == _RESULT:
-            self._block(call_site, "this message is both a call and a result")
-        elif state.phase.built_turn != helper.message:
-            # The call is None, or else a request on the way here has made the walk forget it.
-            may_be_none = helper.message in self.timeline.turns_with_optional_call
-            if not may_be_none:
-                self._block(call_site, "it cannot be told whether this turn holds a call")
-        return known
-
-    def _find_last_message(self, history: Node, state: PathState) -> Known | None:
-        """Return what is known of `history[-1]`, if every list that `history` may be agrees."""
-        candidates = set()
-        for value in self.facts.values(history):
-            if not isinstance(value, Container):
-                return None
-            candidates.add(state.get((value.node, _LAST_MESSAGE)))
-        if len(candidates) != 1 or UNSURE in candidates:
-            return None
-        return candidates.pop()
+    # The program's own turns
 
     def _give_call_to_turn(
         self, turn: Container, call: Node, known: Known, state: PathState
     ) -> PathState:
         """Record that the `call` of `"function_call": call` is put in an own turn."""
         if state.phase.built_turn:  # an earlier turn can no longer be told from this one
-            state = state.without(lambda _, old: old == _OWN_TURN)
+            state = state.without(lambda _, old: old == OWN_TURN)
         if known.truth is False:
             self.timeline.turns_with_optional_call.add(turn)
             return state.with_phase(state.phase._replace(built_turn=None))
 
         may_be_none = NONE in self.facts.values(call) or as_access(call) in self.flow.reads
         if may_be_none and not known.truth and not is_known_present(self.facts, call):
-            self._block(turn.node, "it cannot be told whether this turn holds a call")
+            self.timeline.block(turn.node, "it cannot be told whether this turn holds a call")
         self._record_references(call, state)
-        state = state.with_variable((self.code.frame(call), NEW_ID), _OWN_TURNS_ID)
+        state = state.with_variable((self.code.frame(call), NEW_ID), OWN_TURNS_ID)
         return state.with_phase(state.phase._replace(built_turn=turn))
 
     # Adding a message to a history
@@ -391,18 +276,18 @@ class _TimelineRecorder:
             return state
 
         received = _received_message_in(known)
-        if known == _RESULT:
+        if known == RESULT:
             state = self._add_result(addition, state)
         elif received and received.ending != "text":
             state = self._add_received_turn(item, received, state)
-        elif known == _OWN_TURN and state.phase.built_turn in self.facts.values(item):
+        elif known == OWN_TURN and state.phase.built_turn in self.facts.values(item):
             state = self._add_own_turn(item, state)
-            known = _ADDED_OWN_TURN
-        elif known == _OWN_TURN:  # with no call in it on this path
+            known = ADDED_OWN_TURN
+        elif known == OWN_TURN:  # with no call in it on this path
             self.timeline.others.setdefault(item, set()).add("text")
             self._mark_unanswered(state)
-            state = state.with_variable(self._variable_of(item), _OTHER_MESSAGE)
-            known = _OTHER_MESSAGE
+            state = state.with_variable(self._variable_of(item), OTHER_MESSAGE)
+            known = OTHER_MESSAGE
         else:
             # A string is the mark of one of the program's own dicts.
             if not (received or isinstance(known.value, str) or is_constant(known.value)):
@@ -411,7 +296,7 @@ class _TimelineRecorder:
             self._mark_unanswered(state)
 
         for history in addition.lists:
-            state = state.with_variable((history.node, _LAST_MESSAGE), known)
+            state = state.with_variable((history.node, LAST_MESSAGE), known)
         return state
 
     def _add_received_turn(self, item: Node, message: ReplyPiece, state: PathState) -> PathState:
@@ -425,9 +310,9 @@ class _TimelineRecorder:
         assert state.phase.built_turn is not None
         self.timeline.turns.setdefault(item, AddedTurn()).own_turns.add(state.phase.built_turn)
         self._mark_unanswered(state)
-        state = state.without(lambda _, known: known in (_OWN_TURN, _ADDED_OWN_TURN))
+        state = state.without(lambda _, known: known in (OWN_TURN, ADDED_OWN_TURN))
         variable = self._variable_of(item) or (self.code.frame(item), NEW_TURN)
-        state = state.with_variable(variable, _ADDED_OWN_TURN)
+        state = state.with_variable(variable, ADDED_OWN_TURN)
         return state.with_phase(state.phase._replace(waiting_turn=item, built_turn=None))
 
     def _add_result(self, addition: Addition, state: PathState) -> PathState:
@@ -443,11 +328,11 @@ class _TimelineRecorder:
             callee = self.code.frame(inner)
             self.timeline.call_sites_adding_results.setdefault(callee, set()).add(call_site)
             # A field may have been assigned since the call began.
-            without_fields = state.without(lambda variable, _: _is_field(variable))
+            without_fields = state.without(lambda variable, _: is_field(variable))
             self._record_references(call_site, without_fields)
         self._record_references(item, state)
 
-        state = state.without(lambda _, known: known in (_RESULT, _ADDED_OWN_TURN, _OWN_TURNS_ID))
+        state = state.without(lambda _, known: known in (RESULT, ADDED_OWN_TURN, OWN_TURNS_ID))
         return state.with_phase(state.phase._replace(waiting_turn=None, is_answered=True))
 
     def _goes_to_same_history(self, turn: Addition, result: Addition) -> bool:
@@ -463,45 +348,11 @@ class _TimelineRecorder:
     def _record_references(
         self, node: Node, state: PathState, *, must_have_a_call: bool = True
     ) -> None:
-        """Record the variables through which `node` can reach the current call, on every path.
-
-        After `message = reply.choices[0].message`, that is `message` and `reply`.
-        """
-        references = set()
-        for variable, known in state.variables.items():
-            piece = piece_in(known)
-            name = _name_of(variable)
-            if piece is None or not known.truth or name == _LAST_MESSAGE:
-                continue
-            is_used_up = state.phase.is_answered and piece.kind not in _USABLE_AFTER_A_RESULT
-            if must_have_a_call and (is_used_up or piece.ending == "text"):
-                continue
-            if self._is_visible(variable, node):
-                references.add(CallReference(name, piece.kind, piece.style))
-
+        """Record the variables through which `node` can reach the current call, on every path."""
+        references = find_references(self.code, node, state, must_have_a_call=must_have_a_call)
         if node in self.timeline.references:
             references &= self.timeline.references[node]
         self.timeline.references[node] = references
-
-    def _is_visible(self, variable: Variable, node: Node) -> bool:
-        """Whether a variable's name, if it were written at a node, would mean that variable."""
-        owner, name = variable
-        scope = self.code.scope(node)
-        if _is_field(variable):
-            return scope.owner("self") is not None
-        if not name.isidentifier():  # one that the walk has made up
-            return scope.frame.node is owner
-        home = scope.owner(name)
-        return home is not None and home.node is owner
-
-
-def _name_of(variable: Variable) -> str:
-    return variable[1]
-
-
-def _is_field(variable: Variable) -> bool:
-    """Whether a variable is like `self.message`, which no function owns."""
-    return variable[0] is None
 
 
 def _assigned_name(target: Node) -> str:
@@ -525,7 +376,7 @@ def _received_message_in(known: Known) -> ReplyPiece | None:
 def _is_outdated_by_a_new_reply(known: Known) -> bool:
     if type(known.value) is tuple:  # the items of a tuple, and not a `ReplyPiece`
         return any(_is_outdated_by_a_new_reply(item) for item in known.value)
-    if known in (_RESULT, _OWN_TURN):
+    if known in (RESULT, OWN_TURN):
         return True
     piece = piece_in(known)
     return piece is not None and piece.ending != "text"
