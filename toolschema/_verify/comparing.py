@@ -6,12 +6,20 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from .conversation import NULL, Call, Conversation, Message, Turn, same_json
-from .lines import Change, Line, changes_between, lines_of, short_diff
+from .diffing import (
+    Change,
+    Line,
+    changes_between,
+    clock_pattern,
+    diff_output,
+    fits,
+    lines_of,
+    short_diff,
+)
 from .report import Finding
 from .runs import Run
 from .saved import Recording, recording_of
 from .scenarios import Scenario
-from .variation import clock_pattern, fits
 
 _Made = set[tuple[str, str]]
 """The name and the arguments of each call that the stand-in made."""
@@ -62,13 +70,14 @@ class Comparer:
 
 
 def output_difference(before: Recording, after: Recording) -> Finding | None:
-    old, new = ([Line("", text) for text in each.output.splitlines()] for each in (before, after))
-    changes = changes_between(old, new, _likeness(before, after, {}))
-    if not changes:
+    if "runaway" in (before.ending, after.ending):  # its output ends wherever it was stopped
+        return None
+    detail = diff_output(before.output, after.output, _likeness(before, after, {}))
+    if not detail:
         return None
     message = "The program's output is not what it was in the saved run."
     remedy = "None, if this is harmless. A migration may change how a reply looks when printed."
-    return Finding("note", "output", message, remedy, detail=short_diff(changes))
+    return Finding("note", "output", message, remedy, detail=detail)
 
 
 def _difference_despite_reruns(
@@ -104,9 +113,10 @@ def _difference(
             cause, detail = _subject(changes[0]), short_diff(changes)
             return Finding("failure", "changed", message, _REMEDY, cause, number, detail=detail)
 
-    old_end, new_end = (f"{r.ending} after request {len(r.requests)}" for r in (before, after))
-    if old_end == new_end or before.ending == after.ending == "runaway":
+    is_as_long = len(before.requests) == len(after.requests)
+    if before.ending == after.ending and (is_as_long or after.ending == "runaway"):
         return None
+    old_end, new_end = (f"{r.ending} after request {len(r.requests)}" for r in (before, after))
     message = "The run does not end as the saved one did."
     detail = [f"- {old_end}", f"+ {new_end}"]
     return Finding("failure", "changed-ending", message, _REMEDY, detail=detail)
@@ -201,7 +211,8 @@ def _undo_expected_changes(
     old: Conversation, new: Conversation, made: _Made
 ) -> tuple[Conversation, Conversation]:
     """Undo what a move to `tools`, or to another API, has to change in a history."""
-    old_history, new_history = list(old.history), list(new.history)
+    old_history = _part_false_pairs(old.history, new.history, made)
+    new_history = list(new.history)
     # A call that got no result may be dropped, or be answered as "outcome unknown".
     for call in [turn for turn in old_history if isinstance(turn, Call) and not turn.is_answered]:
         old_history.remove(call)
@@ -220,6 +231,27 @@ def _undo_expected_changes(
         elif isinstance(was, Message) and isinstance(now, Message) and old.api != new.api:
             old_history[place] = replace(was, name=now.name)  # Responses has no speakers' names
     return replace(old, history=old_history), replace(new, history=new_history)
+
+
+def _part_false_pairs(old: list[Turn], new: list[Turn], made: _Made) -> list[Turn]:
+    """Take a legacy result away from the call before it, if it was another call's.
+
+        call: get_weather(...)    result, under the name get_tide: 09:10
+
+    Either the name is a slip, or get_weather got no result and the call to get_tide was never
+    added. It is the second if the model called get_tide, and the new history says so too.
+    """
+    called = {name for name, _ in made}
+    new_names = iter([turn.name for turn in new if isinstance(turn, Call) and turn.is_answered])
+    parted: list[Turn] = []
+    for turn in old:
+        if isinstance(turn, Call) and turn.is_answered:
+            name = next(new_names, None)
+            if name == turn.result_name and name in called:
+                parted += [replace(turn, result=None), Call(name, None, turn.result)]
+                continue
+        parted.append(turn)
+    return parted
 
 
 def _is_unanswered_twin(turn: Turn, call: Call) -> bool:
