@@ -1,9 +1,16 @@
 import compileall
+import gc
+import os
 import ssl
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+TESTS = Path(__file__).parent
+
+# By default Python looks for garbage after every 700 new objects, a fifth of the suite's time.
+gc.set_threshold(50_000)
 
 settings.register_profile(
     "seeded",
@@ -32,7 +39,21 @@ def pytest_sessionstart(session):
     # Subprocesses write no bytecode, so each of them would compile these again.
     if not hasattr(session.config, "workerinput"):
         for package in ("toolschema", "codemods"):
-            compileall.compile_dir(Path(__file__).parent.parent / package, quiet=1)
+            compileall.compile_dir(TESTS.parent / package, quiet=1)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def quick_collections():
+    """`migrate` collects garbage itself, and would scan every library that is loaded each time."""
+    gc.collect()
+    gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_children():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(TESTS / "children"), prepend=os.pathsep)
+        yield
 
 
 @pytest.fixture(scope="session", autouse=True)

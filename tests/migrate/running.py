@@ -119,9 +119,12 @@ def execute(path, seconds):
 def importable(folder):
     """Let the folder's modules be imported, afresh, and forget them afterwards."""
     names = {path.stem for path in folder.iterdir()}
+    packages = tuple(f"{path.name}." for path in folder.iterdir() if path.is_dir())
 
     def unload():
-        loaded = [name for name in sys.modules if name.partition(".")[0] in names]
+        loaded = [name for name in names if name in sys.modules]
+        if packages:  # thousands of modules are loaded, and this is done for every run
+            loaded += [name for name in sys.modules if name.startswith(packages)]
         return {name: sys.modules.pop(name) for name in loaded}
 
     hidden = unload()

@@ -18,8 +18,8 @@ SETTINGS = (
 
 
 def take_modules():
-    names = [name for name in sys.modules if name.partition(".")[0] == "openai"]
-    return {name: sys.modules.pop(name) for name in names}
+    names = [name for name in sys.modules if name.startswith("openai.")]
+    return {name: sys.modules.pop(name) for name in ("openai", *names)}
 
 
 @functools.cache

@@ -4,6 +4,8 @@ Every outside name resolves to one reserved address, and every outside address l
 OUTSIDE_PORT on loopback. Each such use is written to OUTSIDE_LOG, so a guard that fails is seen.
 """
 
+import atexit
+import gc
 import os
 import socket
 
@@ -52,3 +54,7 @@ for function in ("getaddrinfo", "gethostbyname", "gethostbyname_ex"):
 for method in ("connect", "connect_ex", "sendto"):
     replace_method(method)
 os.environ["HAS_NO_WAY_OUT"] = "1"
+
+# As in tests/children/sitecustomize.py, which this file hides.
+gc.set_threshold(200_000)
+atexit.register(gc.freeze)
