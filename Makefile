@@ -8,7 +8,7 @@ GOAL ?= tools
 
 .PHONY: demo test test-generated show-generated lint test-live bench
 
-demo: $(VENV)/installed
+demo: $(VENV)/package-installed
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/installed
@@ -32,8 +32,15 @@ test-live: $(VENV)/installed
 bench: .venv-bench/installed
 	$(subst $(VENV),.venv-bench,$(BIN))/python benchmarks/run.py $(ONLY)
 
-$(VENV)/installed: pyproject.toml requirements-dev.txt
+$(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)
+
+# The package and its own dependencies, which is all that the demo needs.
+$(VENV)/package-installed: pyproject.toml | $(VENV)/pyvenv.cfg
+	$(BIN)/python -m pip install -q -e .
+	touch $@
+
+$(VENV)/installed: pyproject.toml requirements-dev.txt | $(VENV)/pyvenv.cfg
 	$(BIN)/python -m pip install -q -r requirements-dev.txt -e .
 	$(BIN)/python -m pip install -q --upgrade --no-deps --target .venv/old-sdk openai==0.28.1 tqdm
 	touch $@

@@ -21,7 +21,7 @@ MIGRATE = (*TOOLSCHEMA, "migrate", "--sdk", "--model", "gpt-6-luna")
 
 def show(title, *args, status=0, cwd=HERE, **env):
     print(f"\n=== {title} ===", flush=True)
-    env = {**OFFLINE, "PYTHONUTF8": "1", "PYTHONDONTWRITEBYTECODE": "1", **env}
+    env = {**OFFLINE, "PYTHONUTF8": "1", **env}
     if subprocess.run([sys.executable, *args], cwd=cwd, env=env).returncode != status:
         raise SystemExit(f"{title}: failed")
 
