@@ -6,13 +6,16 @@ SEED ?= 0
 PYTEST ?= pytest
 GOAL ?= tools
 
-.PHONY: demo test test-generated show-generated lint test-live bench
+.PHONY: demo test test-all test-generated show-generated lint test-live bench
 
 demo: $(VENV)/package-installed
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/installed
 	$(BIN)/python -m $(PYTEST) -q -n auto --dist worksteal
+
+test-all: $(VENV)/installed
+	$(BIN)/python -m $(PYTEST) -q -n auto --dist worksteal --all
 
 test-generated: $(VENV)/installed
 	PYTHONPATH=tests $(BIN)/python -m migrate.sweep --goal $(GOAL) --seed $(SEED) --count $(COUNT)

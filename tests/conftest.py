@@ -1,7 +1,9 @@
 import compileall
 import gc
 import os
+import random
 import ssl
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -9,7 +11,7 @@ from hypothesis import HealthCheck, settings
 
 TESTS = Path(__file__).parent
 
-# By default Python looks for garbage after every 700 new objects, a fifth of the suite's time.
+# By default Python looks for garbage after every 700 new objects, and the tests make many millions.
 gc.set_threshold(50_000)
 
 settings.register_profile(
@@ -29,10 +31,25 @@ def pytest_addoption(parser):
         help="Write what `migrate` makes of each before program to its after file.",
     )
     parser.addoption(
-        "--verify-all",
+        "--all",
         action="store_true",
-        help="Run `verify` on every example and migrated program, in every scenario.",
+        help="Run every case of the tests that are marked `sample`.",
     )
+
+
+@pytest.hookimpl(trylast=True)  # after -k, so that a case that is asked for by name is run
+def pytest_collection_modifyitems(config, items):
+    """Keep `count` cases of each test that is marked `sample(count)`, the same ones every time."""
+    if config.getoption("all"):
+        return
+    seen, dropped = Counter(), set()
+    for item in sorted(items, key=lambda item: random.Random(item.name).random()):
+        if marker := item.get_closest_marker("sample"):
+            seen[item.function] += 1
+            if seen[item.function] > marker.args[0]:
+                dropped.add(item)
+    config.hook.pytest_deselected(items=list(dropped))
+    items[:] = [item for item in items if item not in dropped]
 
 
 def pytest_sessionstart(session):

@@ -32,4 +32,4 @@ jobs:
           python-version: "3.12"
       - run: python -m pip install -r requirements-dev.txt -e .
       - run: python -m pip install --no-deps --target .venv/old-sdk openai==0.28.1 tqdm
-      - run: python -m pytest -q -n auto
+      - run: python -m pytest -q -n auto --all -k "not in_all_scenarios"

@@ -138,6 +138,7 @@ def test_a_double_click_and_a_failing_model_pay_once(drive):
         assert drive(model, scenario) == [("ann", 50)]
 
 
+@pytest.mark.sample(1)
 def test_200_conversations_at_once(drive, tmp_path):
     users = [f"user{number:03}" for number in range(200)]
     copy = "insert into chats select :user || '/1', replace(messages, 'ann', :user), pending from chats where key = 'ann/1'"

@@ -4,6 +4,7 @@ import pytest
 from migrate import sweep
 
 
+@pytest.mark.sample(6)
 @pytest.mark.parametrize("seed", range(100, 105))
 @pytest.mark.parametrize("goal", ["sdk", "luna", "astra"])
 def test_it_behaves_as_before(goal, seed):

@@ -129,6 +129,7 @@ LAYOUTS = {
 }  # fmt: skip
 
 
+@pytest.mark.sample(8)
 @pytest.mark.parametrize("earlier", [False, True], ids=["at once", "after --bridge"])
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_every_importer_finds_the_bridge(project, run, layout, earlier):

@@ -12,7 +12,8 @@ from verify_support import CALL, HTTP, command, only, verify, write
 
 from toolschema._cli import main
 
-PROGRAMS = ROOT / "tests/migrate/tools"
+FOLDER = ROOT / "tests/migrate/tools"
+PROGRAMS = sorted([*FOLDER.glob("programs/*/*.before*"), *FOLDER.glob("left/*/*.py")])
 ONE_CALL = (*CALL, *only("one-call"))
 LEGACY = """
 while call := (message := ask(model="gpt-4-0613", functions=[WEATHER], max_tokens=50)).get("function_call"):
@@ -295,23 +296,26 @@ def test_a_file_of_version_1_still_opens():
     assert (report.found, report.compared) == ([], ["one-call"])
 
 
-def pytest_generate_tests(metafunc):
-    if "program" in metafunc.fixturenames:
-        programs = sorted([*PROGRAMS.glob("programs/*/*.before*"), *PROGRAMS.glob("left/*/*.py")])
-        some = programs if metafunc.config.getoption("verify_all") else programs[::16]
-        metafunc.parametrize("program", some, ids=lambda path: path.name)
-
-
-def test_the_migrations_own_programs_pass(program, pytestconfig):
+def assert_passes_after_migrate(program, *scenarios):
     if program.is_dir():
         shutil.copytree(program, ".", dirs_exist_ok=True)
     else:
         shutil.copy(program, "app.py")
-    flags = ["--call", 'add={"a": 1}', "--call", 'double={"a": 2}']
-    if not pytestconfig.getoption("verify_all"):
-        flags += only("text-with-call")
+    flags = ["--call", 'add={"a": 1}', "--call", 'double={"a": 2}', *only(*scenarios)]
     saved = str(Path.cwd().with_suffix(".json"))  # not among the files to migrate
     verify(*flags, "--save", saved)
     assert CliRunner().invoke(main, ["migrate", "--bridge", "."]).exit_code == 0
     report = verify(*flags, "--against", saved)
     assert report.passed and report.compared, report.findings
+
+
+@pytest.mark.sample(2)
+@pytest.mark.parametrize("program", PROGRAMS[::16], ids=lambda path: path.name)
+def test_the_migrations_own_programs_pass(program):
+    assert_passes_after_migrate(program, "text-with-call")
+
+
+@pytest.mark.sample(0)
+@pytest.mark.parametrize("program", PROGRAMS, ids=lambda path: path.name)
+def test_the_migrations_own_programs_pass_in_all_scenarios(program):
+    assert_passes_after_migrate(program)

@@ -225,15 +225,26 @@ def test_a_right_loop_passes_every_scenario():
     }
 
 
-@pytest.mark.parametrize(
-    "name", ["airline", "analyst", "extraction", "orders", "parallel", "planner", "weather"]
-)
-def test_the_examples_pass(name, monkeypatch, pytestconfig):
+EXAMPLES = ["airline", "analyst", "extraction", "orders", "parallel", "planner", "weather"]
+
+
+def assert_example_passes(name, monkeypatch, *scenarios):
     if name == "analyst":
         pytest.importorskip("mcp")
     monkeypatch.setenv("TOOLSCHEMA_MODEL", "gpt-6-luna")
     monkeypatch.setenv("TOOLSCHEMA_REASONING", "none")
-    scenarios = [] if pytestconfig.getoption("verify_all") else only("second-round")
     program = [sys.executable, str(ROOT / "examples" / f"{name}.py")]
-    report = verify("--call-all", *scenarios, program=program)
+    report = verify("--call-all", *only(*scenarios), program=program)
     assert (report.found, report.runs[0]["requests"] > 0) == ([], True)
+
+
+@pytest.mark.sample(2)
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_the_examples_pass(name, monkeypatch):
+    assert_example_passes(name, monkeypatch, "second-round")
+
+
+@pytest.mark.sample(0)
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_the_examples_pass_in_all_scenarios(name, monkeypatch):
+    assert_example_passes(name, monkeypatch)

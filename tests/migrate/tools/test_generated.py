@@ -4,6 +4,7 @@ import pytest
 from migrate import generator, shapes, sweep
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("first", range(3))
 def test_rewritten_or_left_and_then_bridged(first):
     verdicts = [sweep.judge(seed) for seed in range(first, 24, 3)]
