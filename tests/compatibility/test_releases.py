@@ -1,12 +1,17 @@
 """What each release offered, and what it stored, still works.
 
-Each JSON file here was written by that release's own code. Add one for a release; never edit one.
+Each JSON file and folder here was written by that release's own code. record.py adds those of a new
+release. Never edit one.
 """
 
+import base64
 import dataclasses
 import inspect
 import json
+import pickle
 import pkgutil
+import shutil
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -14,11 +19,12 @@ import pytest
 from click.testing import CliRunner
 from support import python
 
-from toolschema import Agent, ApprovalRequired, dispatch, run, schemas, tool
+from toolschema import Agent, Answer, ApprovalRequired, Edit, dispatch, run, schemas, tool
 from toolschema._cli import main
 from toolschema.testing import ScriptedServer
 
-RELEASES = {p.stem: json.loads(p.read_bytes()) for p in Path(__file__).parent.glob("*.json")}
+HERE = Path(__file__).parent
+RELEASES = {path.stem: json.loads(path.read_bytes()) for path in sorted(HERE.glob("*.json"))}
 LEGACY = "import lib, openai\nlib.show(openai.ChatCompletion.create(messages=[], functions=F))\n"
 TOOLS = '''
 from toolschema import tool
@@ -154,3 +160,47 @@ def test_a_paused_run_keeps_its_api_its_model_and_its_decisions(stored):
     sent = json.dumps(server.requests[0])
     assert (done.text, server.requests[0]["model"]) == ("Done.", "m")
     assert "Refunded A1." in sent and "Not that one." in sent and "Refunded A2." not in sent
+
+
+def releases_with(part):
+    return [version for version, release in RELEASES.items() if part in release]
+
+
+@pytest.mark.parametrize("version", releases_with("edited_runs"))
+def test_a_paused_run_keeps_an_edit_and_an_answer(version):
+    agent = Agent("clerk", tools=[look_up, refund])
+    for stored in RELEASES[version]["edited_runs"]:
+        options = {"resume": stored["reply"], "decisions": dict.fromkeys(stored["waiting"], True)}
+        with ScriptedServer("Done.") as server:
+            done = run(server.client(), agent, stored["history"], **options)
+        results = [message.get("content") or message["output"] for message in done.messages[-4:-1]]
+        assert results == ["Refunded B1.", "Paid in cash.", "Refunded A1."]
+
+
+@pytest.mark.parametrize("version", releases_with("pickles"))
+def test_pickles_open(version):
+    texts = RELEASES[version]["pickles"]
+    values = {name: pickle.loads(base64.b64decode(text)) for name, text in texts.items()}
+    assert (values["result"].call.name, values["result"].value) == ("look_up", look_up("A1"))
+    assert values["failure"].error.kind == "invalid_arguments"
+    assert str(values["failure"].error) in values["failure"].content
+    assert values["decisions"] == [Edit({"order": "B1"}), Answer("Paid in cash.")]
+
+
+@pytest.mark.parametrize("version", releases_with("verify_report"))
+def test_a_migrated_project_and_its_saved_runs_still_serve(version, command, monkeypatch):
+    shutil.copytree(HERE / version, ".", dirs_exist_ok=True)
+    monkeypatch.setenv("TOOLSCHEMA_MODEL", "gpt-4-0613")
+    # A later release may update the bridge's file, and must not take it for one that was edited.
+    again = command("migrate", "--vendor-bridge", "--model", "gpt-6-luna", ".")
+    assert again.exit_code == 0 and "bridge-edited" not in again.output
+
+    verify = ("verify", "--call", "in_stock", "--scenario", "one-call", "--format", "json")
+    done = command(*verify, "--against", "before.json", "--", sys.executable, "shop.py")
+    report = json.loads(done.stdout)
+    assert (done.exit_code, report["compared"]) == (0, ["one-call"])
+
+    crash = json.loads(command(*verify, "--", sys.executable, "-c", "1 / 0").stdout)
+    found = {"keys": report, "finding": crash["findings"][0], "run": report["runs"][0]}
+    for part, keys in RELEASES[version]["verify_report"].items():
+        assert set(keys.split()) <= set(found[part])
