@@ -80,6 +80,7 @@ class LoopDialect(Dialect, Protocol):
 # Message shapes, one folder per API: definitions out, calls in, results out.
 
 Api = Literal["chat", "responses", "anthropic", "realtime"]
+LoopApi = Literal["chat", "responses"]
 
 LOOP_DIALECTS: dict[str, LoopDialect] = {"chat": chat, "responses": responses}
 # In the order of recognition: a Realtime response would pass for one of the Responses API.
