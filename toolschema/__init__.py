@@ -38,6 +38,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from . import mcp as mcp  # not in `__all__`, since `import *` must work without the extra
     from ._agents import Agent, Event, Run
     from ._bridge import bridge
     from ._bridge.core import old_replies
@@ -54,7 +55,8 @@ if TYPE_CHECKING:
     from ._schemas import schema, schemas, tool_choice
 else:
     # Loaded on first use, so that a module that only defines tools, or bridges, starts quickly.
-    _HOMES = {
+    # A type checker must not see `__getattr__`, or it would accept any misspelt name.
+    _NAMES_BY_MODULE = {
         "._agents": ("Agent", "Event", "Run"),
         "._bridge": ("bridge",),
         "._bridge.core": ("old_replies",),
@@ -76,9 +78,10 @@ else:
 
         if name == "mcp":
             return import_module(".mcp", __name__)
-        for home, names in _HOMES.items():
+        for module, names in _NAMES_BY_MODULE.items():
             if name in names:
-                value = globals()[name] = getattr(import_module(home, __name__), name)
+                value = getattr(import_module(module, __name__), name)
+                globals()[name] = value
                 return value
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

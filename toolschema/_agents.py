@@ -1,7 +1,8 @@
-"""An agent, and the records of a run."""
+"""`Agent`, and what running one gives: a `Run` and its `Event`s."""
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
 from copy import copy
@@ -40,6 +41,22 @@ class Agent(Generic[Output]):
         output_via: "tool" asks for that answer as a tool call, for hosts on which a response
             format keeps the model from calling tools.
         strict: False sends natural schemas for every tool and for the answer.
+
+    Raises:
+        TypeError: `tools` is neither a collection nor a function of the context.
+        ValueError: `output_via` is neither "format" nor "tool".
+
+    Example:
+        >>> from toolschema import Agent, run
+        >>> from toolschema.testing import ScriptedServer, call
+        >>> billing = Agent("Billing", "Answer questions about invoices.")
+        >>> def to_billing() -> Agent:
+        ...     return billing
+        >>> desk = Agent("Desk", "Help, or transfer.", [to_billing], model="gpt-6-luna")
+        >>> messages = [{"role": "user", "content": "Is my invoice paid?"}]
+        >>> with ScriptedServer(call("to_billing"), "It is.") as server:
+        ...     run(server.client(), desk, messages).agent
+        Agent('Billing')
     """
 
     # For an agent that an earlier release pickled.
@@ -61,12 +78,12 @@ class Agent(Generic[Output]):
     ) -> None:
         if output_via not in ("format", "tool"):
             raise ValueError(f"output_via must be 'format' or 'tool', not {output_via!r:.80}.")
-        self.name = name
-        self.instructions = instructions
-        self.tools: Any = tools if chooses_tools(tools) else listed(tools, "tools must be")
-        self.model = model
-        self.options = dict(options or {})
-        self.output = output
+        self.name: str = name
+        self.instructions: str | Callable[[Any], str | Awaitable[str]] = instructions
+        self.tools: Any = tools if chooses_tools(tools) else copy_tools(tools, "tools must be")
+        self.model: str | None = model
+        self.options: dict[str, Any] = dict(options or {})
+        self.output: type[Output] | None = output
         self.output_via = output_via
         self.strict = strict
 
@@ -74,51 +91,103 @@ class Agent(Generic[Output]):
         return f"Agent({self.name!r})"
 
 
-def listed(tools: Any, demand: str) -> Any:
+@dataclass
+class Run(Generic[Output]):
+    """What a run did, and how it ended.
+
+    Attributes:
+        agent: The agent that is now active.
+        messages: The new messages, in which every call to one of our tools has its result.
+        text: The text of the last reply.
+        usage: The replies' token counts, summed.
+        pending: The calls that wait and the reply to resume with, if `stop` is "approval".
+        stop: Why it ended: "done", "max_turns", "approval", "truncated", "refused",
+            "unanswered" (a call is left for you to answer), "error" or "closed" (a stream's
+            reader left).
+        output: The typed answer, if the last agent has an `output` and `stop` is "done".
+    """
+
+    agent: Agent
+    messages: list[Any] = field(default_factory=list)
+    text: str | None = None
+    usage: dict[str, Any] = field(default_factory=dict)
+    pending: ApprovalRequired | None = None
+    stop: Stop = "max_turns"
+    output: Output | None = None
+
+    @staticmethod
+    def from_error(error: BaseException) -> Run | None:
+        """Return the run that an exception ended, so that no finished call is lost.
+
+        Args:
+            error: What `run`, `arun`, `stream` or `astream` raised, or an exception that was
+                raised from that, as the `TimeoutError` of `asyncio.wait_for` is.
+
+        Returns:
+            The `Run` so far, or None if the exception ended none.
+
+        Example:
+            >>> import openai
+            >>> from toolschema import Agent, Run, run
+            >>> from toolschema.testing import Reply, ScriptedServer, call
+            >>> def pay() -> str:
+            ...     return "Paid."
+            >>> agent = Agent("Clerk", tools=[pay], model="gpt-6-luna")
+            >>> with ScriptedServer(call("pay"), Reply(status=500)) as server:
+            ...     try:
+            ...         run(server.client(), agent, [{"role": "user", "content": "Pay it."}])
+            ...     except openai.APIError as error:
+            ...         so_far = Run.from_error(error)
+            >>> so_far.stop, so_far.messages[-1]["content"]
+            ('error', 'Paid.')
+        """
+        seen = set()
+        current: BaseException | None = error
+        while current is not None and id(current) not in seen:
+            seen.add(id(current))
+            run = getattr(current, "run", None)
+            if isinstance(run, Run):
+                return run
+            current = _cause_of(current)
+        return None
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """Something that happened in a streamed run.
+
+    Attributes:
+        kind: "text", "reasoning", "call", "result", "handoff" or "done".
+        agent: The agent that was active.
+        data: By kind: a piece of text or reasoning, a `Call`, a `Result`, the new `Agent`, or
+            the `Run`.
+    """
+
+    kind: EventKind
+    agent: Agent
+    data: Any
+
+
+def copy_tools(tools: Any, demand: str) -> Any:
+    """Return a collection of tools as a new list or dict. `demand` begins the error otherwise."""
     if isinstance(tools, str) or not isinstance(tools, Iterable):
         raise TypeError(f"{demand} a list, such as [get_weather], not {tools!r:.80}.")
     return dict(tools) if isinstance(tools, Mapping) else list(tools)
 
 
-@dataclass
-class Run(Generic[Output]):
-    """How a run ended."""
+def attach_run(error: BaseException, run: Run) -> BaseException:
+    """Set `error.run`, and return the exception to raise.
 
-    agent: Agent
-    """The agent that is now active."""
-    messages: list[Any] = field(default_factory=list)
-    """The new messages, in which every call to one of our tools has its result."""
-    text: str | None = None
-    usage: dict[str, Any] = field(default_factory=dict)
-    """The replies' token counts, summed."""
-    pending: ApprovalRequired | None = None
-    stop: Stop = "max_turns"
-    output: Output | None = None
-    """The typed answer, if the last agent has an `output` and `stop` is "done"."""
+    That is a copy if `error` has another run already: runs that await one future get one
+    exception object, and each needs its own.
+    """
+    if vars(error).get("run", run) is not run:
+        error = _copy_error(error)
+    vars(error)["run"] = run
+    return error
 
 
-@dataclass(frozen=True, slots=True)
-class Event:
-    """Something that happened in a streamed run."""
-
-    kind: EventKind
-    agent: Agent
-    """The agent that was active."""
-    data: Any
-    """By kind: a piece of text or reasoning, a `Call`, a `Result`, the new `Agent`, the `Run`."""
-
-
-# Give an exception the run that it ended.
-
-
-def with_run(error: BaseException, run: Run) -> BaseException:
-    # Runs that await one future get one exception object, and each needs its own.
-    own = error if vars(error).get("run", run) is run else _twin(error)
-    vars(own)["run"] = run
-    return own
-
-
-def _twin(error: BaseException) -> BaseException:
+def _copy_error(error: BaseException) -> BaseException:
     try:
         twin = copy(error)
     except Exception:  # its constructor takes other arguments, as those of the SDK do
@@ -128,3 +197,12 @@ def _twin(error: BaseException) -> BaseException:
     twin.args = error.args
     vars(twin).update(vars(error))
     return twin.with_traceback(error.__traceback__)
+
+
+def _cause_of(error: BaseException) -> BaseException | None:
+    """Return the exception that this one was raised from."""
+    asyncio = sys.modules.get("asyncio")
+    # On Python 3.10, a cancelled task raises a new error, with the first as its context.
+    if asyncio and type(error) is type(error.__context__) is asyncio.CancelledError:
+        return error.__context__
+    return error.__cause__

@@ -1,17 +1,15 @@
-"""The public ways to run calls. Each reads, plans, approves, runs and answers."""
+"""Run the calls in a reply, or one call by name: `dispatch`, `parse`, `invoke` and async twins."""
 
 from __future__ import annotations
 
 import json
 import os
 from collections.abc import Mapping
-from contextlib import closing
 from typing import Any
 
 from ._define.toolbox import Toolbox, Tools, require_tools
-from ._execute.approval import Decided, Decisions, decisions_for, pause, undecided
-from ._execute.callbacks import anotify, at_once, notify, outcome_of
-from ._execute.jobs import Job, edits_of, jobs_of
+from ._execute.approval import Decided, Decisions, apply_decisions, approve_jobs, make_pause
+from ._execute.jobs import Job, edits_of
 from ._execute.options import (
     MAX_RESULT_CHARS,
     Around,
@@ -21,16 +19,17 @@ from ._execute.options import (
     OnResult,
     OnText,
     Options,
-    prepare,
+    prepare_jobs,
 )
 from ._execute.receiving import Receiver
-from ._execute.sync_runner import run_jobs
+from ._execute.steps import ASYNC_STEPS, SYNC_STEPS, Steps, run_blocking
+from ._execute.sync_runner import run_job_here
+from ._execute.validating import validate_calls, validate_job
 from ._limits import sendable_text
 from ._records import Call, Result, Turn
-from ._wire import streams
 from ._wire.mending import mend_arguments
 from ._wire.reply import ModelReply
-from ._wire.turns import read_whole_reply, reply_with_call, write_turn
+from ._wire.turns import reply_with_call, write_turn
 
 
 def dispatch(
@@ -50,6 +49,8 @@ def dispatch(
 ) -> Turn:
     """Validate and run the calls in a reply.
 
+    A call that is invalid, declined or fails raises nothing. Its result tells the model why.
+
     Args:
         response: A reply, message or stream from any of the APIs.
         tools: What may run. The default is every module-level `@tool` imported so far.
@@ -65,16 +66,37 @@ def dispatch(
         decisions: What `approve` would return, by call id. It answers this one reply.
         around: Gets each call, and returns a context manager in which the tool runs.
 
+    Returns:
+        The `Turn`. Append its `messages` to the history.
+
     Raises:
         ApprovalRequired: A call needs approval, and neither `decisions` nor `approve` answers.
         DefinitionError: A tool is badly defined, or `context` lacks a value.
+        TypeError: `response` is not a reply, or it or a callback is async.
+        ValueError: `response` is an error or a used stream, or `decisions` names no call of it.
+
+    Example:
+        >>> from toolschema import dispatch, schemas
+        >>> from toolschema.testing import ScriptedServer, call
+        >>> def add(a: int, b: int) -> int:
+        ...     return a + b
+        >>> messages = [{"role": "user", "content": "What is 2 + 3?"}]
+        >>> with ScriptedServer(call("add", a=2, b=3)) as server:
+        ...     response = server.client().chat.completions.create(
+        ...         model="gpt-6-luna", messages=messages, tools=schemas([add])
+        ...     )
+        >>> turn = dispatch(response, [add])
+        >>> turn.results[0].value
+        5
+        >>> messages += turn.messages
+        >>> [message["role"] for message in messages]
+        ['user', 'assistant', 'tool']
     """
     box = Toolbox(tools)
-    options = Options(context, approve, on_call, on_result, max_parallel, max_result_chars, around)
-    reply = _receive(response, box, on_text, on_arguments)
-    jobs = jobs_of(reply, box, max_result_chars)
-    _run(jobs, options, decisions_for(jobs, decisions, response), reply)
-    return write_turn(reply, [job.outcome() for job in jobs], edits_of(jobs))
+    options = Options(context, approve, on_call, on_result, max_result_chars, around, max_parallel)
+    return run_blocking(
+        _dispatch(response, box, on_text, on_arguments, decisions, options, SYNC_STEPS)
+    )
 
 
 async def adispatch(
@@ -92,20 +114,100 @@ async def adispatch(
     decisions: Decisions | None = None,
     around: Around = None,
 ) -> Turn:
-    """Like `dispatch`, with async streams and callbacks, and blocking tools off the event loop."""
+    """Like `dispatch`, on the event loop. Blocking tools run on threads.
+
+    It takes the arguments of `dispatch`, and the stream and the callbacks may be async.
+
+    Returns:
+        The `Turn`. Append its `messages` to the history.
+
+    Raises:
+        ApprovalRequired: A call needs approval, and neither `decisions` nor `approve` answers.
+        DefinitionError: A tool is badly defined, or `context` lacks a value.
+        TypeError: `response` is not a reply.
+        ValueError: `response` is an error or a used stream, or `decisions` names no call of it.
+
+    Example:
+        >>> import asyncio
+        >>> from toolschema import adispatch
+        >>> async def add(a: int, b: int) -> int:
+        ...     return a + b
+        >>> function = {"name": "add", "arguments": '{"a": 2, "b": 3}'}
+        >>> calls = [{"id": "call_1", "type": "function", "function": function}]
+        >>> turn = asyncio.run(adispatch({"role": "assistant", "tool_calls": calls}, [add]))
+        >>> turn.messages[-1]
+        {'role': 'tool', 'tool_call_id': 'call_1', 'content': '5'}
+    """
     box = Toolbox(tools)
-    options = Options(context, approve, on_call, on_result, max_parallel, max_result_chars, around)
-    reply = await _areceive(response, box, on_text, on_arguments)
-    jobs = jobs_of(reply, box, max_result_chars)
-    await _arun(jobs, options, decisions_for(jobs, decisions, response), reply)
+    options = Options(context, approve, on_call, on_result, max_result_chars, around, max_parallel)
+    return await _dispatch(response, box, on_text, on_arguments, decisions, options, ASYNC_STEPS)
+
+
+async def _dispatch(
+    response: object,
+    tools: Toolbox,
+    on_text: OnText,
+    on_arguments: OnArguments,
+    decisions: Decisions | None,
+    options: Options,
+    steps: Steps,
+) -> Turn:
+    reply = await Receiver(tools, on_text, on_arguments, steps).receive(response)
+    reply.claim(tools.takes_text)  # a free-text call is ours only if it names one of these tools
+    jobs = validate_calls(reply, tools, options.max_result_chars)
+    decided = apply_decisions(jobs, decisions, response)
+    await _approve_and_run(jobs, decided, reply, options, steps)
     return write_turn(reply, [job.outcome() for job in jobs], edits_of(jobs))
 
 
+async def _approve_and_run(
+    jobs: list[Job], decided: Decided, reply: ModelReply | None, options: Options, steps: Steps
+) -> None:
+    """Give every job its result, or raise `ApprovalRequired` and run none."""
+    may_need_approval = prepare_jobs(jobs, options)
+    if may_need_approval or decided:
+        waiting = await approve_jobs(jobs, decided, options.approve, steps)
+        if waiting:
+            if reply is None:  # `invoke` has no reply to store
+                reply = reply_with_call(waiting[0].call, waiting[0].is_text)
+            raise make_pause(waiting, jobs, decided, reply)
+    try:
+        await steps.run_jobs(jobs, options, None)
+    except BaseException:
+        await steps.report_late_results(jobs, options)
+        raise
+
+
 def parse(response: object, tools: Tools) -> list[Call]:
-    """Return a reply's validated calls, without running any."""
+    """Validate the calls in a reply, without running any.
+
+    Args:
+        response: A reply, message or blocking stream from any of the APIs.
+        tools: The tools to validate against.
+
+    Returns:
+        A `Call` for each, in order. One that could not run has an `error`.
+
+    Raises:
+        DefinitionError: A tool is badly defined.
+        TypeError: `response` is not a reply.
+        ValueError: `response` is an error or a used stream.
+
+    Example:
+        >>> from datetime import date
+        >>> from toolschema import parse
+        >>> def book(day: date) -> None: ...
+        >>> function = {"name": "book", "arguments": '{"day": "2030-05-17"}'}
+        >>> calls = [{"id": "call_1", "type": "function", "function": function}]
+        >>> [call] = parse({"role": "assistant", "tool_calls": calls}, [book])
+        >>> call.arguments, call.error
+        ({'day': datetime.date(2030, 5, 17)}, None)
+    """
     box = Toolbox(require_tools(tools))
-    reply = _receive(response, box, None, None)
-    return [job.call for job in jobs_of(reply, box, MAX_RESULT_CHARS)]
+    receiver = Receiver(box, on_text=None, on_arguments=None, steps=SYNC_STEPS)
+    reply = run_blocking(receiver.receive(response))
+    reply.claim(box.takes_text)
+    return [job.call for job in validate_calls(reply, box, MAX_RESULT_CHARS)]
 
 
 def invoke(
@@ -123,10 +225,43 @@ def invoke(
 ) -> Result:
     """Run one call by name, through the same checks as `dispatch`.
 
-    `call_id` is what `Injected[Call]` sees; pass a stable one if the call may be retried.
+    Args:
+        name: The tool's name.
+        arguments: A dict, JSON text, or a free-text tool's input.
+        tools: What may run.
+        context: The values behind `Injected` parameters, as keys or attributes.
+        approve: Asked if the call needs approval, as in `dispatch`.
+        on_call: Gets the call just before it runs.
+        on_result: Gets the result.
+        max_result_chars: Longer content is cut, with a note.
+        call_id: What `Injected[Call]` sees, and random by default. Pass a stable one if the call
+            may be retried.
+        around: Gets the call, and returns a context manager in which the tool runs.
+
+    Returns:
+        The `Result`. If the call was invalid, was declined or failed, it has an `error`.
+
+    Raises:
+        ApprovalRequired: The call needs approval, and there is no `approve`.
+        DefinitionError: A tool is badly defined, or `context` lacks a value.
+        TypeError: `arguments` cannot be written as JSON, or a callback is async.
+
+    Example:
+        >>> from toolschema import invoke
+        >>> def add(a: int, b: int) -> int:
+        ...     return a + b
+        >>> invoke("add", {"a": 2, "b": 3}, [add]).value
+        5
+        >>> invoke("add", {"a": 2}, [add]).error.kind
+        'invalid_arguments'
     """
-    job = _one_job(name, arguments, tools, call_id, max_result_chars)
-    _run([job], Options(context, approve, on_call, on_result, 1, max_result_chars, around), {})
+    job = _validate_one_call(name, arguments, tools, call_id, max_result_chars)
+    has_options = on_call or on_result or around is not None or max_result_chars < 1
+    if has_options or job.result or _has_guards(job):
+        options = Options(context, approve, on_call, on_result, max_result_chars, around)
+        run_blocking(_approve_and_run([job], {}, None, options, SYNC_STEPS))
+    else:  # nothing to check, approve or announce, and coroutines would add a quarter to the time
+        run_job_here(job, around=None)
     return job.outcome()
 
 
@@ -143,93 +278,57 @@ async def ainvoke(
     call_id: str | None = None,
     around: Around = None,
 ) -> Result:
-    """Like `invoke`, on the event loop."""
-    job = _one_job(name, arguments, tools, call_id, max_result_chars)
-    await _arun(
-        [job], Options(context, approve, on_call, on_result, 1, max_result_chars, around), {}
-    )
+    """Like `invoke`, on the event loop. A blocking tool runs on a thread.
+
+    It takes the arguments of `invoke`, and the callbacks may be async.
+
+    Returns:
+        The `Result`. If the call was invalid, was declined or failed, it has an `error`.
+
+    Raises:
+        ApprovalRequired: The call needs approval, and there is no `approve`.
+        DefinitionError: A tool is badly defined, or `context` lacks a value.
+        TypeError: `arguments` cannot be written as JSON.
+    """
+    job = _validate_one_call(name, arguments, tools, call_id, max_result_chars)
+    options = Options(context, approve, on_call, on_result, max_result_chars, around)
+    await _approve_and_run([job], {}, None, options, ASYNC_STEPS)
     return job.outcome()
 
 
-def _receive(
-    response: Any, tools: Toolbox, on_text: OnText, on_arguments: OnArguments
-) -> ModelReply:
-    receiver = Receiver(tools, bool(on_arguments))
-    if (reply := read_whole_reply(response)) is None:
-        with closing(streams.events_of(response, receiver.assembler)) as events:
-            for event in events:
-                for callback, text in receiver.add(event).notices(on_text, on_arguments):
-                    notify(callback, text)
-        reply = receiver.reply(response)
-    for callback, text in receiver.finish(reply).notices(on_text, on_arguments):
-        notify(callback, text)
-    return reply
-
-
-async def _areceive(
-    response: Any, tools: Toolbox, on_text: OnText, on_arguments: OnArguments
-) -> ModelReply:
-    receiver = Receiver(tools, bool(on_arguments))
-
-    async def take(event: Any) -> None:
-        for callback, text in receiver.add(event).notices(on_text, on_arguments):
-            await anotify(callback, text)
-
-    if (reply := read_whole_reply(response)) is None:
-        await streams.adrain(response, receiver.assembler, take)
-        reply = receiver.reply(response)
-    for callback, text in receiver.finish(reply).notices(on_text, on_arguments):
-        await anotify(callback, text)
-    return reply
-
-
-def _run(
-    jobs: list[Job], options: Options, decided: Decided, reply: ModelReply | None = None
-) -> None:
-    if prepare(jobs, options) or decided:
-        waiting = outcome_of(undecided(jobs, decided, options.approve, at_once(notify)))
-        _pause_for(waiting, jobs, decided, reply)
-    run_jobs(jobs, options)
-
-
-async def _arun(
-    jobs: list[Job], options: Options, decided: Decided, reply: ModelReply | None = None
-) -> None:
-    from ._execute.async_runner import arun_jobs  # asyncio is slow to import
-
-    if prepare(jobs, options) or decided:
-        _pause_for(await undecided(jobs, decided, options.approve, anotify), jobs, decided, reply)
-    await arun_jobs(jobs, options, options.announce)
-
-
-def _pause_for(
-    waiting: list[Job], jobs: list[Job], decided: Decided, reply: ModelReply | None
-) -> None:
-    if waiting:
-        raise pause(
-            waiting, jobs, decided, reply or reply_with_call(waiting[0].call, waiting[0].is_text)
-        )
-
-
-def _one_job(name: str, arguments: Any, tools: Tools, call_id: str | None, limit: int) -> Job:
+def _validate_one_call(
+    name: str, arguments: Any, tools: Tools, call_id: str | None, max_result_chars: int
+) -> Job:
     box = Toolbox(require_tools(tools))
     is_text = isinstance(arguments, (str, bytes))  # which counts only for a free-text tool
-    if not (type(arguments) is str and arguments[:1] == "{" and arguments.isascii()):
-        mend = sendable_text if is_text and box.takes_text(name) else mend_arguments
-        arguments = mend(_as_text(arguments))
-    call = Call(call_id or os.urandom(12).hex(), name, arguments, {})
-    return Job(box, call, limit, False, is_text)
+    if type(arguments) is str and arguments[:1] == "{" and arguments.isascii():
+        raw = arguments  # the common case, with nothing to mend
+    elif is_text and box.takes_text(name):
+        raw = sendable_text(_as_text(arguments))
+    else:
+        raw = mend_arguments(_as_text(arguments))
+    call = Call(call_id or os.urandom(12).hex(), name, raw, {})
+    job = Job(call, max_result_chars, is_text)
+    validate_job(job, box)
+    return job
+
+
+def _has_guards(job: Job) -> bool:
+    guards = job.tool.guards
+    return bool(guards.confirm or guards.timeout or guards.injected)
 
 
 def _as_text(arguments: Any) -> str:
-    if isinstance(arguments, (str, bytes)):
-        return arguments if isinstance(arguments, str) else arguments.decode(errors="replace")
+    """Return `invoke`'s arguments as a model would have sent them."""
+    if isinstance(arguments, str):
+        return arguments
+    if isinstance(arguments, bytes):
+        return arguments.decode(errors="replace")
     import pydantic_core
 
     try:
-        return pydantic_core.to_json(
-            dict(arguments) if isinstance(arguments, Mapping) else arguments
-        ).decode()
+        data = dict(arguments) if isinstance(arguments, Mapping) else arguments
+        return pydantic_core.to_json(data).decode()
     except ValueError as error:
         try:
             return json.dumps(arguments)  # too deep, or broken text: validation will say which

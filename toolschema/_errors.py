@@ -14,7 +14,25 @@ Kind = Literal[
 
 
 class ToolError(Exception):
-    """Why a call failed. Raise it in a tool to tell the model something."""
+    """Why a call failed. Raise it in a tool to tell the model something.
+
+    Of any other exception the model learns only the type, since its text may hold secrets.
+
+    Args:
+        message: What the model is told.
+        kind: Sets the attribute.
+
+    Attributes:
+        kind: "unknown_tool", "invalid_arguments", "truncated", "declined", "timeout", "crashed"
+            (the tool raised another exception, which is the `__cause__`) or "failed".
+
+    Example:
+        >>> from toolschema import ToolError, invoke
+        >>> def find_order(number: int) -> str:
+        ...     raise ToolError(f"There is no order {number}.")
+        >>> invoke("find_order", {"number": 7}, [find_order]).content
+        'Error: There is no order 7.'
+    """
 
     kind: Kind = "failed"
 
@@ -35,7 +53,7 @@ class ToolError(Exception):
 
 
 class DefinitionError(Exception):
-    """The author's mistake: a tool cannot be offered or run as it is written."""
+    """The author's mistake: a tool or an agent is badly defined, or `context` lacks a value."""
 
 
 class ApprovalRequired(Exception):
@@ -44,12 +62,28 @@ class ApprovalRequired(Exception):
     Attributes:
         calls: The calls that are waiting.
         reply: Plain JSON to pass to `dispatch` later, with `decisions`.
+
+    Example:
+        >>> from toolschema import ApprovalRequired, dispatch, tool
+        >>> def refund(euros: int) -> str:
+        ...     return f"Refunded {euros} euros."
+        >>> tools = [tool(refund, confirm=True)]
+        >>> function = {"name": "refund", "arguments": '{"euros": 50}'}
+        >>> calls = [{"id": "call_1", "type": "function", "function": function}]
+        >>> try:
+        ...     dispatch({"role": "assistant", "tool_calls": calls}, tools)
+        ... except ApprovalRequired as pause:
+        ...     stored = pause.reply
+        ...     print([(call.id, call.arguments) for call in pause.calls])
+        [('call_1', {'euros': 50})]
+        >>> dispatch(stored, tools, decisions={"call_1": True}).results[0].content
+        'Refunded 50 euros.'
     """
 
     def __init__(self, calls: list[Call], reply: dict[str, Any]) -> None:
         super().__init__(calls, reply)
-        self.calls = calls
-        self.reply = reply
+        self.calls: list[Call] = calls
+        self.reply: dict[str, Any] = reply
 
     def __str__(self) -> str:
         names = ", ".join(dict.fromkeys(call.name for call in self.calls))
@@ -60,8 +94,9 @@ class ApprovalRequired(Exception):
 
 
 def cannot_be_a_tool(label: str, problems: Iterable[str]) -> DefinitionError:
-    listed = "".join(f"\n  - {problem}" for problem in dict.fromkeys(problems))
-    return DefinitionError(f"{label} cannot be a tool:{listed}")
+    """Return one error that lists all of a callable's problems."""
+    bullets = "".join(f"\n  - {problem}" for problem in dict.fromkeys(problems))
+    return DefinitionError(f"{label} cannot be a tool:{bullets}")
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -1,14 +1,12 @@
-"""The public ways to run an agent. Each takes the same arguments to the same loop."""
+"""Run an agent: `run`, `arun`, `stream` and `astream` give the same arguments to the same loop."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import fields
 from typing import Any
 
 from ._agents import Agent, Output, Run
 from ._execute.approval import Decisions
-from ._execute.callbacks import outcome_of
 from ._execute.options import (
     MAX_RESULT_CHARS,
     Around,
@@ -19,22 +17,11 @@ from ._execute.options import (
     OnText,
     Options,
 )
+from ._execute.steps import ASYNC_STEPS, SYNC_STEPS, run_blocking
 from ._loop.events import AsyncEvents, Events
-from ._loop.loop import Loop, OnRequest, OnTurn
-from ._loop.steps import Steps, async_steps, sync_steps
-from ._wire import Api, loop_dialect
-
-_LOOP_ARGUMENTS = (
-    "client",
-    "model",
-    "max_turns",
-    "on_request",
-    "on_turn",
-    "on_text",
-    "on_arguments",
-    "resume",
-    "decisions",
-)
+from ._loop.loop import Loop, OnTurn, Settings
+from ._loop.requests import OnRequest
+from ._wire import LoopApi
 
 
 def run(
@@ -42,7 +29,7 @@ def run(
     agent: Agent[Output],
     messages: Iterable[Any],
     *,
-    api: Api = "chat",
+    api: LoopApi = "chat",
     model: str | None = None,
     max_turns: int = 20,
     on_request: OnRequest = None,
@@ -61,22 +48,60 @@ def run(
 ) -> Run[Output]:
     """Ask the model and run its calls until it answers.
 
-    An exception that ends the run has a `run` attribute, which holds the messages so far.
+    If an exception ends the run, `Run.from_error(error)` has the messages so far.
 
     Args:
         client: An `openai.OpenAI`, or anything of its shape.
+        agent: The agent that is asked first.
         messages: The history. It is not changed, and calls found in it are never run.
+        api: "chat" for Chat Completions, or "responses".
         model: Overrides every agent's model.
         max_turns: The most requests to make.
         on_request: Gets each request's keywords just before it is sent, and may change them in
             place. The run's history is not changed.
         on_turn: Gets the agent that was asked and its `Turn`, after each reply.
         resume: The `pending.reply` of a run that stopped for approval. It knows its API and model.
-        decisions: Answers for the calls of that one reply. Any later call is asked about afresh.
-        on_text: Turns streaming on, as does `on_arguments`. They and the other options are those
-            of `dispatch`.
+        context: The values behind `Injected` parameters. An agent's functions get it too.
+        approve: Asked about each call that needs approval, as in `dispatch`. Without it, such a
+            call stops the run with "approval".
+        on_text: Gets the model's text, piece by piece. It turns streaming on.
+        on_arguments: Gets a call's id, its name and its argument text in the same way.
+        on_call: Gets each call just before it runs.
+        on_result: Gets each result the moment it exists.
+        max_parallel: How many calls may run at once.
+        max_result_chars: Longer content is cut, with a note.
+        decisions: Answers for the calls of `resume`, by id. Any later call is asked about afresh.
+        around: Gets each call, and returns a context manager in which the tool runs.
+
+    Returns:
+        The `Run`. Its `stop` says why it ended, and its `messages` go after the history.
+
+    Raises:
+        DefinitionError: A tool or an agent is badly defined, no model is named, or `context` lacks
+            a value.
+        TypeError: `messages` is not a list, or the client or a callback is async.
+        ValueError: A call in the history has no result, or `resume` or `decisions` does not fit.
+        openai.APIError: A request failed.
+
+    Example:
+        >>> from toolschema import Agent, run
+        >>> from toolschema.testing import ScriptedServer, call
+        >>> def add(a: int, b: int) -> int:
+        ...     return a + b
+        >>> agent = Agent("Tutor", "Use your tools.", [add], model="gpt-6-luna")
+        >>> messages = [{"role": "user", "content": "What is 2 + 3?"}]
+        >>> with ScriptedServer(call("add", a=2, b=3), "It is 5.") as server:
+        ...     outcome = run(server.client(), agent, messages)
+        >>> outcome.stop, outcome.text
+        ('done', 'It is 5.')
+        >>> [message["role"] for message in outcome.messages]
+        ['assistant', 'tool', 'assistant']
     """
-    return outcome_of(_loop(sync_steps(), **locals()).go())
+    settings = Settings(
+        api, model, max_turns, on_request, on_turn, on_text, on_arguments, resume, decisions
+    )
+    options = Options(context, approve, on_call, on_result, max_result_chars, around, max_parallel)
+    return run_blocking(Loop(client, agent, messages, settings, options, SYNC_STEPS).run_to_end())
 
 
 async def arun(
@@ -84,7 +109,7 @@ async def arun(
     agent: Agent[Output],
     messages: Iterable[Any],
     *,
-    api: Api = "chat",
+    api: LoopApi = "chat",
     model: str | None = None,
     max_turns: int = 20,
     on_request: OnRequest = None,
@@ -101,8 +126,19 @@ async def arun(
     decisions: Decisions | None = None,
     around: Around = None,
 ) -> Run[Output]:
-    """Like `run`, with an `openai.AsyncOpenAI`. Callbacks and an agent's functions may be async."""
-    return await _loop(async_steps(), **locals()).go()
+    """Like `run`, with an `openai.AsyncOpenAI`.
+
+    It takes the arguments of `run`, and raises as that does. Callbacks and an agent's functions
+    may be async.
+
+    Returns:
+        The `Run`. Its `stop` says why it ended, and its `messages` go after the history.
+    """
+    settings = Settings(
+        api, model, max_turns, on_request, on_turn, on_text, on_arguments, resume, decisions
+    )
+    options = Options(context, approve, on_call, on_result, max_result_chars, around, max_parallel)
+    return await Loop(client, agent, messages, settings, options, ASYNC_STEPS).run_to_end()
 
 
 def stream(
@@ -110,7 +146,7 @@ def stream(
     agent: Agent[Output],
     messages: Iterable[Any],
     *,
-    api: Api = "chat",
+    api: LoopApi = "chat",
     model: str | None = None,
     max_turns: int = 20,
     on_request: OnRequest = None,
@@ -127,11 +163,33 @@ def stream(
     decisions: Decisions | None = None,
     around: Around = None,
 ) -> Events[Output]:
-    """Like `run`, as an iterator of `Event`s, of which the last is "done".
+    """Like `run`, as an iterator of what happens.
 
-    To leave early, use it in a `with` block. Its `run` attribute then holds what had finished.
+    It takes the arguments of `run`. What would end that run is raised while you iterate.
+
+    Returns:
+        The `Events`, of which the last is "done". To leave early, use them in a `with` block.
+        Their `run` attribute then holds what had finished.
+
+    Example:
+        >>> from toolschema import Agent, stream
+        >>> from toolschema.testing import ScriptedServer, call
+        >>> def add(a: int, b: int) -> int:
+        ...     return a + b
+        >>> agent = Agent("Tutor", "Use your tools.", [add], model="gpt-6-luna")
+        >>> messages = [{"role": "user", "content": "What is 2 + 3?"}]
+        >>> with ScriptedServer(call("add", a=2, b=3), "Five.") as server:
+        ...     with stream(server.client(), agent, messages) as events:
+        ...         print([event.kind for event in events])
+        ['call', 'result', 'text', 'done']
+        >>> events.run.text
+        'Five.'
     """
-    return Events(_loop(sync_steps(), **locals()))
+    settings = Settings(
+        api, model, max_turns, on_request, on_turn, on_text, on_arguments, resume, decisions
+    )
+    options = Options(context, approve, on_call, on_result, max_result_chars, around, max_parallel)
+    return Events(Loop(client, agent, messages, settings, options, SYNC_STEPS))
 
 
 def astream(
@@ -139,7 +197,7 @@ def astream(
     agent: Agent[Output],
     messages: Iterable[Any],
     *,
-    api: Api = "chat",
+    api: LoopApi = "chat",
     model: str | None = None,
     max_turns: int = 20,
     on_request: OnRequest = None,
@@ -156,19 +214,16 @@ def astream(
     decisions: Decisions | None = None,
     around: Around = None,
 ) -> AsyncEvents[Output]:
-    """Like `arun`, as an async iterator of `Event`s. To leave early, use `async with`."""
-    return AsyncEvents(_loop(async_steps(), **locals()))
+    """Like `arun`, as an async iterator of what happens.
 
+    It takes the arguments of `run`. What would end that run is raised while you iterate.
 
-def _loop(steps: Steps, agent: Agent, messages: Iterable[Any], api: str, **given: Any) -> Loop:
-    if isinstance(messages, (str, Mapping)):
-        raise TypeError('messages must be a list, such as [{"role": "user", "content": "Hi"}].')
-    return Loop(
-        history=list(messages),
-        dialect=loop_dialect(api),
-        api_is_stated=api != "chat",
-        options=Options(**{field.name: given[field.name] for field in fields(Options)}),
-        steps=steps,
-        run=Run(agent),
-        **{name: given[name] for name in _LOOP_ARGUMENTS},
+    Returns:
+        An `AsyncIterator[Event]` that has `run` as `Events` does. To leave early, use it in an
+        `async with` block, or await its `aclose()`.
+    """
+    settings = Settings(
+        api, model, max_turns, on_request, on_turn, on_text, on_arguments, resume, decisions
     )
+    options = Options(context, approve, on_call, on_result, max_result_chars, around, max_parallel)
+    return AsyncEvents(Loop(client, agent, messages, settings, options, ASYNC_STEPS))

@@ -1,4 +1,14 @@
-"""Which calls may run, and how: by a decision already made, by the tool's rule, or by asking."""
+"""Approve calls: by a decision already made, by the tool's `confirm` rule, or by asking.
+
+If nobody can be asked, the reply is stored with the decisions made so far, as plain JSON:
+
+    "decided": {
+        "call_1": true,
+        "call_2": "Too expensive",
+        "call_3": {"verdict": true, "arguments": "{\\"euros\\": 5}"},
+        "call_4": {"verdict": true, "answer": {"content": "Done by hand"}}
+    }
+"""
 
 from __future__ import annotations
 
@@ -13,11 +23,23 @@ from .._limits import sendable_text
 from .._records import Answer, Edit, Part, Result
 from .._wire.reply import ModelReply
 from .._wire.stored import store_reply, stored_notes
-from .callbacks import Callback, Notify
-from .jobs import Job, logger, needs_awaiting, tool_error
-from .serialising import content_of
+from .callbacks import Callback
+from .jobs import Job, as_tool_error, logger, needs_awaiting
+from .serialising import serialise_value
+from .steps import Steps
 
 Decisions = Mapping[str, bool | str | Edit | Answer]
+"""What the caller says about calls, by id."""
+
+
+@dataclass(frozen=True, slots=True)
+class GivenResult:
+    """The result that an `Answer` gives a call, which then does not run."""
+
+    value: Any
+    content: str
+    error: ToolError | None = None
+    parts: tuple[Part, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,115 +53,81 @@ class Decision:
 
 
 Decided = dict[str, Decision]
-_OPEN = Decision()
+"""The decisions that have been applied to a reply's jobs, by call id."""
+
+_UNDECIDED = Decision()
 
 
-def decisions_for(jobs: list[Job], given: Decisions | None, reply: Any) -> Decided:
-    """Check the caller's answers, add those given before this reply paused again, and apply all."""
-    earlier = stored_notes(reply).get("decided", {})
-    if given is None and not earlier:
+def apply_decisions(jobs: list[Job], given: Decisions | None, response: Any) -> Decided:
+    """Apply the caller's decisions, and those stored in a `response` that has paused before."""
+    stored = stored_notes(response).get("decided", {})
+    if given is None and not stored:
         return {}
     # Without `decisions`, the notes may be a server's, which cannot approve.
-    notes_may_approve = given is not None
-    given = _checked({} if given is None else given, jobs)
+    stored_may_approve = given is not None
+    if given is None:
+        given = {}
+    _check_decisions(given, jobs)
+
     decided = {}
     for job in jobs:
-        call_id, decision = job.call.id, _OPEN
-        if call_id in earlier:
-            decision = _restore(earlier[call_id], job)
-        if decision.verdict is True and not notes_may_approve:
+        call_id = job.call.id
+        if call_id not in stored and call_id not in given:
+            continue
+        decision = _UNDECIDED
+        if call_id in stored:
+            decision = _restore_decision(stored[call_id], job)
+        if decision.verdict is True and not stored_may_approve:
             decision = replace(decision, verdict=None)
         if call_id in given:
-            decision = _decide(job, given[call_id], decision)
-        if call_id in earlier or call_id in given:
-            decided[call_id] = decision
-            _apply(decision, job)
+            decision = _read_decision(job, given[call_id], decision)
+        _apply_decision(decision, job)
+        decided[call_id] = decision
     return decided
 
 
-def _checked(given: Decisions, jobs: list[Job]) -> Decisions:
-    if not isinstance(given, Mapping):
-        raise TypeError(
-            "decisions must map call ids to True, a reason, an Edit or an Answer, "
-            f"not be {given!r:.80}."
-        )
-    ids = [job.call.id for job in jobs]
-    if strays := [call_id for call_id in given if call_id not in ids]:
-        raise ValueError(
-            f"decisions answers {strays[0]!r:.80}, but this reply's calls are {ids!r:.400}. "
-            "Use the ids in the pending calls of the same reply. Nothing has run."
-        )
-    return given
-
-
-def _decide(job: Job, said: object, earlier: Decision) -> Decision:
-    """Read what the caller said. True approves the call as it stands, with any edit or answer."""
-    if said is True:
-        return replace(earlier, verdict=True)
-    if not isinstance(said, (Edit, Answer)):
-        return Decision(said if isinstance(said, str) else False)
-    if not job.has_tool:  # cut off or unknown, which no decision changes
-        return Decision(False)
-    if isinstance(said, Answer):
-        return Decision(True, given_result(said.value, job))
-
-    from .edits import edited_text
-
-    job.edit(edited_text(job, said.arguments))
-    return Decision(True)
-
-
-def _apply(decision: Decision, job: Job) -> None:
-    if decision.verdict is True:
-        if decision.answer:
-            decision.answer.give_to(job)
-    elif decision.verdict is not None and job.result is None:
-        job.decline(decision.verdict)
-
-
-async def undecided(
-    jobs: list[Job], decided: Decided, approve: Callback, notify: Notify
+async def approve_jobs(
+    jobs: list[Job], decided: Decided, approve: Callback, steps: Steps
 ) -> list[Job]:
-    """Ask `approve` about the jobs that need it, or else return them: they wait for someone."""
+    """Ask `approve` about the jobs that need it. Without one, return them: they have to wait."""
     waiting = []
     for job in jobs:
-        decision = decided.get(job.call.id, _OPEN)
+        decision = decided.get(job.call.id, _UNDECIDED)
         if job.result is not None or decision.verdict is not None:
             continue
         # A stored answer means that the work is done, so it must not run for want of a guard.
-        if decision.answer or await _needs_approval(job, notify):
+        if decision.answer or await _needs_approval(job, steps):
             waiting.append(job)
     if approve is None:
         return waiting
     for job in waiting:
-        _apply(await _ask(job, approve, notify, decided.get(job.call.id, _OPEN)), job)
+        earlier = decided.get(job.call.id, _UNDECIDED)
+        _apply_decision(await _ask_about(job, earlier, approve, steps), job)
     return []
 
 
-async def _ask(job: Job, approve: Callback, notify: Notify, earlier: Decision) -> Decision:
-    """To change the call and return True is the same as to return an `Edit`."""
-    from .edits import as_data, edited_text, is_same
-
-    call = job.copy_of_call()
-    seen = as_data(call.arguments)
-    said = await notify(approve, call)
-    if said is True and not is_same(seen, as_data(call.arguments)):
-        said = Edit(call.arguments)
-    elif said is True and call.raw != job.call.raw:
-        said = Edit(call.raw)
-    if not isinstance(said, Edit):
-        return _decide(job, said, earlier)
-    job.edit(edited_text(job, said.arguments, seen))
-    return Decision(True)
+def make_pause(
+    waiting: list[Job], jobs: list[Job], decided: Decided, reply: ModelReply, /, **notes: Any
+) -> ApprovalRequired:
+    """Store a reply, some of whose `jobs` are `waiting`, with its decisions and other notes."""
+    for job in jobs:
+        note = _store_decision(decided.get(job.call.id, _UNDECIDED), job)
+        if note is not None:
+            notes.setdefault("decided", {})[job.call.id] = note
+    return ApprovalRequired([job.call for job in waiting], store_reply(reply, **notes))
 
 
-async def _needs_approval(job: Job, notify: Notify) -> bool:
+async def _needs_approval(job: Job, steps: Steps) -> bool:
+    """Whether the tool's `confirm` is True, or any of its rules returns other than False."""
     confirm = job.tool.guards.confirm
-    if not confirm or confirm is True:
-        return bool(confirm)
+    if not confirm:
+        return False
+    if confirm is True:
+        return True
+    rules = confirm if isinstance(confirm, tuple) else (confirm,)
     try:
-        for rule in confirm if isinstance(confirm, tuple) else (confirm,):
-            if await notify(rule, job.copy_of_call()) is not False:
+        for rule in rules:
+            if await steps.notify(rule, job.copy_call()) is not False:
                 return True
     except Exception:
         logger.exception(
@@ -149,74 +137,115 @@ async def _needs_approval(job: Job, notify: Notify) -> bool:
     return False
 
 
-def pause(
-    waiting: list[Job], jobs: list[Job], decided: Decided, reply: ModelReply, /, **notes: Any
-) -> ApprovalRequired:
-    """Return the pause for the `waiting` ones among a reply's `jobs`."""
-    for job in jobs:
-        if (note := _store(decided.get(job.call.id, _OPEN), job)) is not None:
-            notes.setdefault("decided", {})[job.call.id] = note
-    return ApprovalRequired([job.call for job in waiting], store_reply(reply, **notes))
+async def _ask_about(job: Job, earlier: Decision, approve: Callback, steps: Steps) -> Decision:
+    """Ask `approve`. To change the call and return True is the same as to return an `Edit`."""
+    from .edits import as_data, edit_as_json, is_same
+
+    call = job.copy_call()
+    seen = as_data(call.arguments)
+    said = await steps.notify(approve, call)
+    if said is True and not is_same(seen, as_data(call.arguments)):
+        said = Edit(call.arguments)
+    elif said is True and call.raw != job.call.raw:
+        said = Edit(call.raw)
+    if not isinstance(said, Edit):
+        return _read_decision(job, said, earlier)
+    job.edit(edit_as_json(job, said.arguments, seen))
+    return Decision(verdict=True)
 
 
-def _store(decision: Decision, job: Job) -> Any:
-    """Return the verdict alone, or an object that has an edit or an answer beside it.
-
-    A release that knows neither takes the object for a decline, and so runs nothing wrong.
-    """
-    note: dict[str, Any] = {}
-    if job.edited_raw is not None:
-        note["arguments"] = job.json_text
-    if decision.answer:
-        note["answer"] = store_result(decision.answer)
-    return {"verdict": decision.verdict, **note} if note else decision.verdict
-
-
-def _restore(note: Any, job: Job) -> Decision:
-    if not isinstance(note, dict):
-        return Decision(note if isinstance(note, str) else note is True)
-    if not job.has_tool:
-        return Decision(False)
-    if "arguments" in note:
-        job.edit(note["arguments"])
-    if "answer" not in note:
-        return Decision(note.get("verdict"))
-
-    return Decision(note.get("verdict"), restore_result(note["answer"]))
+def _check_decisions(given: Decisions, jobs: list[Job]) -> None:
+    if not isinstance(given, Mapping):
+        raise TypeError(
+            "decisions must map call ids to True, a reason, an Edit or an Answer, "
+            f"not be {given!r:.80}."
+        )
+    ids = [job.call.id for job in jobs]
+    for call_id in given:
+        if call_id not in ids:
+            raise ValueError(
+                f"decisions answers {call_id!r:.80}, but this reply's calls are {ids!r:.400}. "
+                "Use the ids in the pending calls of the same reply. Nothing has run."
+            )
 
 
-# A result that someone gave a call without running it, and its form in a stored reply.
+def _read_decision(job: Job, said: object, earlier: Decision) -> Decision:
+    """Read what the caller said. True approves the call as it stands, with any edit or answer."""
+    if said is True:
+        return replace(earlier, verdict=True)
+    if isinstance(said, str):
+        return Decision(verdict=said)
+    if not isinstance(said, (Edit, Answer)):
+        return Decision(verdict=False)
+    if not job.has_tool:  # cut off or unknown, which no decision changes
+        return Decision(verdict=False)
+    if isinstance(said, Answer):
+        return Decision(verdict=True, answer=_read_answer(said.value, job))
+
+    from .edits import edit_as_json
+
+    job.edit(edit_as_json(job, said.arguments))
+    return Decision(verdict=True)
 
 
-@dataclass(frozen=True, slots=True)
-class GivenResult:
-    value: Any
-    content: str
-    error: ToolError | None = None
-    parts: tuple[Part, ...] = ()
-
-    def give_to(self, job: Job) -> None:
-        job.answer(self.value, self.content, self.error, self.parts)
-
-
-def given_result(value: Any, job: Job) -> GivenResult:
-    """Write the value of an `Answer` as if the job's tool had returned or raised it."""
+def _read_answer(value: Any, job: Job) -> GivenResult:
+    """Serialise the value of an `Answer` as if the job's tool had returned or raised it."""
     if isinstance(value, Result):
         return GivenResult(value.value, value.content, value.error, value.parts)
     if needs_awaiting(value):
         raise TypeError("Answer takes a finished value. Await it first. Nothing has run.")
     if not isinstance(value, BaseException):  # a task's CancelledError is no Exception
         try:
-            value = job.collected(value)
-            content, parts = content_of(value, job.drain, job.limit)
+            value = job.collect_items(value)
+            content, parts = serialise_value(value, job.read_iterator, job.max_result_chars)
             return GivenResult(value, content, None, parts)
         except ToolError as error:  # such as a file that is too large
             value = error
-    failure = tool_error(value, job.call.name)
+    failure = as_tool_error(value, job.call.name)
     return GivenResult(None, sendable_text(f"Error: {failure}"), failure)
 
 
-def store_result(result: GivenResult) -> dict[str, Any]:
+def _apply_decision(decision: Decision, job: Job) -> None:
+    if decision.verdict is True:
+        if answer := decision.answer:
+            job.answer(answer.value, answer.content, answer.error, answer.parts)
+    elif decision.verdict is not None and job.result is None:
+        job.decline(decision.verdict)
+
+
+# Decisions in a stored reply
+
+
+def _store_decision(decision: Decision, job: Job) -> Any:
+    """Return the verdict alone, or an object that has an edit or an answer beside it.
+
+    A release that knows neither takes the object for a decline, and so runs nothing wrong.
+    """
+    if job.edited_raw is None and not decision.answer:
+        return decision.verdict
+    note: dict[str, Any] = {"verdict": decision.verdict}
+    if job.edited_raw is not None:
+        note["arguments"] = job.json_text
+    if decision.answer:
+        note["answer"] = _store_answer(decision.answer)
+    return note
+
+
+def _restore_decision(note: Any, job: Job) -> Decision:
+    """Read what `_store_decision` wrote, and make its edit again."""
+    if isinstance(note, str):
+        return Decision(verdict=note)
+    if not isinstance(note, dict):
+        return Decision(verdict=note is True)
+    if not job.has_tool:
+        return Decision(verdict=False)
+    if "arguments" in note:
+        job.edit(note["arguments"])
+    answer = _restore_answer(note["answer"]) if "answer" in note else None
+    return Decision(note.get("verdict"), answer)
+
+
+def _store_answer(result: GivenResult) -> dict[str, Any]:
     if isinstance(result.value, Agent):
         raise TypeError(
             "An Answer that hands off cannot be stored. Give it together with the decisions on "
@@ -232,7 +261,7 @@ def store_result(result: GivenResult) -> dict[str, Any]:
     return stored
 
 
-def restore_result(stored: dict[str, Any]) -> GivenResult:
+def _restore_answer(stored: dict[str, Any]) -> GivenResult:
     """The content is what it was. The value is its JSON form, since objects are not stored."""
     content = stored["content"]
     parts = tuple(Part(**part) for part in stored.get("parts", ()))

@@ -11,13 +11,16 @@ from functools import partial
 from typing import Any
 
 from .callbacks import Callback, anotify
-from .jobs import Job, needs_awaiting, unreported
+from .jobs import Job, needs_awaiting, unreported_jobs
 from .options import Options
-from .sync_runner import CLEAN_UP_SECONDS, arun_within, in_background, is_blocking, run_within
+from .sync_runner import CLEAN_UP_SECONDS, arun_within, is_blocking, run_within, start_thread
 
 
 async def arun_jobs(jobs: list[Job], options: Options, announce: Callable[[Job], Any]) -> None:
-    """`announce` gets each job just before it starts, and again once it has its result."""
+    """Run the jobs, at most `max_parallel` at once.
+
+    `announce` gets each job just before it starts, and again once it has its result.
+    """
     waiting = deque(jobs)
     running: dict[asyncio.Task[None], Job] = {}
     try:
@@ -25,26 +28,27 @@ async def arun_jobs(jobs: list[Job], options: Options, announce: Callable[[Job],
             if waiting and len(running) < options.max_parallel:
                 job = waiting.popleft()
                 if job.result:
-                    await _report(announce, job)
+                    await _report_result(announce, job)
                 else:
                     await anotify(announce, job)
-                    running[asyncio.create_task(_run(job, options.around))] = job
+                    running[asyncio.create_task(_run_job(job, options.around))] = job
                 continue
             await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
-            for task in [task for task in running if task.done()]:
+            finished = [task for task in running if task.done()]
+            for task in finished:
                 job = running.pop(task)
                 task.result()
-                await _report(announce, job)
+                await _report_result(announce, job)
     finally:
         for task, job in running.items():
-            job.abandoned = True
+            job.is_abandoned = True
             task.cancel()
         await asyncio.gather(*running, return_exceptions=True)
-        for job in unreported(list(running.values())):
-            await _report(announce, job)
+        for job in unreported_jobs(list(running.values())):
+            await _report_result(announce, job)
 
 
-async def _report(announce: Callable[[Job], Any], job: Job) -> None:
+async def _report_result(announce: Callable[[Job], Any], job: Job) -> None:
     """Let the callback finish even under cancellation: it may hold the only record of the call."""
     outcome = announce(job)
     if hasattr(type(outcome), "__await__"):
@@ -55,7 +59,8 @@ async def _report(announce: Callable[[Job], Any], job: Job) -> None:
             await task
 
 
-async def _run(job: Job, around: Callback) -> None:
+async def _run_job(job: Job, around: Callback) -> None:
+    """Run one job until it has its result, or its time is up."""
     attempt = _Attempt(job, around)
     if job.tool.guards.timeout is None:
         await attempt.perform()
@@ -71,7 +76,7 @@ async def _run(job: Job, around: Callback) -> None:
     if task.done():
         task.result()
     else:
-        job.time_out(stopped=not attempt.blocks)
+        job.time_out(was_stopped=not attempt.is_blocked)
         task.cancel()
         await asyncio.wait([task], timeout=CLEAN_UP_SECONDS)
 
@@ -80,34 +85,41 @@ class _Attempt:
     """One job on the event loop, and on a thread for as long as it may block."""
 
     def __init__(self, job: Job, around: Callback) -> None:
-        self.blocks = not job.tool.is_async
+        self.is_blocked = not job.tool.is_async
         """Whether it is at a stage that cancelling does not stop."""
         self._job = job
         self._around = around
         self._loop = asyncio.get_running_loop()
         self._awaiting: Future[Any] | None = None
-        self._cancelled = False
+        self._is_cancelled = False
 
     async def perform(self) -> None:
-        job, around = self._job, self._around
+        """Call the tool, inside `around` if there is one, and set the result."""
+        job = self._job
+        around = self._around
         try:
             if around is None:
-                value = await self._on_thread(self._begin) if self.blocks else job.begin()
+                if self.is_blocked:
+                    value = await self._call_on_thread(self._begin)
+                else:
+                    value = job.begin()
                 if job.result is None:
-                    job.succeed(await job.awaited(value))
-            elif not self.blocks:
+                    job.succeed(await job.await_value(value))
+            elif not self.is_blocked:
                 await arun_within(around(job.lend_call()), job, job.begin)
             else:
-                manager = await self._on_thread(partial(self._begin_within, around))
+                manager = await self._call_on_thread(partial(self._begin_within, around))
                 if job.result is None:  # an async manager, which only the loop can enter
-                    await arun_within(manager, job, partial(self._on_thread, job.begin))
+                    await arun_within(manager, job, partial(self._call_on_thread, job.begin))
         except Exception as error:
             job.fail(error)
 
     def _begin(self) -> Any:
+        """On a thread: finish the job, or return the value that the loop must await."""
         # The result is set on the thread, so that a cancellation just after it cannot lose it.
         try:
-            if needs_awaiting(value := self._job.begin()):
+            value = self._job.begin()
+            if needs_awaiting(value):
                 return value
             self._job.succeed(value)
         except Exception as error:
@@ -115,26 +127,29 @@ class _Attempt:
         return None
 
     def _begin_within(self, around: Callable[[Any], Any]) -> Any:
+        """On a thread: finish the job inside `around`, or return a manager that is async."""
         try:
-            if not is_blocking(manager := around(self._job.lend_call())):
+            manager = around(self._job.lend_call())
+            if not is_blocking(manager):
                 return manager
-            run_within(manager, self._job, self._wait)
+            run_within(manager, self._job, self._wait_on_loop)
         except Exception as error:
             self._job.fail(error)
         return None
 
-    def _wait(self, value: Any) -> Any:
+    def _wait_on_loop(self, value: Any) -> Any:
         """Have the loop await what a sync wrapper returned, while this thread holds `around`."""
-        self._awaiting = asyncio.run_coroutine_threadsafe(self._job.awaited(value), self._loop)
-        self.blocks = False
-        if self._cancelled:
+        self._awaiting = asyncio.run_coroutine_threadsafe(self._job.await_value(value), self._loop)
+        self.is_blocked = False
+        if self._is_cancelled:
             self._awaiting.cancel()
         try:
             return self._awaiting.result()
         except CancelledError:
             raise asyncio.CancelledError from None
 
-    async def _on_thread(self, function: Callable[[], Any]) -> Any:
+    async def _call_on_thread(self, function: Callable[[], Any]) -> Any:
+        """Like `asyncio.to_thread`, on a thread that neither the loop nor the exit waits for."""
         ended = asyncio.Event()
         values: list[Any] = []
         errors: list[BaseException] = []
@@ -147,16 +162,16 @@ class _Attempt:
             with suppress(RuntimeError):  # the loop has closed, long after a timeout
                 self._loop.call_soon_threadsafe(ended.set)
 
-        self.blocks = True
-        in_background(work)
+        self.is_blocked = True
+        start_thread(work)
         try:
             await ended.wait()
         except BaseException:
-            self._cancelled = True
+            self._is_cancelled = True
             if self._awaiting:
                 self._awaiting.cancel()
             raise
-        self.blocks = False
+        self.is_blocked = False
         if errors:
             raise errors[0]
         return values[0]

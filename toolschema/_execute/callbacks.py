@@ -1,19 +1,17 @@
-"""Call the caller's functions, in a way that lets sync and async callers share their code."""
+"""Call the caller's functions, and copy what they are given so that their changes stay theirs."""
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Callable
 from contextlib import suppress
 from copy import copy, deepcopy
 from dataclasses import is_dataclass
 from inspect import iscoroutinefunction
-from typing import Any, TypeVar
+from typing import Any
 
 from .objects import SCALARS
 
-T = TypeVar("T")
 Callback = Callable[[Any], Any] | None
-Notify = Callable[[Callback, Any], Awaitable[Any]]
 
 _IS_ASYNC = "A callback is async. Use adispatch, ainvoke or arun, which await it."
 
@@ -25,47 +23,32 @@ def refuse_async(*callbacks: Any) -> None:
 
 
 def notify(callback: Callback, value: Any) -> Any:
-    outcome = callback(value) if callback else None
-    if outcome is not None and hasattr(type(outcome), "__await__"):
-        getattr(outcome, "close", lambda: None)()
+    """Call a callback for a sync caller, and return its answer."""
+    answer = callback(value) if callback else None
+    if answer is not None and hasattr(type(answer), "__await__"):
+        if hasattr(answer, "close"):  # or Python warns that it was never awaited
+            answer.close()
         raise TypeError(_IS_ASYNC)
-    return outcome
+    return answer
 
 
 async def anotify(callback: Callback, value: Any) -> Any:
-    outcome = callback(value) if callback else None
-    return await outcome if hasattr(type(outcome), "__await__") else outcome  # type: ignore[misc]
-
-
-def at_once(function: Callable[..., Any]) -> Callable[..., Awaitable[Any]]:
-    """Make a blocking function a step of code that is shared with async callers."""
-
-    async def step(*args: Any) -> Any:
-        return function(*args)
-
-    return step
-
-
-def outcome_of(coroutine: Coroutine[Any, Any, T]) -> T:
-    """Run shared code whose steps all end `at_once`. It needs no event loop."""
-    try:
-        while True:
-            coroutine.send(None)
-    except StopIteration as end:
-        return end.value  # type: ignore[no-any-return]
-
-
-# Copies to hand to the caller's callbacks, so that what they change stays with them.
+    """Call a callback of either kind for an async caller, and return its answer."""
+    answer: Any = callback(value) if callback else None
+    return await answer if hasattr(type(answer), "__await__") else answer
 
 
 def deep_copy(value: Any, holders: tuple[int, ...] = ()) -> Any:
-    """Copy all that can be copied. A lock or an open file, say, is shared."""
+    """Copy all that can be copied. A lock or an open file, say, is shared.
+
+    `holders` has the ids of the objects that this one is inside.
+    """
     if type(value) in SCALARS:
         return value
     with suppress(Exception):
         return deepcopy(value)
     with suppress(Exception):
-        if id(value) not in holders:  # the objects that this one is inside
+        if id(value) not in holders:
             return _copy_by_members(value, (*holders, id(value)))
     return value
 

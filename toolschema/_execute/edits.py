@@ -37,23 +37,27 @@ class _Opaque:
             self.state = f"{self.kind} {id(value)}"
 
 
-def edited_text(job: Job, arguments: Mapping[str, Any] | str, seen: Any = None) -> str:
+def edit_as_json(job: Job, arguments: Mapping[str, Any] | str, seen: Any = None) -> str:
     """Return the JSON text of an edit. `seen` is `as_data` of what the person was shown."""
     if isinstance(arguments, str):
-        text, form = sendable_text(arguments), job.tool.free_text
-        if form and (job.is_text or not is_json_object(text)):
-            return form.as_arguments(text)
+        text = sendable_text(arguments)
+        free_text = job.tool.free_text
+        if free_text and (job.is_text or not is_json_object(text)):
+            return free_text.as_arguments(text)
         return mend_arguments(text)
 
-    before = _by_property(job, as_data(job.call.arguments) if seen is None else seen)
-    after = _by_property(job, as_data(arguments))
+    if seen is None:
+        seen = as_data(job.call.arguments)
+    before = _rename_to_aliases(job, seen)
+    after = _rename_to_aliases(job, as_data(arguments))
     sent = json.loads(job.json_text) if is_json_object(job.json_text) else None
     if job.call.error is not None:  # then the person has seen no values
         return _as_json(after)
-    return _as_json(_checked(job, _merge(sent, before, after), after))
+    merged = _merge(sent, before, after)
+    return _as_json(_undo_bad_merges(job, merged, after))
 
 
-def _checked(job: Job, merged: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
+def _undo_bad_merges(job: Job, merged: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
     """Undo the merge for each argument that it keeps from being what the person asked for.
 
     A validator that sorts a list, say, makes its items differ in place from those sent.
@@ -61,23 +65,29 @@ def _checked(job: Job, merged: dict[str, Any], after: dict[str, Any]) -> dict[st
     doubtful = [key for key in after if key in merged and not is_same(merged[key], after[key])]
     if not doubtful:
         return merged
-    found = _validated(job, merged)
+    found = _validate_as_data(job, merged)
     missed = {key: after[key] for key in doubtful if not is_same(found.get(key), after[key])}
     if not missed:
         return merged
-    found = _validated(job, merged | missed)
-    return merged | {key: value for key, value in missed.items() if is_same(found.get(key), value)}
+    found = _validate_as_data(job, merged | missed)
+    corrected = dict(merged)
+    for key, value in missed.items():
+        if is_same(found.get(key), value):
+            corrected[key] = value
+    return corrected
 
 
-def _validated(job: Job, data: dict[str, Any]) -> dict[str, Any]:
+def _validate_as_data(job: Job, data: dict[str, Any]) -> dict[str, Any]:
+    """Return what the tool would get for these arguments, or nothing if they are invalid."""
     try:
-        return _by_property(job, as_data(dict(job.tool.parse(job.fn, _as_json(data)))))
+        values = job.tool.parse(job.fn, _as_json(data))
+        return _rename_to_aliases(job, as_data(dict(values)))
     except Exception:  # the job's own validation will explain it
         return {}
 
 
 def _as_json(data: Any) -> str:
-    return sendable_text(json.dumps(data, ensure_ascii=False, default=_refuse))
+    return sendable_text(json.dumps(data, ensure_ascii=False, default=_refuse_opaque))
 
 
 def as_data(value: Any, holders: tuple[int, ...] = ()) -> Any:
@@ -95,8 +105,8 @@ def as_data(value: Any, holders: tuple[int, ...] = ()) -> Any:
         return as_data(value.get_secret_value(), holders)
     if hasattr(type(value), "__pydantic_root_model__") and value.__pydantic_root_model__:
         return as_data(value.root, holders)
-    if (members := _members(value)) is not None:
-        return {_key(key): as_data(item, holders) for key, item in members.items()}
+    if (members := _members_of(value)) is not None:
+        return {_key_text(key): as_data(item, holders) for key, item in members.items()}
     if isinstance(value, (list, tuple, set, frozenset, deque)):
         return [as_data(item, holders) for item in value]
     if isinstance(value, Iterator):  # reading it would leave nothing for the tool
@@ -150,13 +160,14 @@ def _merge_objects(sent: Any, before: Any, after: Any) -> dict[str, Any]:
 
 
 def _merge_lists(sent: list[Any], before: list[Any], after: list[Any]) -> list[Any]:
-    if sorted(map(_fingerprint, sent)) == sorted(map(_fingerprint, before)):
+    if sorted(map(_fingerprint_of, sent)) == sorted(map(_fingerprint_of, before)):
         return after  # validation has changed nothing but the order, as it does for a set
     # By value, because items may have been added, removed or moved.
-    forms = {_fingerprint(item): form for item, form in zip(before, sent, strict=True)}
+    forms = {_fingerprint_of(item): form for item, form in zip(before, sent, strict=True)}
     merged = []
     for position, item in enumerate(after):
-        if (fingerprint := _fingerprint(item)) in forms:
+        fingerprint = _fingerprint_of(item)
+        if fingerprint in forms:
             merged.append(forms[fingerprint])
         elif len(after) == len(before):
             merged.append(_merge(sent[position], before[position], item))
@@ -165,11 +176,12 @@ def _merge_lists(sent: list[Any], before: list[Any], after: list[Any]) -> list[A
     return merged
 
 
-def _fingerprint(data: Any) -> str:
+def _fingerprint_of(data: Any) -> str:
+    """Return text that is equal for equal results of `as_data`."""
     return json.dumps(data, sort_keys=True, default=lambda each: [each.state])
 
 
-def _members(value: Any) -> Mapping[Any, Any] | None:
+def _members_of(value: Any) -> Mapping[Any, Any] | None:
     """Return the fields of a mapping, a model or a dataclass, by the keys that a call uses."""
     if isinstance(value, Mapping):
         return value
@@ -181,11 +193,12 @@ def _members(value: Any) -> Mapping[Any, Any] | None:
         names = list(declared)
     else:
         return None
-    members = {_alias(name, declared.get(name)): getattr(value, name) for name in names}
+    members = {_alias_of(name, declared.get(name)): getattr(value, name) for name in names}
     return members | (getattr(value, "__pydantic_extra__", None) or {})
 
 
-def _alias(name: str, field: Any) -> str:
+def _alias_of(name: str, field: Any) -> str:
+    """Return the key under which a call gives a pydantic field."""
     alias = getattr(field, "validation_alias", None)
     for choice in getattr(alias, "choices", [alias]):
         if isinstance(choice, str):
@@ -193,24 +206,25 @@ def _alias(name: str, field: Any) -> str:
     return name
 
 
-def _key(key: Any) -> str:
+def _key_text(key: Any) -> str:
     data = as_data(key)
-    return data if isinstance(data, str) else _fingerprint(data)
+    return data if isinstance(data, str) else _fingerprint_of(data)
 
 
-def _by_property(job: Job, data: dict[str, Any]) -> dict[str, Any]:
+def _rename_to_aliases(job: Job, data: dict[str, Any]) -> dict[str, Any]:
     """Rename parameters to their aliases: `call.arguments` has the first, and a call the second."""
     properties = list(job.tool.schema.get("properties", ()))
     if job.tool.is_given or all(key in properties for key in data):
         return data
-    names = _parameter_names(job.fn)
+    names = _parameter_names_of(job.fn)
     if len(names) != len(properties):
         return data
     aliases = dict(zip(names, properties, strict=True))
     return {aliases.get(key, key): value for key, value in data.items()}
 
 
-def _parameter_names(fn: Any) -> list[str]:
+def _parameter_names_of(fn: Any) -> list[str]:
+    """Return the Python names of the parameters that the model fills, in the schema's order."""
     from typing_extensions import is_typeddict
 
     from .._define.signature import read_signature
@@ -225,7 +239,7 @@ def _parameter_names(fn: Any) -> list[str]:
     return [each.name for each in signature.parameters if each.name in signature.hints]
 
 
-def _refuse(opaque: _Opaque) -> None:
+def _refuse_opaque(opaque: _Opaque) -> None:
     raise TypeError(
         f"The edited arguments hold a {opaque.kind}, which JSON cannot carry. "
         "Give the value as the model would send it. Nothing has run."

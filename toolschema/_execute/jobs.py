@@ -1,111 +1,134 @@
-"""One call's way from text to result: checked, approved, called and answered."""
+"""`Job`: the state of one call, from its arrival to its result."""
 
 from __future__ import annotations
 
 import json
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import fields, replace
 from functools import partial
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
-from .._define.toolbox import Toolbox
-from .._errors import DefinitionError, ToolError, suggestion
+from .._errors import ToolError
 from .._limits import NAME, sendable_text
 from .._records import UNKNOWN_OUTCOME, Call, Part, Result
 from .._wire.mending import is_json_object
-from .._wire.reply import ModelReply
 from .callbacks import deep_copy
-from .objects import SCALARS, is_file, unproxied
-from .serialising import content_of, shortened
+from .objects import SCALARS, is_file, unwrap_proxy
+from .serialising import serialise_value, truncate_content
 
 if TYPE_CHECKING:
     from .._define.tool import Tool
 
 logger = logging.getLogger("toolschema")
 
-_PLAIN = SCALARS | {dict, list}
-_ABSENT = object()
+_PLAIN_TYPES = SCALARS | {dict, list}
 _NOT_STARTED = "Error: The run was interrupted before this call started, so it did not run."
 
 
 class Job:
-    """A validated call. Once it has begun, `result` is set once, by whoever finishes first."""
+    """One call on its way to a result. A job that has a `result` does not run.
+
+    Once it has begun, `result` is set once, by whoever comes first: the tool or its timeout.
+
+    Attributes:
+        call: The call, as callbacks and the result show it.
+        is_text: Whether the arguments came as free text, and not as JSON.
+        has_tool: Whether validation found its tool. Only then are the next three set.
+        tool: The tool's record.
+        fn: The tool's callable.
+        json_text: The arguments that were validated, as JSON.
+        values: What validation made of them, if it passed.
+        injected: The values of the tool's `Injected` parameters.
+        edited_raw: The arguments that a person has put in place of the model's.
+        started_at: When the tool was called, or 0.
+        is_abandoned: Nobody waits for it, so it does not begin, and its iterators stay unread.
+        is_reported: Whether `on_result` has had its turn.
+    """
 
     __slots__ = (
         "_true_call",
-        "abandoned",
         "call",
         "edited_raw",
         "fn",
         "has_tool",
         "injected",
+        "is_abandoned",
+        "is_reported",
         "is_text",
         "json_text",
-        "limit",
-        "reported",
+        "max_result_chars",
         "result",
-        "started",
+        "started_at",
         "tool",
         "values",
     )
+    fn: Any
     tool: Tool
 
-    def __init__(
-        self, tools: Toolbox, call: Call, limit: int, cut: bool = False, is_text: bool = False
-    ) -> None:
+    def __init__(self, call: Call, max_result_chars: int, is_text: bool) -> None:
         self.call = call
-        self._true_call: Call | None = None
-        """What `call` said before it was lent to a callback."""
+        self.max_result_chars = max_result_chars
         self.is_text = is_text
-        self.limit = limit
-        self.result: Result | None = None
-        self.started = 0.0
-        self.abandoned = False
-        """Nobody waits for it any more, so it does not begin, and its iterators are left unread."""
-        self.reported = self.has_tool = False
-        self.edited_raw: str | None = None
+        self.has_tool = False
         self.injected: dict[str, Any] | None = None
-        if cut:
-            self.refuse(_cut_off())
-        elif (found := tools.find(call.name, call.namespace)) is None:
-            self.refuse(_unknown_tool(call, tools))
-        else:
-            self.fn, self.tool = found
-            self.has_tool = True
-            if self.tool.group:
-                call.namespace = self.tool.group.name
-            call.name = self.tool.name_in_calls
-            form = self.tool.free_text if is_text else None
-            self._validate(form.as_arguments(call.raw) if form else call.raw)
+        self.edited_raw: str | None = None
+        self.started_at = 0.0
+        self.is_abandoned = False
+        self.is_reported = False
+        self.result: Result | None = None
+        self._true_call: Call | None = None  # what `call` said before it was lent
 
-    def _validate(self, json_text: str) -> None:
+    # Before it runs
+
+    def parse_arguments(self, json_text: str) -> None:
+        """Validate the arguments into `values`, or refuse the call."""
         self.json_text = json_text
         try:
             self.values = values = self.tool.parse(self.fn, json_text)
+            # A tool that is a pydantic model parses to an instance, which iterates over its fields.
             self.call.arguments = values if type(values) is dict else dict(iter(values))
         except Exception as error:  # the author's validators may raise anything
             self.refuse(error)
 
     def edit(self, json_text: str) -> None:
-        """Start again with other arguments, before it has begun."""
+        """Start again with other arguments."""
+        raw = json_text
+        free_text = self.tool.free_text
+        if self.is_text and free_text and is_json_object(json_text):
+            text = json.loads(json_text).get(free_text.key)
+            if isinstance(text, str):
+                raw = text
         self.result = None
-        self.call.raw, self.call.arguments, self.call.error = json_text, {}, None
-        if self.is_text and (form := self.tool.free_text) and is_json_object(json_text):
-            text = json.loads(json_text).get(form.key)
-            self.call.raw = text if isinstance(text, str) else json_text
-        self.edited_raw = self.call.raw
-        self._validate(json_text)
+        self.call.error = None
+        self.call.arguments = {}
+        self.call.raw = self.edited_raw = raw
+        self.parse_arguments(json_text)
+
+    def refuse(self, error: Exception) -> None:
+        """Fail before the tool has run."""
+        self.fail(error)
+        self.call.error = self.result.error if self.result else None
+
+    def decline(self, verdict: bool | str) -> None:
+        """Refuse the call for whoever was asked to approve it, with their reason if any."""
+        text = "The call was declined and did not run."
+        if verdict and isinstance(verdict, str):
+            text += f" Reason: {verdict}"
+        self.refuse(ToolError(text, "declined"))
 
     def answer(
         self, value: Any, content: str, error: ToolError | None, parts: tuple[Part, ...] = ()
     ) -> None:
         """Take a result that did not come from running the tool here."""
-        self.result = self.call.error = None
-        self._finish(value, content, error, parts)
+        self.result = None
+        self.call.error = None
+        self._set_result(value, content, error, parts)
 
-    def copy_of_call(self) -> Call:
+    # Showing the call to the caller's code
+
+    def copy_call(self) -> Call:
         """Return the call for whoever decides on it, and must not change it unnoticed."""
         return replace(self.call, arguments=deep_copy(self.call.arguments))
 
@@ -114,118 +137,126 @@ class Job:
 
         It is the object that the result will hold, so that a start can be paired with its end.
         """
-        self._true_call = self._true_call or replace(self.call)
+        if self._true_call is None:
+            self._true_call = replace(self.call)
         self._restore_call()
         self.call.arguments = deep_copy(self.call.arguments)
         return self.call
 
     def _restore_call(self) -> None:
-        if true_call := self._true_call:
+        if self._true_call:
             for field in fields(Call):
-                setattr(self.call, field.name, getattr(true_call, field.name))
+                setattr(self.call, field.name, getattr(self._true_call, field.name))
 
-    def inject(self, context: Any) -> None:
-        self.injected = injected_values(self.tool, self.call, context)
-
-    def decline(self, verdict: object) -> None:
-        reason = f" Reason: {verdict}" if verdict and isinstance(verdict, str) else ""
-        self.refuse(ToolError(f"The call was declined and did not run.{reason}", "declined"))
+    # Running
 
     def begin(self) -> Any:
         """Call the tool and return its value, which may still need awaiting."""
-        self.started = perf_counter()
-        if self.abandoned:  # checked after the line above, which `outcome` reads
+        self.started_at = perf_counter()
+        if self.is_abandoned:  # checked after the line above, which `outcome` reads
             raise _Unwanted("Nobody waits for this call any more.")
-        if self.injected and self._true_call:  # the tool may take the call itself
-            self.lend_call()
-        values = {**self.values, **self.injected} if self.injected else self.values
+        values = self.values
+        if self.injected:
+            if self._true_call:  # the tool may take the call itself
+                self.lend_call()
+            values = {**values, **self.injected}
         value = self.tool.call(self.fn, values)
-        return value if type(value) in _PLAIN else self.collected(unproxied(value))
+        if type(value) in _PLAIN_TYPES:
+            return value
+        return self.collect_items(unwrap_proxy(value))
 
-    def collected(self, value: Any) -> Any:
-        """Run a generator to its end, since that is where its work and its errors are."""
-        return self.drain(value) if isinstance(value, Iterator) and not is_file(value) else value
-
-    def drain(self, items: Iterator[Any]) -> list[Any]:
-        found = []
-        for item in items:
-            self._check_wanted()
-            found.append(item)
-        return found
-
-    def _check_wanted(self) -> None:
-        if self.result or self.abandoned:  # an endless iterator would fill memory
-            raise _Unwanted("Nobody waits for this call any more.")
-
-    async def awaited(self, value: Any) -> Any:
+    async def await_value(self, value: Any) -> Any:
+        """Await what the tool returned, and run any generator, sync or async, to its end."""
         while hasattr(type(value), "__await__"):
-            value = unproxied(await value)
+            value = unwrap_proxy(await value)
         if not hasattr(type(value), "__anext__"):
-            return self.collected(value)
-        found = []
+            return self.collect_items(value)
+        items = []
         async for item in value:
             self._check_wanted()
-            found.append(item)
-        return found
+            items.append(item)
+        return items
+
+    def collect_items(self, value: Any) -> Any:
+        """Run a generator to its end, since that is where its work and its errors are."""
+        if isinstance(value, Iterator) and not is_file(value):
+            return self.read_iterator(value)
+        return value
+
+    def read_iterator(self, iterator: Iterator[Any]) -> list[Any]:
+        """Like `list(iterator)`, but give up once the job has timed out or been abandoned."""
+        items = []
+        for item in iterator:
+            self._check_wanted()
+            items.append(item)
+        return items
+
+    def _check_wanted(self) -> None:
+        if self.result or self.is_abandoned:  # an endless iterator would fill memory
+            raise _Unwanted("Nobody waits for this call any more.")
+
+    # Ending
 
     def succeed(self, value: Any) -> None:
-        """Raises whatever an iterator inside the value raises."""
-        content, parts = content_of(value, self.drain, self.limit)
-        self._finish(value, content, None, parts)
+        """Make the tool's value the result. Raises whatever an iterator inside it raises."""
+        content, parts = serialise_value(value, self.read_iterator, self.max_result_chars)
+        self._set_result(value, content, None, parts)
 
-    def written(self, value: Any) -> Callable[[], None]:
-        """Like `succeed`, but return the last step for later. Raises if it comes too late."""
-        content, parts = content_of(value, self.drain, self.limit)
+    def prepare_success(self, value: Any) -> Callable[[], None]:
+        """Serialise the value now, and return a function that makes it the result.
+
+        Raises if the value comes too late, so that a transaction around the tool is rolled back.
+        """
+        content, parts = serialise_value(value, self.read_iterator, self.max_result_chars)
         if self.result and self.result.error:
             raise self.result.error
         self._check_wanted()
-        return partial(self._finish, value, content, None, parts)
-
-    def refuse(self, error: Exception) -> None:
-        """Fail before the tool has run."""
-        self.fail(error)
-        self.call.error = self.result and self.result.error  # type: ignore[assignment]
+        return partial(self._set_result, value, content, None, parts)
 
     def fail(self, error: Exception) -> None:
+        """Make an exception the result."""
         if isinstance(error, _Unwanted):
             return
         if isinstance(error, Misuse):
             raise TypeError(*error.args) from None
-        failure = tool_error(error, (self._true_call or self.call).name)
-        self._finish(None, sendable_text(f"Error: {failure}"), failure)
+        failure = as_tool_error(error, (self._true_call or self.call).name)
+        self._set_result(None, sendable_text(f"Error: {failure}"), failure)
 
-    def time_out(self, stopped: bool) -> None:
-        fate = "It could not be stopped and may still complete."
-        if stopped:  # which does not reach a thread, a process or a server that it has set to work
+    def time_out(self, *, was_stopped: bool) -> None:
+        if was_stopped:  # which does not reach a thread, a process or a server that it set to work
             fate = "It was told to stop, but its work may have taken effect or may still go on."
+        else:
+            fate = "It could not be stopped and may still complete."
         seconds = self.tool.guards.timeout
         self.fail(ToolError(f"The tool timed out after {seconds:g} s. {fate}", "timeout"))
 
-    def report(self) -> Result:
-        """Return the result for those who watch, and log a call that was stopped."""
-        result, self.reported = self.outcome(), True
-        if result.error and (self.call.error or result.error.kind == "timeout"):
-            _log_stopped(self.call, result.error.kind)
-        return result
-
-    def outcome(self) -> Result:
-        """Return the result. If there is none, give the job up and say how far it had come."""
-        if self.result:
-            return self.result
-        self.abandoned = True  # first, so that a thread cannot begin it after the check below
-        self._restore_call()
-        text = UNKNOWN_OUTCOME if self.started else _NOT_STARTED
-        return Result(self.call, None, text, ToolError(text))
-
-    def _finish(
+    def _set_result(
         self, value: Any, content: str, error: ToolError | None, parts: tuple[Part, ...] = ()
     ) -> None:
-        if len(content) > self.limit:
-            content = shortened(content, self.limit)
+        if len(content) > self.max_result_chars:
+            content = truncate_content(content, self.max_result_chars)
         if self.result is None:
-            self._restore_call()
-            seconds = perf_counter() - self.started if self.started else 0.0
+            if self._true_call:
+                self._restore_call()
+            seconds = perf_counter() - self.started_at if self.started_at else 0.0
             self.result = Result(self.call, value, content, error, seconds, parts)
+
+    def outcome(self) -> Result:
+        """Return the result. If there is none, abandon the job and say how far it had come."""
+        if self.result:
+            return self.result
+        self.is_abandoned = True  # first, so that a thread cannot begin it after the check below
+        self._restore_call()
+        text = UNKNOWN_OUTCOME if self.started_at else _NOT_STARTED
+        return Result(self.call, None, text, ToolError(text))
+
+    def report_result(self) -> Result:
+        """Return the result for `on_result`, and log a call that was refused or timed out."""
+        result = self.outcome()
+        self.is_reported = True
+        if result.error and (self.call.error or result.error.kind == "timeout"):
+            _log_stopped_call(self.call, result.error.kind)
+        return result
 
 
 class _Unwanted(Exception):
@@ -236,98 +267,40 @@ class Misuse(Exception):
     """The caller's mistake, found where the tool runs. It is raised, not told to the model."""
 
 
-def tool_error(error: BaseException, name: str) -> ToolError:
+def edits_of(jobs: list[Job]) -> dict[int, str]:
+    """Return the arguments of the edited jobs, by position."""
+    edits = {}
+    for position, job in enumerate(jobs):
+        if job.edited_raw is not None:
+            edits[position] = job.edited_raw
+    return edits
+
+
+def unreported_jobs(jobs: list[Job]) -> list[Job]:
+    """Return the jobs that finished while a batch was being interrupted."""
+    return [job for job in jobs if job.result and not (job.is_reported or job.call.error)]
+
+
+def needs_awaiting(value: Any) -> bool:
+    """Whether a tool's value is an awaitable or an async generator."""
+    kind = type(value)
+    return kind not in _PLAIN_TYPES and (hasattr(kind, "__await__") or hasattr(kind, "__anext__"))
+
+
+def as_tool_error(error: BaseException, tool_name: str) -> ToolError:
     """Return what the model may be told of an exception, and log one that it may not."""
     if isinstance(error, ToolError):
         return error
-    logger.error("The tool %s raised an exception.", name, exc_info=error)
+    logger.error("The tool %s raised an exception.", tool_name, exc_info=error)
     # Only the type, because an exception's text may hold secrets.
     crash = ToolError(f"The tool failed with {type(error).__name__}.", "crashed")
     crash.__cause__ = error
     return crash
 
 
-def jobs_of(
-    reply: ModelReply, tools: Toolbox, limit: int, allowed: Toolbox | None = None
-) -> list[Job]:
-    """A call to one of `tools` is ours to answer, even if it is not among the `allowed`."""
-    reply.claim(tools.takes_text)
-    tools = allowed or tools
-    jobs = []
-    for sent in reply.calls:
-        raw = sent.arguments
-        if reply.real_arguments and (found := tools.find(sent.name, sent.namespace)):
-            raw = reply.real_arguments(sent, found[1])
-        call = Call(sent.id, sent.name, raw, {}, None, sent.namespace)
-        jobs.append(Job(tools, call, limit, sent.cut, sent.is_text))
-    return jobs
-
-
-def edits_of(jobs: list[Job]) -> dict[int, str]:
-    """Return the arguments of the edited jobs, by position."""
-    return {at: job.edited_raw for at, job in enumerate(jobs) if job.edited_raw is not None}
-
-
-def unreported(jobs: list[Job]) -> list[Job]:
-    """Return the jobs that finished while a batch was being interrupted."""
-    return [job for job in jobs if job.result and not (job.reported or job.call.error)]
-
-
-def injected_values(tool: Tool, call: Call, context: Any) -> dict[str, Any]:
-    supplied = {}
-    for name, source in tool.guards.injected.items():
-        if source != "call" and (value := _look_up(context, name)) is not _ABSENT:
-            supplied[name] = value
-        elif source != "context":
-            supplied[name] = call
-        else:
-            raise DefinitionError(
-                f"The tool {call.name} has the injected parameter {name!r}, which the "
-                f"context lacks. Add it: context={{{name!r}: ...}}, or an attribute of that "
-                "name. Nothing has run."
-            )
-    return supplied
-
-
-def _look_up(context: Any, name: str) -> Any:
-    has_keys = hasattr(context, "__getitem__") and hasattr(context, "__contains__")
-    if has_keys and not isinstance(context, Sequence) and name in context:
-        return context[name]
-    if context is None or isinstance(context, Mapping):  # whose `items` is no value of the caller's
-        return _ABSENT
-    return getattr(context, name, _ABSENT)
-
-
-def _log_stopped(call: Call, kind: str) -> None:
+def _log_stopped_call(call: Call, kind: str) -> None:
     # Neither the error's text nor a garbled name, since both may quote the arguments.
     name = call.name if NAME.fullmatch(call.name) else "an illegal name"
     fate = {"declined": "was declined", "timeout": "timed out"}.get(kind, f"was refused: {kind}")
     level = logging.INFO if kind == "declined" else logging.WARNING
     logger.log(level, "The call %.80r to %s %s.", call.id, name, fate)
-
-
-def needs_awaiting(value: Any) -> bool:
-    kind = type(value)
-    return kind not in _PLAIN and (hasattr(kind, "__await__") or hasattr(kind, "__anext__"))
-
-
-def _cut_off() -> ToolError:
-    return ToolError(
-        "The reply was cut off or filtered, so this call did not run. "
-        "Call again, with shorter arguments if you can.",
-        "truncated",
-    )
-
-
-def _unknown_tool(call: Call, tools: Toolbox) -> ToolError:
-    name, known = call.name, tools.names()
-    if call.namespace and tools.namespaces:  # so the model knows them by their groups
-        dotted = {
-            here: f"{group}.{own}"
-            for group, names in tools.namespaces.items()
-            for own, here in names.items()
-        }
-        name, known = f"{call.namespace}.{name}", [dotted.get(here, here) for here in known]
-    available = f"The tools are: {', '.join(known)}." if known else "No tools are available."
-    text = f"There is no tool named {name[:100]!r}.{suggestion(name, known)} {available}"
-    return ToolError(text, "unknown_tool")

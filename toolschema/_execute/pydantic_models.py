@@ -1,4 +1,8 @@
-"""A pydantic model in a result. Its own serialiser decides which fields are shown, and how."""
+"""Dump the pydantic models in a tool's value. Their serialisers decide which fields are shown.
+
+`dump_plain_models` is the quick way, for models that pydantic writes without loss. `dump_model`
+takes any other, and keeps what pydantic would spoil: files, iterators, named tuples and cycles.
+"""
 
 from __future__ import annotations
 
@@ -14,60 +18,70 @@ from typing import Any
 from uuid import UUID
 from weakref import WeakKeyDictionary
 
-from .objects import SCALARS, Pairs, any_serializer, column_names, is_file
+from .objects import SCALARS, Pairs, any_serializer, column_names_of, is_file
 
 _LIKE_A_CYCLE = 250  # levels, beyond which pydantic takes any value for one
 
 
-def dumped(model: Any) -> Any:
+def dump_model(model: Any) -> Any:
+    """Return a model's fields as data, with the objects that need more work left as they are."""
     found: set[str] = set()
-    _survey(model, {}, found)
+    _find_obstacles(model, {}, found)
     if "cycle" in found:  # which pydantic refuses
-        return _shown_fields(model)
+        return _shown_fields_of(model)
     # JSON mode consumes iterators, and loses what they gave if it then fails on binary data.
     if "iterator" not in found:
         with suppress(ValueError):
-            return _restored(*_as_json(model), model)
-    return _restored(any_serializer().to_python(model, warnings=False), {}, model)
+            form, unknown = _dump_with_tokens(model)
+            return _restore_objects(form, unknown, model)
+    return _restore_objects(any_serializer().to_python(model, warnings=False), {}, model)
 
 
-def _as_json(model: Any) -> tuple[Any, dict[str, Any]]:
+def _dump_with_tokens(model: Any) -> tuple[Any, dict[str, Any]]:
     """Return the JSON form, in which a token stands for each object that pydantic does not know."""
     unknown: dict[str, Any] = {}
 
     def token_for(value: Any) -> str:
-        unknown[token := os.urandom(16).hex()] = value
+        token = os.urandom(16).hex()
+        unknown[token] = value
         return token
 
     form = any_serializer().to_python(model, mode="json", warnings=False, fallback=token_for)
     return form, unknown
 
 
-def _restored(form: Any, unknown: dict[str, Any], original: Any) -> Any:
+def _restore_objects(form: Any, unknown: dict[str, Any], original: Any) -> Any:
     """Put the unknown objects back, and the names that named tuples have lost."""
     if isinstance(form, str):
         return unknown.get(form, form)
     if isinstance(form, Iterator) and is_file(original):  # not its lines from where it stands
         return original
-    members = _members(original)
+    members = _members_of(original)
     if type(form) is dict:
         by_key = {str(key): member for key, member in members}
         for name, field in getattr(original, "__pydantic_fields__", {}).items():
             by_key.setdefault(field.serialization_alias or name, by_key.get(name))
-        return {key: _restored(item, unknown, by_key.get(str(key))) for key, item in form.items()}
+        return {
+            key: _restore_objects(item, unknown, by_key.get(str(key))) for key, item in form.items()
+        }
     if type(form) not in (list, tuple):
         return form
     if hasattr(original, "__pydantic_root_model__") and members:
-        return _restored(form, unknown, members[0][1])
+        return _restore_objects(form, unknown, members[0][1])
     if len(members) != len(form):
-        return [_restored(item, unknown, None) for item in form]
-    items = [_restored(item, unknown, own) for item, (_, own) in zip(form, members, strict=True)]
-    names = column_names(original)
+        return [_restore_objects(item, unknown, None) for item in form]
+    items = [
+        _restore_objects(item, unknown, own) for item, (_, own) in zip(form, members, strict=True)
+    ]
+    names = column_names_of(original)
     return Pairs(zip(names, items, strict=True)) if names else items
 
 
-def _survey(value: Any, is_open: dict[int, bool], found: set[str], depth: int = 0) -> None:
-    """Note whether there is an iterator or a cycle inside, and consume nothing."""
+def _find_obstacles(value: Any, is_open: dict[int, bool], found: set[str], depth: int = 0) -> None:
+    """Add "iterator" or "cycle" to `found` if there is one inside, and consume nothing.
+
+    `is_open` says of each object met so far, by id, whether the search is still inside it.
+    """
     if type(value) in SCALARS or "cycle" in found:
         return
     if is_open.get(id(value)) or depth > _LIKE_A_CYCLE:
@@ -76,47 +90,67 @@ def _survey(value: Any, is_open: dict[int, bool], found: set[str], depth: int = 
         found.add("iterator")
     elif id(value) not in is_open:
         is_open[id(value)] = True
-        for _, member in _members(value):
-            _survey(member, is_open, found, depth + 1)
+        for _, member in _members_of(value):
+            _find_obstacles(member, is_open, found, depth + 1)
         is_open[id(value)] = False
 
 
-def _members(value: Any) -> list[tuple[Any, Any]]:
+def _members_of(value: Any) -> list[tuple[Any, Any]]:
+    """Return what a container holds, each item with its name, key or position."""
     if hasattr(type(value), "__pydantic_fields__"):
-        return _shown_fields(value)
+        return _shown_fields_of(value)
     if dataclasses.is_dataclass(type(value)):
         return [(field.name, getattr(value, field.name)) for field in dataclasses.fields(value)]
     if isinstance(value, Mapping):
         return list(value.items())
-    return list(enumerate(value)) if isinstance(value, (list, tuple, set, frozenset)) else []
+    if isinstance(value, (list, tuple, set, frozenset)):
+        return list(enumerate(value))
+    return []
 
 
-def _shown_fields(model: Any) -> Pairs:
-    names = [name for name, field in type(model).__pydantic_fields__.items() if not field.exclude]
+def _shown_fields_of(model: Any) -> Pairs:
+    shown = Pairs()
+    for name, field in type(model).__pydantic_fields__.items():
+        if not field.exclude:
+            shown.append((name, getattr(model, name, None)))
     extra = getattr(model, "__pydantic_extra__", None) or {}
-    return Pairs([*((name, getattr(model, name, None)) for name in names), *extra.items()])
+    shown.extend(extra.items())
+    return shown
 
 
-# Models that hold only what pydantic writes without loss: no file, iterator or named tuple.
+# Plain models
 #
-# Pydantic can write thousands of them in one step. Most fields are cleared by their declared type.
-# The values of the others, such as `Any` or `dict`, are looked at in bulk, a level at a time.
+# They hold no file, iterator or named tuple, so pydantic can write thousands of them in one step.
+# Most fields are known to be plain by their declared type. The others, such as `Any` or `dict`,
+# are *loose*: their values are looked at in bulk, a level at a time.
 
 # The kinds of pydantic's core schema that hold no other schema.
-_LEAVES = frozenset(
-    {
-        *("none", "bool", "int", "float", "decimal", "str", "bytes", "literal", "enum"),
-        *("date", "time", "datetime", "timedelta", "uuid", "url", "multi-host-url"),
-    }
-)
+_LEAVES = frozenset({
+    "none", "bool", "int", "float", "decimal", "str", "bytes", "literal", "enum",
+    "date", "time", "datetime", "timedelta", "uuid", "url", "multi-host-url",
+})  # fmt: skip
 # The kinds that do, with the keys under which they hold them.
 _HOLDERS = {
-    **dict.fromkeys(("model", "model-field", "dataclass", "dataclass-field"), ("schema",)),
-    **dict.fromkeys(("typed-dict-field", "nullable", "default", "custom-error"), ("schema",)),
-    **dict.fromkeys(("function-before", "function-after", "function-wrap"), ("schema",)),
-    **dict.fromkeys(("model-fields", "dataclass-args", "typed-dict"), ("fields",)),
-    **dict.fromkeys(("list", "set", "frozenset", "tuple"), ("items_schema",)),
-    **dict.fromkeys(("union", "tagged-union"), ("choices",)),
+    "model": ("schema",),
+    "model-field": ("schema",),
+    "dataclass": ("schema",),
+    "dataclass-field": ("schema",),
+    "typed-dict-field": ("schema",),
+    "nullable": ("schema",),
+    "default": ("schema",),
+    "custom-error": ("schema",),
+    "function-before": ("schema",),
+    "function-after": ("schema",),
+    "function-wrap": ("schema",),
+    "model-fields": ("fields",),
+    "dataclass-args": ("fields",),
+    "typed-dict": ("fields",),
+    "list": ("items_schema",),
+    "set": ("items_schema",),
+    "frozenset": ("items_schema",),
+    "tuple": ("items_schema",),
+    "union": ("choices",),
+    "tagged-union": ("choices",),
     "dict": ("keys_schema", "values_schema"),
     "lax-or-strict": ("strict_schema",),
     "json-or-python": ("json_schema",),
@@ -125,10 +159,10 @@ _HOLDERS = {
 _PLAIN_VALUES = SCALARS | {bytes, date, datetime, time, timedelta, Decimal, UUID}
 _MAX_LEVELS = 12
 
-_open_fields: WeakKeyDictionary[type, list[str] | None] = WeakKeyDictionary()
+_loose_fields: WeakKeyDictionary[type, list[str] | None] = WeakKeyDictionary()
 
 
-def json_form(value: Any) -> Any:
+def dump_plain_models(value: Any) -> Any:
     """Return a plain model, or a list, tuple or dict of them, as JSON-like data. Otherwise None."""
     members = [value]
     if type(value) is list or type(value) is tuple:
@@ -150,6 +184,7 @@ def json_form(value: Any) -> Any:
 
 
 def _are_plain(values: list[Any]) -> bool:
+    """Whether these values, and all that is inside them, are plain."""
     seen: set[int] = set()
     for _ in range(_MAX_LEVELS):
         kinds = set(map(type, values)) - _PLAIN_VALUES
@@ -172,7 +207,7 @@ def _values_inside(holders: list[Any], kind: type, seen: set[int]) -> list[Any] 
         inner += chain.from_iterable(map(dict.values, holders))
     elif kind is list or kind is tuple:
         inner += chain.from_iterable(holders)
-    elif (names := _open_fields_of(kind)) is None:
+    elif (names := _loose_fields_of(kind)) is None:
         return None
     else:
         try:
@@ -188,23 +223,26 @@ def _values_inside(holders: list[Any], kind: type, seen: set[int]) -> list[Any] 
     return inner
 
 
-def _open_fields_of(kind: type) -> list[str] | None:
-    """Return the fields whose types do not settle it, or None if this is no model to look into."""
+def _loose_fields_of(kind: type) -> list[str] | None:
+    """Return the names of the loose fields, or None if this is no model to look into."""
     if not hasattr(kind, "__pydantic_serializer__"):
         return None
-    if kind not in _open_fields:
-        _open_fields[kind] = _find_open_fields(getattr(kind, "__pydantic_core_schema__", {}))
-    return _open_fields[kind]
+    if kind not in _loose_fields:
+        _loose_fields[kind] = _find_loose_fields(getattr(kind, "__pydantic_core_schema__", {}))
+    return _loose_fields[kind]
 
 
-def _find_open_fields(schema: Any) -> list[str] | None:
+def _find_loose_fields(schema: Any) -> list[str] | None:
     definitions = {each["ref"]: each for each in schema.get("definitions", ())}
-    if _is_plain(schema.get("schema") if definitions else schema, definitions, set()):
+    root = schema.get("schema") if definitions else schema
+    if _is_plain_schema(root, definitions, set()):
         return []
     while schema and not _allows_extras(schema):  # down past the model's own validators
         if schema["type"] == "model-fields":
             fields = schema["fields"]
-            return [name for name in fields if not _is_plain(fields[name], definitions, set())]
+            return [
+                name for name in fields if not _is_plain_schema(fields[name], definitions, set())
+            ]
         if schema.get("root_model"):
             return ["root"]
         schema = definitions.get(schema.get("schema_ref")) or schema.get("schema")
@@ -216,7 +254,8 @@ def _allows_extras(schema: Any) -> bool:
     return bool(extras == "allow")
 
 
-def _is_plain(schema: Any, definitions: dict[str, Any], followed: set[str]) -> bool:
+def _is_plain_schema(schema: Any, definitions: dict[str, Any], followed: set[str]) -> bool:
+    """Whether a core schema admits only plain values. `followed` has the references met so far."""
     if not isinstance(schema, dict):  # left out, which means any value
         return False
     if schema.get("type") in _LEAVES:
@@ -225,16 +264,18 @@ def _is_plain(schema: Any, definitions: dict[str, Any], followed: set[str]) -> b
         if ref in followed:
             return True
         followed.add(ref)
-        return _is_plain(definitions.get(ref), definitions, followed)
+        return _is_plain_schema(definitions.get(ref), definitions, followed)
     if schema.get("type") not in _HOLDERS or _allows_extras(schema):
         return False
     for key in _HOLDERS[schema["type"]]:
         held = schema.get(key)
         if key in ("fields", "choices") and isinstance(held, dict):
             held = list(held.values())
-        for inner in held if isinstance(held, list) else [held]:
-            # A union's choice may come with a label.
-            inner = inner[0] if isinstance(inner, tuple) else inner
-            if not _is_plain(inner, definitions, followed):
+        if not isinstance(held, list):
+            held = [held]
+        for inner in held:
+            if isinstance(inner, tuple):  # a union's choice, with its label
+                inner = inner[0]
+            if not _is_plain_schema(inner, definitions, followed):
                 return False
     return True

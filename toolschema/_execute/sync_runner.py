@@ -1,4 +1,8 @@
-"""Run jobs for a caller that blocks. Callbacks stay on the caller's thread."""
+"""Run jobs for a caller that blocks.
+
+A job runs on the caller's thread, unless it has a timeout or runs beside others. Then it gets a
+`_Worker`. Callbacks always stay on the caller's thread.
+"""
 
 from __future__ import annotations
 
@@ -13,70 +17,106 @@ from threading import Event, Thread
 from time import perf_counter
 from typing import Any
 
-from .callbacks import Callback, notify, refuse_async
-from .jobs import Job, Misuse, needs_awaiting, unreported
+from .callbacks import Callback, refuse_async
+from .jobs import Job, Misuse, needs_awaiting
 from .options import Options
 
 CLEAN_UP_SECONDS = 0.05
 """How long a cancelled tool may take to wind up."""
 
 
-def in_background(function: Callable[[], None]) -> None:
-    # A daemon, unlike a pool's thread, cannot hold up the interpreter's exit.
-    Thread(target=copy_context().run, args=(function,), name="toolschema", daemon=True).start()
-
-
-def run_jobs(jobs: list[Job], options: Options) -> None:
-    steps, is_watched = progress(jobs, options), options.on_call or options.on_result
-    try:
-        for job in steps:
-            if is_watched or (job.result and job.result.error):  # a failure may be logged
-                notify(options.announce, job)
-    except BaseException:
-        steps.close()
-        for job in unreported(jobs):
-            notify(options.announce, job)
-        raise
-
-
-def progress(jobs: list[Job], options: Options) -> Generator[Job, None, None]:
+def run_jobs(jobs: list[Job], options: Options) -> Generator[Job, None, None]:
     """Run the jobs, yielding each just before it starts and again once it has its result."""
     if options.on_result and jobs:
         refuse_async(options.on_result)
     if options.max_parallel > 1 and len(jobs) > 1:
-        yield from _on_threads(jobs, options)
+        yield from _run_on_threads(jobs, options)
         return
     for job in jobs:
         if job.result is None:
             if job.tool.guards.timeout:
-                yield from _on_threads([job], options)
+                yield from _run_on_threads([job], options)
                 continue
             yield job
-            _perform(job, options.around, _wait_here)
+            run_job_here(job, options.around)
         yield job
 
 
-def _perform(job: Job, around: Callback, wait: Callable[[Job, Any], Any]) -> None:
+def run_job_here(job: Job, around: Callback) -> None:
+    """Run one job on the caller's thread, with no timeout."""
+    _run_job(job, around, _wait_here)
+
+
+def _run_on_threads(jobs: list[Job], options: Options) -> Generator[Job, None, None]:
+    """Like `run_jobs`, with a thread for each job and at most `max_parallel` at once."""
+    waiting = deque(jobs)
+    running: list[_Worker] = []
+    done: SimpleQueue[_Worker] = SimpleQueue()
+    try:
+        while waiting or running:
+            if waiting and len(running) < options.max_parallel:
+                job = waiting.popleft()
+                yield job
+                if job.result is None:
+                    worker = _Worker(job)
+                    running.append(worker)
+                    if job.tool.guards.timeout:
+                        worker.deadline = perf_counter() + job.tool.guards.timeout
+                    worker.start(done, partial(_run_job, job, options.around, worker.wait))
+                continue
+            worker = _wait_for_next(running, done)
+            if worker not in running:  # it had timed out, and has only now ended
+                continue
+            running.remove(worker)
+            if worker.job.result is None and worker.error:
+                raise worker.error
+            yield worker.job
+    finally:
+        for worker in running:
+            worker.job.is_abandoned = True
+            worker.cancel()
+        for worker in running:
+            worker.stop()
+
+
+def _wait_for_next(running: list[_Worker], done: SimpleQueue[_Worker]) -> _Worker:
+    """Return the next worker to end, or to reach its deadline, which times its job out."""
+    due = min(running, key=lambda worker: worker.deadline)
+    while True:
+        seconds_left = due.deadline - perf_counter()
+        # In short waits, because Windows delivers Ctrl-C only between them.
+        with suppress(Empty):
+            return done.get(timeout=min(max(seconds_left, 0), 0.5))
+        if seconds_left <= 0:
+            due.job.time_out(was_stopped=due.stop())
+            return due
+
+
+def _run_job(job: Job, around: Callback, wait: Callable[[Job, Any], Any]) -> None:
+    """Call the tool and set the result. `wait` blocks for a value that needs awaiting."""
     try:
         if around is None:
             value = job.begin()
-            job.succeed(wait(job, value) if needs_awaiting(value) else value)
+            if needs_awaiting(value):
+                value = wait(job, value)
+            job.succeed(value)
         elif job.tool.is_async:
-            wait(job, _on_task(job, around))
+            wait(job, _run_within_on_task(job, around))
         else:
             run_within(around(job.lend_call()), job, partial(wait, job))
     except Exception as error:
         job.fail(error)
 
 
-async def _on_task(job: Job, around: Callable[[Any], Any]) -> None:
+async def _run_within_on_task(job: Job, around: Callable[[Any], Any]) -> None:
+    """Enter `around` on an async tool's own task, where the tool sees what it sets."""
     await arun_within(around(job.lend_call()), job, job.begin)
 
 
 def _wait_here(job: Job, value: Any) -> Any:
     """Await on this thread, or on another if an event loop already runs here."""
     worker = _Worker(job)
-    if not _loop_is_running():
+    if not _is_loop_running():
         return worker.wait(job, value)
     done: SimpleQueue[_Worker] = SimpleQueue()
     values = []
@@ -84,62 +124,15 @@ def _wait_here(job: Job, value: Any) -> Any:
     try:
         done.get()
     except BaseException:
-        job.abandoned = True
+        job.is_abandoned = True
         worker.cancel()
         raise
-    if worker.raised:
-        raise worker.raised
+    if worker.error:
+        raise worker.error
     return values[0]
 
 
-class _Worker:
-    """A job away from the caller's control, with the means to cancel its async part."""
-
-    def __init__(self, job: Job) -> None:
-        self.job = job
-        self.deadline = float("inf")
-        self.raised: BaseException | None = None
-        self._cancel: Callable[[], object] | None = None
-        self._cancelled = False
-        self._ended = Event()
-
-    def start(self, done: SimpleQueue[_Worker], perform: Callable[[], None]) -> None:
-        def work() -> None:
-            try:
-                perform()
-            except BaseException as error:
-                self.raised = error
-            self._ended.set()
-            done.put(self)
-
-        in_background(work)
-
-    def wait(self, job: Job, value: Any) -> Any:
-        import asyncio
-
-        async def cancellable() -> Any:
-            loop, task = asyncio.get_running_loop(), asyncio.current_task()
-            assert task is not None
-            self._cancel = lambda: loop.call_soon_threadsafe(task.cancel)
-            if self._cancelled:
-                task.cancel()
-            return await job.awaited(value)
-
-        return asyncio.run(cancellable())
-
-    def stop(self) -> bool:
-        """Cancel, and return whether that worked: async code that blocks does not notice."""
-        self.cancel()
-        return self._cancel is not None and self._ended.wait(CLEAN_UP_SECONDS)
-
-    def cancel(self) -> None:
-        self._cancelled = True
-        if self._cancel:
-            with suppress(RuntimeError):  # its loop has closed already
-                self._cancel()
-
-
-def _loop_is_running() -> bool:
+def _is_loop_running() -> bool:
     if "asyncio" not in sys.modules:
         return False
     try:
@@ -149,105 +142,125 @@ def _loop_is_running() -> bool:
     return True
 
 
-def _on_threads(jobs: list[Job], options: Options) -> Generator[Job, None, None]:
-    waiting = deque(jobs)
-    running: list[_Worker] = []
-    done: SimpleQueue[_Worker] = SimpleQueue()
-    try:
-        while waiting or running:
-            if waiting and len(running) < options.max_parallel:
-                yield (job := waiting.popleft())
-                if job.result is None:
-                    running.append(worker := _Worker(job))
-                    worker.deadline = perf_counter() + (job.tool.guards.timeout or float("inf"))
-                    worker.start(done, partial(_perform, job, options.around, worker.wait))
-            elif (worker := _next_to_end(running, done)) in running:  # not one that timed out
-                running.remove(worker)
-                if worker.job.result is None and worker.raised:
-                    raise worker.raised
-                yield worker.job
-    finally:
-        for worker in running:
-            worker.job.abandoned = True
-            worker.cancel()
-        for worker in running:
-            worker.stop()
+class _Worker:
+    """A job away from the caller's control, with the means to cancel its async part."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.deadline = float("inf")
+        self.error: BaseException | None = None
+        self._cancel: Callable[[], object] | None = None
+        self._is_cancelled = False
+        self._ended = Event()
+
+    def start(self, done: SimpleQueue[_Worker], perform: Callable[[], None]) -> None:
+        """Call `perform` on a new thread, and put this worker in `done` when it ends."""
+
+        def work() -> None:
+            try:
+                perform()
+            except BaseException as error:
+                self.error = error
+            self._ended.set()
+            done.put(self)
+
+        start_thread(work)
+
+    def wait(self, job: Job, value: Any) -> Any:
+        """Await a value on an event loop of its own, in a task that `cancel` can reach."""
+        import asyncio
+
+        async def cancellable() -> Any:
+            loop = asyncio.get_running_loop()
+            task = asyncio.current_task()
+            assert task is not None
+            self._cancel = lambda: loop.call_soon_threadsafe(task.cancel)
+            if self._is_cancelled:
+                task.cancel()
+            return await job.await_value(value)
+
+        return asyncio.run(cancellable())
+
+    def stop(self) -> bool:
+        """Cancel, and return whether that worked: async code that blocks does not notice."""
+        self.cancel()
+        return self._cancel is not None and self._ended.wait(CLEAN_UP_SECONDS)
+
+    def cancel(self) -> None:
+        self._is_cancelled = True
+        if self._cancel:
+            with suppress(RuntimeError):  # its loop has closed already
+                self._cancel()
 
 
-def _next_to_end(running: list[_Worker], done: SimpleQueue[_Worker]) -> _Worker:
-    due = min(running, key=lambda worker: worker.deadline)
-    while True:
-        left = due.deadline - perf_counter()
-        # In short waits, because Windows delivers Ctrl-C only between them.
-        with suppress(Empty):
-            return done.get(timeout=min(max(left, 0), 0.5))
-        if left <= 0:
-            due.job.time_out(stopped=due.stop())
-            return due
+def start_thread(function: Callable[[], None]) -> None:
+    """Call a function on a new thread, with a copy of the caller's context variables."""
+    # A daemon, unlike a pool's thread, cannot hold up the interpreter's exit.
+    Thread(target=copy_context().run, args=(function,), name="toolschema", daemon=True).start()
 
 
-# Run a job inside the caller's context manager.
+# Running inside the context manager from `around`, for both runners
 #
-# The value is written out inside it, where lazy rows can still be read. It becomes the result only
+# The value is serialised inside it, where lazy rows can still be read. It becomes the result only
 # after a clean exit, so that a commit that fails is not reported as a success.
 
 
-def is_blocking(manager: Any) -> bool:
-    return hasattr(type(manager), "__enter__")
-
-
 def run_within(manager: Any, job: Job, wait: Callable[[Any], Any]) -> None:
-    """`wait` blocks for a value that needs awaiting."""
+    """Run a job inside a sync manager. `wait` blocks for a value that needs awaiting."""
     if not is_blocking(manager):
-        raise _unusable(manager)
-    with _never_swallowed() as noted, manager, noted():
+        raise _unusable_manager_error(manager)
+    failures: list[BaseException] = []
+    with manager, _record_failure(failures):
         value = job.begin()
-        finish = job.written(wait(value) if needs_awaiting(value) else value)
-    finish()
+        if needs_awaiting(value):
+            value = wait(value)
+        succeed = job.prepare_success(value)
+    if failures:  # the manager has suppressed it
+        raise failures[0]
+    succeed()
 
 
 async def arun_within(manager: Any, job: Job, begin: Callable[[], Any]) -> None:
-    """`begin` calls the tool, and returns what may need awaiting."""
+    """Run a job inside a manager of either kind. `begin` calls the tool."""
     while not _is_async(manager) and hasattr(type(manager), "__await__"):
         manager = await manager
-    with _never_swallowed() as noted:
-        async with AsyncExitStack() as stack:
-            if _is_async(manager):
-                await stack.enter_async_context(manager)
-            elif is_blocking(manager):
-                stack.enter_context(manager)
-            else:
-                raise _unusable(manager)
-            with noted():
-                finish = job.written(await job.awaited(begin()))
-    finish()
+    failures: list[BaseException] = []
+    async with AsyncExitStack() as stack:
+        if _is_async(manager):
+            await stack.enter_async_context(manager)
+        elif is_blocking(manager):
+            stack.enter_context(manager)
+        else:
+            raise _unusable_manager_error(manager)
+        with _record_failure(failures):
+            succeed = job.prepare_success(await job.await_value(begin()))
+    if failures:  # the manager has suppressed it
+        raise failures[0]
+    succeed()
 
 
 @contextmanager
-def _never_swallowed() -> Iterator[Callable[[], Any]]:
-    """Raise what the inner block raised, even if a manager in between suppressed it."""
-    failures: list[BaseException] = []
+def _record_failure(failures: list[BaseException]) -> Iterator[None]:
+    """Keep the block's exception, which an `around` such as `suppress(Exception)` would hide."""
+    try:
+        yield
+    except BaseException as error:
+        failures.append(error)
+        raise
 
-    @contextmanager
-    def noted() -> Iterator[None]:
-        try:
-            yield
-        except BaseException as error:
-            failures.append(error)
-            raise
 
-    yield noted
-    if failures:
-        raise failures[0]
+def is_blocking(manager: Any) -> bool:
+    """Whether a plain `with` can enter it."""
+    return hasattr(type(manager), "__enter__")
 
 
 def _is_async(manager: Any) -> bool:
     return hasattr(type(manager), "__aenter__")
 
 
-def _unusable(manager: Any) -> Misuse:
+def _unusable_manager_error(manager: Any) -> Misuse:
     if _is_async(manager) or hasattr(type(manager), "__await__"):
-        if hasattr(manager, "cr_frame"):
+        if hasattr(manager, "cr_frame"):  # a coroutine, which would warn that it was never awaited
             manager.close()
         return Misuse(
             "around is async, but this tool and its caller are not. "

@@ -1,4 +1,7 @@
-"""Of a reply's handoffs the first wins, in the order of the calls and not of their results."""
+"""Handoffs: a tool that returns an `Agent` makes it the active one.
+
+Of a reply's handoffs the first wins, in the order of the calls and not of their results.
+"""
 
 from __future__ import annotations
 
@@ -9,18 +12,20 @@ from .._execute.jobs import Job
 from .._records import Result
 
 
-def hand_off(results: list[Result]) -> Agent | None:
+def settle_handoffs(results: list[Result]) -> Agent | None:
     """Return the agent that takes over, and write what the model is told about each."""
     chosen = None
     for result in results:
-        if isinstance(result.value, Agent):
-            chosen = chosen or result.value
+        if not isinstance(result.value, Agent):
+            continue
+        chosen = chosen or result.value
+        if result.value is chosen:
             result.content = f"Transferred to {chosen.name}."
-            if result.value is not chosen:
-                result.content = (
-                    f"Not transferred to {result.value.name}: "
-                    f"an earlier call already transferred to {chosen.name}."
-                )
+        else:
+            result.content = (
+                f"Not transferred to {result.value.name}: "
+                f"an earlier call already transferred to {chosen.name}."
+            )
     return chosen
 
 
@@ -32,7 +37,7 @@ class Handoffs:
         self._held: set[Job] = set()
 
     def release(self, finished: Job) -> list[Job]:
-        """Return the jobs whose results can be shown now."""
+        """Take a job that has just finished, and return those whose results can be shown now."""
         ready = []
         if isinstance(finished.outcome().value, Agent):
             self._held.add(finished)
@@ -40,7 +45,7 @@ class Handoffs:
             ready.append(finished)
         if self._held:
             settled = list(takewhile(lambda job: job.result, self._jobs))
-            hand_off([job.outcome() for job in settled])
+            settle_handoffs([job.outcome() for job in settled])
             ready += [job for job in settled if job in self._held]
             self._held.difference_update(ready)
         return ready

@@ -1,42 +1,39 @@
-"""The one loop: ask, read the reply, run its calls, and again."""
+"""The loop: send a request, receive the reply, approve and run its calls, and again."""
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from .._agents import Agent, Event, EventKind, Run, Stop, listed, with_run
-from .._define.choosers import check_context
+from .._agents import Agent, Event, EventKind, Run, Stop, attach_run
 from .._define.toolbox import Toolbox
-from .._errors import DefinitionError, ToolError
-from .._execute.approval import Decided, Decisions, decisions_for, pause, undecided
-from .._execute.callbacks import copy_containers, deep_copy
-from .._execute.jobs import Job, edits_of, jobs_of, unreported
-from .._execute.options import OnArguments, OnText, Options, prepare
-from .._execute.receiving import News, Receiver
+from .._errors import ToolError
+from .._execute.approval import Decided, Decisions, apply_decisions, approve_jobs, make_pause
+from .._execute.jobs import Job, edits_of
+from .._execute.options import OnArguments, OnText, Options, prepare_jobs
+from .._execute.receiving import Piece, Receiver
+from .._execute.steps import Steps
+from .._execute.validating import validate_calls
 from .._records import Turn
-from .._wire import LoopDialect, responses
-from .._wire.definitions import with_strictness
-from .._wire.reply import ModelReply, Request
+from .._wire import loop_dialect, responses
+from .._wire.reply import ModelReply
 from .._wire.stored import stored_notes
 from .._wire.streams import SurrogateBuffer
 from .._wire.turns import loop_dialect_of, read_whole_reply, write_turn
-from .handoffs import Handoffs, hand_off
-from .output import AnswerTool, Shape, shape_of
-from .steps import Steps
+from .handoffs import Handoffs, settle_handoffs
+from .output import AnswerTool
+from .requests import OnRequest, Requests
 
-OnRequest = Callable[[dict[str, Any]], object] | None
 OnTurn = Callable[[Agent, Turn], object] | None
 
 
-@dataclass
-class Loop:
-    client: Any
-    history: list[Any]
-    dialect: LoopDialect
-    api_is_stated: bool
+@dataclass(slots=True)
+class Settings:
+    """The arguments of `run` that are not among the `Options` for running calls."""
+
+    api: str
     model: str | None
     max_turns: int
     on_request: OnRequest
@@ -45,268 +42,275 @@ class Loop:
     on_arguments: OnArguments
     resume: Any
     decisions: Decisions | None
-    options: Options
-    steps: Steps
-    run: Run
-    emit: Callable[[Event], Awaitable[None]] | None = None
-    """Returns once the reader wants the next event."""
-    asked: set[Agent] = field(default_factory=set)
-    last_model: str | None = None
-    shape: Shape | None = None
-    answer_tool: AnswerTool | None = None
-    withheld: list[str] = field(default_factory=list)
-    """The tools that `on_request` took out of the last request."""
-    taken: set[str] = field(default_factory=set)
-    """The call ids in use. Some servers number their calls afresh in every reply."""
 
-    async def go(self) -> Run:
+
+class Loop:
+    """One run of an agent.
+
+    Attributes:
+        run: What has happened so far.
+        emit: For a streamed run, takes an event and returns once the reader wants the next.
+        taken_ids: The call ids in use. Some servers number their calls afresh in every reply.
+    """
+
+    def __init__(
+        self,
+        client: Any,
+        agent: Agent,
+        messages: Iterable[Any],
+        settings: Settings,
+        options: Options,
+        steps: Steps,
+    ) -> None:
+        if isinstance(messages, (str, Mapping)):
+            raise TypeError('messages must be a list, such as [{"role": "user", "content": "Hi"}].')
+        self.history = list(messages)
+        self.settings = settings
+        self.options = options
+        self.steps = steps
+        dialect = loop_dialect(settings.api)
+        self.requests = Requests(
+            client, dialect, settings.model, options.context, settings.on_request, steps
+        )
+        self.run: Run = Run(agent)
+        self.emit: Callable[[Event], Awaitable[None]] | None = None
+        self.taken_ids: set[str] = set()
+
+    async def run_to_end(self) -> Run:
+        """Return the run. An exception that ends it has it as its `run` attribute."""
         try:
-            if self.resume is not None:
-                self.dialect = loop_dialect_of(self.resume, self.dialect, self.api_is_stated)
-            self._check_start()
-            stop = None if self.resume is None else await self._resume()
-            self.run.stop = stop or await self._turns()
+            self._start()
+            stop = None
+            if self.settings.resume is not None:
+                stop = await self._resume()
+            self.run.stop = stop or await self._take_turns()
         except BaseException as error:
             self.run.stop = "error"
-            if (own := with_run(error, self.run)) is error:
+            own_error = attach_run(error, self.run)
+            if own_error is error:
                 raise
-            raise own from error.__cause__ or error.__context__
+            raise own_error from error.__cause__ or error.__context__
         return self.run
 
-    def _check_start(self) -> None:
-        if self.decisions and self.resume is None:
+    async def _take_turns(self) -> Stop:
+        for _ in range(self.settings.max_turns):
+            tools = await self.requests.choose_tools(self.run.agent)
+            request = await self.requests.revise(await self._build_request(tools), tools)
+            response = await self.steps.send(request)
+            reply = await _EventReceiver(self, tools).receive(response)
+            _add_usage(self.run.usage, reply.body["usage"])
+            jobs = self._validate_calls(reply, tools)
+            if stop := await self._answer_reply(reply, jobs, {}):
+                return stop
+        return "max_turns"
+
+    def _start(self) -> None:
+        """Settle the API, and refuse arguments with which the run could not go on."""
+        settings = self.settings
+        if settings.resume is not None:
+            is_api_given = settings.api != "chat"
+            self.requests.dialect = loop_dialect_of(
+                settings.resume, self.requests.dialect, is_api_given
+            )
+        elif settings.decisions:
             raise ValueError(
                 "decisions answers the calls of a stored reply, so pass that as resume=. "
                 "Nothing has been sent or run."
             )
-        self.taken = self.dialect.call_ids(self.history)
-        if waiting := self.dialect.unanswered(self.history):
+        self.taken_ids = self.requests.dialect.call_ids(self.history)
+        if unanswered := self.requests.dialect.unanswered(self.history):
             raise ValueError(
-                f"The history has no result for the call {waiting[0]!r}, so the API would refuse "
-                "it. Add the result, or use repair(messages, api=...). "
+                f"The history has no result for the call {unanswered[0]!r}, so the API would "
+                "refuse it. Add the result, or use repair(messages, api=...). "
                 "Nothing has been sent or run."
             )
 
     async def _resume(self) -> Stop | None:
         """Answer a stored reply. Its request, text and tokens belong to the run that paused."""
-        agent, notes, reply = (
-            self.run.agent,
-            stored_notes(self.resume),
-            read_whole_reply(self.resume),
-        )
+        settings = self.settings
+        requests = self.requests
+        agent = self.run.agent
+        notes = stored_notes(settings.resume)
+        reply = read_whole_reply(settings.resume)
         assert reply is not None
-        if answered := [call_id for call_id in reply.ids if call_id in self.taken]:
-            raise ValueError(
-                f"The history already answers the call {answered[0]!r} of this reply. "
-                "Go on without resume=. Nothing has run."
-            )
-        tools = await self._tools()
-        if lacking := [name for name in notes.get("waiting", ()) if name not in tools.names()]:
-            raise ValueError(
-                f"This reply waits for {lacking[0]}, which {agent!r} does not have. "
-                "Resume with the agent that paused, and its context. Nothing has run."
-            )
-        self.withheld = notes.get("withheld", [])
-        jobs = self._jobs(reply, tools)
-        decided = decisions_for(jobs, {} if self.decisions is None else self.decisions, self.resume)
-        self.asked.add(agent)
-        self.last_model = notes.get("model")
+        for call_id in reply.ids:
+            if call_id in self.taken_ids:
+                raise ValueError(
+                    f"The history already answers the call {call_id!r} of this reply. "
+                    "Go on without resume=. Nothing has run."
+                )
+        tools = await requests.choose_tools(agent)
+        for name in notes.get("waiting", ()):
+            if name not in tools.names():
+                raise ValueError(
+                    f"This reply waits for {name}, which {agent!r} does not have. "
+                    "Resume with the agent that paused, and its context. Nothing has run."
+                )
+
+        requests.asked.add(agent)
+        requests.withheld = notes.get("withheld", [])
+        requests.last_model = notes.get("model")
         if notes.get("model_overrides"):
-            self.model = self.model or self.last_model
-        if self.max_turns > 0:  # a request that cannot be made must fail before a tool runs
-            callbacks: list[Any] = [self.on_request, self.on_turn, self.on_text, self.on_arguments]
-            callbacks += [self.options.on_call, self.options.on_result]
-            self.steps.check(await self._request(tools), callbacks)
-        return await self._answer(reply, jobs, decided)
-
-    async def _turns(self) -> Stop:
-        for _ in range(self.max_turns):
-            tools = await self._tools()  # what is offered is what may run
-            request = await self._revised(await self._request(tools), tools)
-            reply = await self._receive(await self.steps.send(request), tools)
-            _add(self.run.usage, reply.body["usage"])
-            jobs = self._jobs(reply, tools)
-            if stop := await self._answer(reply, jobs, {}):
-                return stop
-        return "max_turns"
-
-    async def _of_context(self, function: Any) -> Any:
-        context = self.options.context
-        return await self.steps.notify(function, {} if context is None else context)
-
-    async def _tools(self) -> Toolbox:
-        agent, tools = self.run.agent, self.run.agent.tools
-        if callable(tools):  # checked, since None would mean every tool that is registered
-            check_context(tools, {} if self.options.context is None else self.options.context)
-            tools = listed(
-                await self._of_context(tools), f"The tools function of {agent!r} must return"
+            requests.model = requests.model or requests.last_model
+        jobs = self._validate_calls(reply, tools)
+        decisions = {} if settings.decisions is None else settings.decisions
+        decided = apply_decisions(jobs, decisions, settings.resume)
+        if settings.max_turns > 0:  # a request that cannot be made must fail before a tool runs
+            callbacks = (
+                settings.on_request,
+                settings.on_turn,
+                settings.on_text,
+                settings.on_arguments,
+                self.options.on_call,
+                self.options.on_result,
             )
-        box = Toolbox(tools)
-        # Settled with the tools, since the answer may be one of them.
-        self.shape = None if agent.output is None else shape_of(agent.output)
-        self.answer_tool = None
-        if self.shape and agent.output_via == "tool":
-            self.answer_tool = AnswerTool(self.shape, box)
-        return box
+            self.steps.check(await self._build_request(tools), callbacks)
+        return await self._answer_reply(reply, jobs, decided)
 
-    def _jobs(self, reply: ModelReply, tools: Toolbox) -> list[Job]:
-        """What the request left out or did not allow is refused here, whatever the server does."""
-        allowed = tools
-        if (chosen := self.dialect.allowed_tools(self.run.agent.options)) is not None:
-            allowed = allowed.only(chosen)
-        if self.withheld:
-            allowed = allowed.without(self.withheld)
-        if self.answer_tool:
-            allowed = self.answer_tool.beside(allowed)
-        return jobs_of(reply, tools, self.options.max_result_chars, allowed)
+    async def _build_request(self, tools: Toolbox) -> partial[Any]:
+        history = [*self.history, *self.run.messages]
+        stream = bool(self.settings.on_text or self.settings.on_arguments or self.emit)
+        return await self.requests.build(self.run.agent, tools, history, stream=stream)
 
-    async def _request(self, tools: Toolbox) -> partial[Any]:
-        agent, text = self.run.agent, self.run.agent.instructions
-        # After a handoff to an agent that names no model, the last one goes on.
-        model = self.model or agent.model or agent.options.get("model") or self.last_model
-        if not model:
-            raise DefinitionError(f"{agent!r} has no model. Pass model=... to it or to run.")
-        self.last_model = model
-        offered, output = tools.tools(), None
-        if self.answer_tool:
-            offered.append(self.answer_tool.offered())
-        elif self.shape:
-            output = with_strictness(self.shape.tool, agent.strict)
-        request = Request(
-            instructions=text if isinstance(text, str) else await self._of_context(text),
-            history=[*self.history, *self.run.messages],
-            tools=[with_strictness(tool, agent.strict) for tool in offered],
-            options={**agent.options, "model": model},
-            stream=bool(self.on_text or self.on_arguments or self.emit),
-            may_force=agent not in self.asked,
-            output=output,
-            answer_tool=self.answer_tool.name if self.answer_tool else None,
-        )
-        if self.on_request:  # which may change anything in it
-            history = [deep_copy(message) for message in request.history]
-            request = request._replace(history=history, options=copy_containers(request.options))
-        self.asked.add(agent)
-        return self.dialect.request(self.client, request)
+    def _validate_calls(self, reply: ModelReply, tools: Toolbox) -> list[Job]:
+        """A call to any of `tools` is ours to answer, if only to say that it was not allowed."""
+        allowed = self.requests.narrow_tools(self.run.agent, tools)
+        reply.claim(tools.takes_text)
+        return validate_calls(reply, allowed, self.options.max_result_chars)
 
-    async def _revised(self, request: partial[Any], tools: Toolbox) -> partial[Any]:
-        """Let `on_request` change the request, and note which tools it no longer offers."""
-        self.withheld = []
-        if self.on_request is None:
-            return request
-        keywords = dict(request.keywords)
-        await self.steps.notify(self.on_request, keywords)
-        if "tools" in request.keywords and not keywords.get("tools"):
-            for key in ("tools", "tool_choice", "parallel_tool_calls"):  # the API would refuse them
-                keywords.pop(key, None)
-        kept = tools.only(self.dialect.offered_tools(keywords))
-        if (chosen := self.dialect.allowed_tools(keywords)) is not None:
-            kept = kept.only(chosen)
-        self.withheld = sorted(set(tools.names()) - set(kept.names()))
-        return partial(request.func, **keywords)
-
-    async def _receive(self, response: Any, tools: Toolbox) -> ModelReply:
-        receiver = Receiver(tools, bool(self.on_arguments), self.taken, self.dialect is responses)
-        reasoning, has_thought = SurrogateBuffer(), False
-
-        async def show(data: Any, news: News) -> None:
-            nonlocal has_thought
-            piece = self.dialect.reasoning_in(data, has_thought) if self.emit else ""
-            if thought := reasoning.whole(piece):
-                has_thought = True
-                await self._tell("reasoning", thought)
-            for callback, text in news.notices(self.on_text, self.on_arguments):
-                await self.steps.notify(callback, text)
-            if news.text:
-                await self._tell("text", news.text)
-
-        if reply := read_whole_reply(response, self.taken):
-            await show(reply.body, receiver.finish(reply))
-            return reply
-        await self.steps.drain(
-            response, receiver.assembler, lambda event: show(event, receiver.add(event))
-        )
-        reply = receiver.reply(response)
-        await show(None, receiver.finish(reply))
-        return reply
-
-    async def _answer(self, reply: ModelReply, jobs: list[Job], decided: Decided) -> Stop | None:
-        """Run a reply's calls. Return why the run is over, or None to ask again."""
-        run, agent = self.run, self.run.agent
-        self.taken.update(reply.ids)
-        run.text = reply.text
-        work = self._work_among(jobs)
-        prepare(work, self.options)
-        if waiting := await undecided(work, decided, self.options.approve, self.steps.notify):
-            names = list(dict.fromkeys(job.tool.name for job in waiting))
-            notes: dict[str, Any] = {"model": self.last_model, "model_overrides": bool(self.model)}
-            if self.withheld:
-                notes["withheld"] = self.withheld
-            run.pending = pause(waiting, jobs, decided, reply, **notes, waiting=names)
+    async def _answer_reply(
+        self, reply: ModelReply, jobs: list[Job], decided: Decided
+    ) -> Stop | None:
+        """Approve and run a reply's calls. Return why the run is over, or None to ask again."""
+        agent = self.run.agent
+        self.taken_ids.update(reply.ids)
+        self.run.text = reply.text
+        tool_jobs = _without_answers(jobs, self.requests.answer_tool)
+        prepare_jobs(tool_jobs, self.options)
+        waiting = await approve_jobs(tool_jobs, decided, self.options.approve, self.steps)
+        if waiting:
+            notes = self._notes_for_resuming(waiting)
+            self.run.pending = make_pause(waiting, jobs, decided, reply, **notes)
             return "approval"
-        turn, answer = await self._run_calls(reply, jobs)
-        if self.on_turn:
-            await self.steps.notify(partial(self.on_turn, agent), turn)
+
+        turn, output = await self._run_jobs(reply, jobs, tool_jobs)
+        if self.settings.on_turn:
+            await self.steps.notify(partial(self.settings.on_turn, agent), turn)
         if any(isinstance(result.value, Agent) for result in turn.results):
-            await self._tell("handoff", run.agent, agent)
-        if turn.refusal or turn.truncated:
-            return "refused" if turn.refusal else "truncated"
+            await self.emit_event("handoff", self.run.agent, agent)
+
+        if turn.refusal:
+            return "refused"
+        if turn.truncated:
+            return "truncated"
         if reply.foreign:
             return "unanswered"
-        if answer is not None:
-            run.output = answer
+        if output is not None:
+            self.run.output = output
             return "done"
-        return None if jobs else self._conclude(reply)
+        if jobs:
+            return None
+        return self._read_final_answer(reply)
 
-    def _work_among(self, jobs: list[Job]) -> list[Job]:
-        """Return the calls to the agent's own tools, without those that give its answer."""
-        if self.answer_tool is None:
-            return jobs
-        return [job for job in jobs if not self.answer_tool.is_called_by(job)]
+    def _notes_for_resuming(self, waiting: list[Job]) -> dict[str, Any]:
+        """Return what `_resume` needs to know besides the reply."""
+        requests = self.requests
+        notes: dict[str, Any] = {
+            "model": requests.last_model,
+            "model_overrides": bool(requests.model),
+        }
+        if requests.withheld:
+            notes["withheld"] = requests.withheld
+        notes["waiting"] = list(dict.fromkeys(job.tool.name for job in waiting))
+        return notes
 
-    async def _run_calls(self, reply: ModelReply, jobs: list[Job]) -> tuple[Turn, Any]:
+    async def _run_jobs(
+        self, reply: ModelReply, jobs: list[Job], tool_jobs: list[Job]
+    ) -> tuple[Turn, Any]:
         """Return the turn, and the typed answer if one of the calls gave it."""
-        work, answer = self._work_among(jobs), None
-        handoffs = Handoffs(work)
-
-        async def announce(changed: Job) -> None:
-            for job in handoffs.release(changed) if changed.result else [changed]:
-                await self.steps.notify(self.options.announce, job)
-                if job.result:
-                    await self._tell("result", job.result)
-                elif self.emit:
-                    await self._tell("call", job.lend_call())
-
+        output = None
         try:
-            await self.steps.run_jobs(work, self.options, announce)
-            if self.answer_tool:
-                answer = self.answer_tool.take_answer(jobs)
+            announce = partial(self._announce, Handoffs(tool_jobs))
+            await self.steps.run_jobs(tool_jobs, self.options, announce)
+            if self.requests.answer_tool:
+                output = self.requests.answer_tool.take_answer(jobs)
         finally:  # whatever ends the run, what has been done must not be done again
-            results, late = [job.outcome() for job in jobs], unreported(work)
-            self.run.agent = hand_off(results) or self.run.agent
+            results = [job.outcome() for job in jobs]
+            self.run.agent = settle_handoffs(results) or self.run.agent
             turn = write_turn(reply, results, edits_of(jobs))
             self.run.messages += turn.messages
-            for job in late:
-                await self.steps.notify(self.options.announce, job)
-        return turn, answer
+            await self.steps.report_late_results(tool_jobs, self.options)
+        return turn, output
 
-    def _conclude(self, reply: ModelReply) -> Stop | None:
-        if self.shape:
-            answer_tool = self.answer_tool.name if self.answer_tool else None
+    async def _announce(self, handoffs: Handoffs, changed: Job) -> None:
+        """Tell the callbacks and the reader of events that a job is to start, or has ended."""
+        jobs = handoffs.release(changed) if changed.result else [changed]
+        for job in jobs:
+            await self.steps.notify(self.options.announce, job)
+            if job.result:
+                await self.emit_event("result", job.result)
+            elif self.emit:
+                await self.emit_event("call", job.lend_call())
+
+    def _read_final_answer(self, reply: ModelReply) -> Stop | None:
+        """End on a reply with no calls, unless its text misses the agent's `output` type."""
+        requests = self.requests
+        if requests.shape:
+            answer_tool = requests.answer_tool.name if requests.answer_tool else None
             try:
-                self.run.output = self.shape.read(self.dialect.final_text(reply), answer_tool)
+                text = requests.dialect.final_text(reply)
+                self.run.output = requests.shape.read(text, answer_tool)
             except ToolError as error:
-                self.run.messages.append(self.dialect.user_message(str(error)))
+                self.run.messages.append(requests.dialect.user_message(str(error)))
                 return None
         return "done"
 
-    async def _tell(self, kind: EventKind, data: Any, agent: Agent | None = None) -> None:
+    async def emit_event(self, kind: EventKind, data: Any, agent: Agent | None = None) -> None:
         if self.emit:
             await self.emit(Event(kind, agent or self.run.agent, data))
 
 
-def _add(total: dict[str, Any], usage: Any) -> None:
-    for key, value in usage.items() if isinstance(usage, dict) else ():
+class _EventReceiver(Receiver):
+    """Receives one reply of a run, and also emits its reasoning and its text as events."""
+
+    def __init__(self, loop: Loop, tools: Toolbox) -> None:
+        super().__init__(
+            tools,
+            loop.settings.on_text,
+            loop.settings.on_arguments,
+            loop.steps,
+            taken_ids=loop.taken_ids,
+            is_responses=loop.requests.dialect is responses,
+        )
+        self._loop = loop
+        self._reasoning = SurrogateBuffer()
+        self._has_reasoned = False
+
+    async def show(self, data: Any, text: str, arguments: Sequence[Piece]) -> None:
+        loop = self._loop
+        if loop.emit:
+            piece = loop.requests.dialect.reasoning_in(data, self._has_reasoned)
+            if reasoning := self._reasoning.whole(piece):
+                self._has_reasoned = True
+                await loop.emit_event("reasoning", reasoning)
+        await super().show(data, text, arguments)
+        if text:
+            await loop.emit_event("text", text)
+
+
+def _without_answers(jobs: list[Job], answer_tool: AnswerTool | None) -> list[Job]:
+    """Return the calls to the agent's own tools, without those that give its typed answer."""
+    if answer_tool is None:
+        return jobs
+    return [job for job in jobs if not answer_tool.is_called_by(job)]
+
+
+def _add_usage(total: dict[str, Any], usage: Any) -> None:
+    """Add a reply's token counts, which nest as in `{"prompt_tokens_details": {...}}`."""
+    if not isinstance(usage, dict):
+        return
+    for key, value in usage.items():
         if isinstance(value, dict):
-            _add(total.setdefault(key, {}), value)
+            _add_usage(total.setdefault(key, {}), value)
         elif type(value) in (int, float):
             total[key] = total.get(key, 0) + value

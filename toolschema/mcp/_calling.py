@@ -1,4 +1,4 @@
-"""Call a server's tool, and be truthful about whether it ran."""
+"""Call an MCP server's tool and read its result. A failure says whether the tool may have run."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ async def call_tool(client: Client, name: str, arguments: dict[str, Any]) -> typ
     try:
         if client.extensions:  # only `call_tool` can finish the results that they claim
             return await client.call_tool(name, arguments)
-        return await _exchange(client, session, name, arguments)
+        return await _send_call(client, session, name, arguments)
     except RequestTimeoutError as error:
         text = f"The MCP server did not answer in time. {_MAY_HAVE_RUN}"
         raise ToolError(text, "timeout") from error
@@ -47,7 +47,7 @@ async def call_tool(client: Client, name: str, arguments: dict[str, Any]) -> typ
         raise ToolError(f"The MCP server's answer could not be read. {_MAY_HAVE_RUN}") from error
 
 
-async def _exchange(
+async def _send_call(
     client: Client, session: Any, name: str, arguments: dict[str, Any]
 ) -> types.CallToolResult:
     """Like `client.call_tool`, which throws away a result that misses the tool's `outputSchema`."""
@@ -66,13 +66,15 @@ async def _exchange(
         params = types.CallToolRequestParams(
             name=name,
             arguments=arguments,
-            input_responses=await _answers(session, question),
+            input_responses=await _answer_questions(session, question),
             request_state=question.request_state,
         )
     raise ToolError(f"The MCP server kept asking for more input. {_MAY_HAVE_RUN}")
 
 
-async def _answers(session: Any, question: types.InputRequiredResult) -> dict[str, Any] | None:
+async def _answer_questions(
+    session: Any, question: types.InputRequiredResult
+) -> dict[str, Any] | None:
     """Have the client's callbacks answer what the server asks before it goes on."""
     if not question.input_requests:  # it only wants to be asked again
         await asyncio.sleep(_POLL_SECONDS)
@@ -88,55 +90,67 @@ async def _answers(session: Any, question: types.InputRequiredResult) -> dict[st
     return answers
 
 
-# What an MCP server answered, as a tool's value.
+# Reading the result
 
 
 def value_of(result: types.CallToolResult) -> Any:
-    pieces = [_piece(block) for block in result.content]
+    """Return a server's text, data and files as a tool's value, or raise its error."""
+    pieces = [_read_block(block) for block in result.content]
     text = "\n".join(piece for piece in pieces if isinstance(piece, str))
     files = [piece for piece in pieces if isinstance(piece, File)]
     data = result.structured_content
     if result.is_error:
-        text = text or ("The tool failed." if data is None else json.dumps(data))
-        raise ToolError(text + "".join(f"\n[{file.name} was not sent]" for file in files))
+        if not text:
+            text = "The tool failed." if data is None else json.dumps(data)
+        for file in files:
+            text += f"\n[{file.name} was not sent]"
+        raise ToolError(text)
+
+    values: list[Any] = []
+    if text:
+        values.append(text)
     # Structured content is meant to repeat the text, but some servers only announce it there.
-    told = [text] if text else []
-    if data is not None and not _repeats(data, pieces):
-        told.append(data)
-    values = [*told, *files]
-    return values[0] if len(values) == 1 else values or ""
+    if data is not None and not _is_repeated_in(data, pieces):
+        values.append(data)
+    values += files
+    if not values:
+        return ""
+    return values[0] if len(values) == 1 else values
 
 
-def _repeats(data: Any, pieces: list[str | File]) -> bool:
-    # The SDK wraps what is not an object, and writes a list as one block for each item.
-    inner = data["result"] if isinstance(data, dict) and list(data) == ["result"] else data
-    if isinstance(inner, list) and 0 < len(inner) == len(pieces) and all(map(_says, pieces, inner)):
+def _is_repeated_in(data: Any, pieces: list[str | File]) -> bool:
+    """Whether the text blocks already say all that the structured content does."""
+    # The SDK sends `[1, 2]` as the data `{"result": [1, 2]}`, with the blocks "1" and "2".
+    is_wrapped = isinstance(data, dict) and list(data) == ["result"]
+    inner = data["result"] if is_wrapped else data
+    has_block_per_item = isinstance(inner, list) and 0 < len(inner) == len(pieces)
+    if has_block_per_item and all(map(_is_text_of, pieces, inner)):
         return True
-    return any(_says(piece, data) or _says(piece, inner) for piece in pieces)
+    return any(_is_text_of(piece, data) or _is_text_of(piece, inner) for piece in pieces)
 
 
-def _says(piece: str | File, data: Any) -> bool:
+def _is_text_of(piece: str | File, data: Any) -> bool:
     try:
         return isinstance(piece, str) and bool(piece == data or json.loads(piece) == data)
     except (ValueError, RecursionError):
         return False
 
 
-def _piece(block: Any) -> str | File:
+def _read_block(block: Any) -> str | File:
     if isinstance(block, types.TextContent):
         return block.text
     if isinstance(block, (types.ImageContent, types.AudioContent)):
-        return _file(block.data, None, block.mime_type)
+        return _decode_file(block.data, None, block.mime_type)
     if not isinstance(block, types.EmbeddedResource):  # a link, which is never followed
         return str(block.model_dump_json(by_alias=True, exclude_none=True))
     resource = block.resource
     if isinstance(resource, types.TextResourceContents):
         return f"{resource.uri}:\n{resource.text}"
     name = unquote(str(resource.uri).rpartition("/")[2])
-    return _file(resource.blob, name, resource.mime_type)
+    return _decode_file(resource.blob, name, resource.mime_type)
 
 
-def _file(encoded: str, name: str | None, media_type: str | None) -> str | File:
+def _decode_file(encoded: str, name: str | None, media_type: str | None) -> str | File:
     """A broken attachment does not undo the action, so the rest of the result still goes out."""
     try:
         data = base64.b64decode(encoded)

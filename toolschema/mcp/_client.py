@@ -1,4 +1,4 @@
-"""A connected server's tools, as tools with a given JSON Schema."""
+"""`toolschema.mcp.tools`: list a connected server's tools, and make a local tool of each."""
 
 from __future__ import annotations
 
@@ -23,6 +23,7 @@ from ._schemas import offerable
 logger = logging.getLogger("toolschema")
 
 _BLOCKED_SECONDS = 2
+_MAX_PAGES = 1000
 
 
 async def tools(
@@ -34,26 +35,35 @@ async def tools(
     """Return the tools of a connected `mcp.Client`. They work while it stays connected.
 
     Args:
+        client: The client, inside its `async with` block.
         confirm: As on `@tool`, for each of them. The server's own hints are not trusted.
         timeout: As on `@tool`, for each of them.
+
+    Returns:
+        Tools for `schemas`, `adispatch` or an `Agent`. One that the server defines badly is left
+        out, with a warning in the log.
+
+    Raises:
+        DefinitionError: `confirm` or `timeout` is not valid.
+        ValueError: The server's list of tools cannot be read.
     """
     tool(confirm=confirm, timeout=timeout)  # so that the caller's mistake is not blamed on a tool
-    listed = {}
-    for remote in await list_tools(client):
+    remote_tools = {}
+    for remote in await _list_tools(client):
         if isinstance(remote, dict) and isinstance(remote.get("name"), str):
-            listed[remote["name"]] = remote
+            remote_tools[remote["name"]] = remote
         else:
             logger.warning("An MCP tool with no name is left out: %.200r", remote)
 
     found: list[Callable[..., Any]] = []
-    for name, offered_name in _offered_names(list(listed)).items():
-        proxy = _proxy(client, name)
+    for name, offered_name in _choose_legal_names(list(remote_tools)).items():
+        proxy = _make_proxy(client, name)
         proxy.__name__ = offered_name  # by which the caller can choose among them
         try:
             mark = tool(
                 name=offered_name,
-                description=_description(listed[name]),
-                parameters=offerable(listed[name].get("inputSchema")),
+                description=_description_of(remote_tools[name]),
+                parameters=offerable(remote_tools[name].get("inputSchema")),
                 confirm=confirm,
                 timeout=timeout,
             )
@@ -65,8 +75,8 @@ async def tools(
     return found
 
 
-def _offered_names(names: list[str]) -> dict[str, str]:
-    """Give each tool a name that model APIs take."""
+def _choose_legal_names(names: list[str]) -> dict[str, str]:
+    """Give each tool a name that model APIs take, such as `files_read` for `files.read`."""
     taken = {name for name in names if NAME.fullmatch(name)}
     offered = {}
     for name in names:
@@ -78,26 +88,30 @@ def _offered_names(names: list[str]) -> dict[str, str]:
     return offered
 
 
-def _description(remote: dict[str, Any]) -> str:
+def _description_of(remote: dict[str, Any]) -> str:
     for text in (remote.get("description"), remote.get("title")):
         if text and isinstance(text, str):
             return text
     return ""
 
 
-def _proxy(client: Client, name: str) -> Callable[..., Any]:
+def _make_proxy(client: Client, name: str) -> Callable[..., Any]:
+    """Return a function that calls one of the server's tools."""
     home = asyncio.get_running_loop()
 
     async def mcp_tool(**arguments: Any) -> Any:
-        return value_of(await _on(home, lambda: call_tool(client, name, arguments)))
+        return value_of(await _await_on(home, lambda: call_tool(client, name, arguments)))
 
     return mcp_tool
 
 
-async def _on(home: asyncio.AbstractEventLoop, ask: Callable[[], Coroutine[Any, Any, Any]]) -> Any:
+async def _await_on(
+    home: asyncio.AbstractEventLoop, ask: Callable[[], Coroutine[Any, Any, Any]]
+) -> Any:
     """Await on the loop that owns the connection. `dispatch` runs tools on a loop of its own."""
     if asyncio.get_running_loop() is home:
         return await ask()
+    # First see that the loop answers at all: `dispatch`, called on it, would block it for good.
     answered: asyncio.Future[None] = asyncio.get_running_loop().create_future()
     if home.is_running():
         answered = asyncio.wrap_future(asyncio.run_coroutine_threadsafe(asyncio.sleep(0), home))
@@ -111,13 +125,11 @@ async def _on(home: asyncio.AbstractEventLoop, ask: Callable[[], Coroutine[Any, 
     return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(ask(), home))
 
 
-# Read a server's list of tools, even if the SDK finds fault with one of them.
-
-_MAX_PAGES = 1000
+# Reading the list of tools
 
 
-async def list_tools(client: Client) -> list[Any]:
-    """Return each tool as JSON. It may be malformed."""
+async def _list_tools(client: Client) -> list[Any]:
+    """Return each tool as JSON, even if the SDK finds fault with one. It may be malformed."""
     try:
         return await _read_pages(client)
     except ValidationError as error:  # for a whole page, if one tool has `"inputSchema": {}`
@@ -143,7 +155,8 @@ async def _read_pages(client: Client) -> list[Any]:
                     "inputSchema": remote.input_schema,
                 }
             )
-        if (cursor := page.next_cursor) is None:
+        cursor = page.next_cursor
+        if cursor is None:
             return found
     raise ValueError(
         f"The MCP server's list of tools did not end within {_MAX_PAGES:,} pages. "

@@ -1,4 +1,4 @@
-"""Our tools behind the SDK's low-level server, which by itself validates nothing."""
+"""`toolschema.mcp.server`: our tools behind the SDK's low-level server, which validates nothing."""
 
 from __future__ import annotations
 
@@ -15,11 +15,12 @@ from mcp.server import Server
 from .._define.toolbox import Toolbox, Tools, require_tools
 from .._dispatch import ainvoke
 from .._errors import ToolError
-from .._execute.jobs import injected_values
-from .._execute.options import MAX_RESULT_CHARS
+from .._execute.options import MAX_RESULT_CHARS, injected_values_of
 from .._records import Call, Part
 from .._wire.definitions import natural_definition
 from .._wire.reply import base64_in
+
+logger = logging.getLogger("toolschema")
 
 
 def server(
@@ -31,12 +32,21 @@ def server(
     around: Callable[[Call], Any] | None = None,
     max_result_chars: int = MAX_RESULT_CHARS,
 ) -> Server[Any]:
-    """Return an `mcp.server.Server` that offers these tools, for any of the SDK's transports.
+    """Offer tools over MCP. Each call goes through the checks of `invoke`.
 
     Args:
+        tools: What may run.
+        name: The server's name, as clients see it.
         context: The values behind `Injected` parameters.
         approve: Decides on the calls that need approval. Without it they are refused.
-        around: As on `dispatch`, like `max_result_chars`.
+        around: Gets each call, and returns a context manager in which the tool runs.
+        max_result_chars: Longer content is cut, with a note.
+
+    Returns:
+        An `mcp.server.Server`, for any of the SDK's transports.
+
+    Raises:
+        DefinitionError: A tool is badly defined, or `context` lacks a value.
     """
     box = Toolbox(require_tools(tools))
     offered = [types.Tool(**natural_definition(tool, "input_schema")) for tool in box.tools()]
@@ -47,20 +57,20 @@ def server(
 
     async def call_tool(_: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            with exit_as_error(params.name):  # from a validator or from `approve`
+            with _exit_as_error(params.name):  # from a validator or from `approve`
                 result = await ainvoke(
                     params.name,
                     params.arguments or {},
                     [box],
                     context=context,
-                    approve=approve or _refuse,
-                    around=catching_exits(around, box),
+                    approve=approve or _decline_call,
+                    around=_catch_exits(around, box),
                     max_result_chars=max_result_chars,
                 )
         except ToolError as error:
             text = types.TextContent(text=f"Error: {error}")
             return types.CallToolResult(content=[text], is_error=True)
-        content = [types.TextContent(text=result.content), *map(_block, result.parts)]
+        content = [types.TextContent(text=result.content), *map(_content_block_of, result.parts)]
         return types.CallToolResult(content=content, is_error=result.error is not None)
 
     return Server(name, on_list_tools=list_tools, on_call_tool=call_tool)
@@ -69,15 +79,16 @@ def server(
 def _check_context(box: Toolbox, context: Any) -> None:
     """A client would only see an internal error, so this must fail at the start."""
     for tool in box.tools():
-        injected_values(tool, Call("", tool.name, "{}", {}), context)
+        injected_values_of(tool, Call("", tool.name, "{}", {}), context)
 
 
-def _refuse(call: Call) -> str:
+def _decline_call(call: Call) -> str:
     return "It needs approval, and this server was given no approve function."
 
 
-def _block(part: Part) -> Any:
-    if (data := base64_in(part)) is None:
+def _content_block_of(part: Part) -> Any:
+    data = base64_in(part)
+    if data is None:
         return types.ResourceLink(name=part.name, uri=part.url, mime_type=part.media_type)
     if part.media_type.startswith("image/"):
         return types.ImageContent(data=data, mime_type=part.media_type)
@@ -88,13 +99,11 @@ def _block(part: Part) -> Any:
     return types.EmbeddedResource(resource=blob)
 
 
-# Turn a tool's `sys.exit()` into an error result, before it can end the event loop.
-
-logger = logging.getLogger("toolschema")
+# A tool's `sys.exit()` becomes an error result, before it can end the event loop
 
 
 @contextmanager
-def exit_as_error(name: str) -> Iterator[None]:
+def _exit_as_error(name: str) -> Iterator[None]:
     try:
         yield
     except SystemExit as error:  # as argparse and click raise on a bad argument
@@ -102,33 +111,33 @@ def exit_as_error(name: str) -> Iterator[None]:
         raise ToolError("The tool failed with SystemExit.", "crashed") from error
 
 
-def catching_exits(around: Callable[[Call], Any] | None, box: Toolbox) -> Callable[[Call], Any]:
+def _catch_exits(around: Callable[[Call], Any] | None, box: Toolbox) -> Callable[[Call], Any]:
     """Return an `around` that holds the caller's. Only it runs on the tool's own task or thread."""
 
-    def wrapped(call: Call) -> Any:
+    def around_call(call: Call) -> Any:
         manager = around(call) if around else nullcontext()
         is_blocking = hasattr(manager, "__enter__")
         is_async = hasattr(manager, "__aenter__") or inspect.isawaitable(manager)
         found = box.find(call.name, call.namespace)
         tool_is_async = found is not None and found[1].is_async
         if is_async and (tool_is_async or not is_blocking):
-            return _within_async(manager, call.name)
+            return _enter_async(manager, call.name)
         if is_blocking:
-            return _within(manager, call.name)
+            return _enter(manager, call.name)
         return manager  # which `ainvoke` will refuse
 
-    return wrapped
+    return around_call
 
 
 @contextmanager
-def _within(manager: Any, name: str) -> Iterator[None]:
-    with exit_as_error(name), manager:
+def _enter(manager: Any, name: str) -> Iterator[None]:
+    with _exit_as_error(name), manager:
         yield
 
 
 @asynccontextmanager
-async def _within_async(manager: Any, name: str) -> AsyncIterator[None]:
-    with exit_as_error(name):
+async def _enter_async(manager: Any, name: str) -> AsyncIterator[None]:
+    with _exit_as_error(name):
         while not hasattr(manager, "__aenter__") and inspect.isawaitable(manager):
             manager = await manager
         async with AsyncExitStack() as stack:
