@@ -1,4 +1,4 @@
-"""`toolschema chat`."""
+"""`toolschema chat`: talk to an agent in the terminal, and approve its calls."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ import click
 from .._errors import DefinitionError
 from .._limits import sendable_text
 from .._wire import LOOP_DIALECTS
-from .targets import load, tools_in
+from .targets import load_target, tools_in
 from .terminal import Failure, escape_logs, inert, inert_line
 
 if TYPE_CHECKING:
@@ -38,25 +38,25 @@ def chat(target: str, model: str | None, base_url: str | None, api: Any, debug: 
     TARGET is pkg.module, pkg.module:name or a file path. Injected values come from a mapping
     named `context` in that module. Ctrl-C stops a reply, and Ctrl-D or /exit ends the chat.
     """
-    module, loaded = load(target)
-    agent = _agent(loaded)
+    module, loaded = load_target(target)
+    agent = _find_agent(loaded)
     if not (model or _model_of(agent)):
         raise Failure("No model is named. Pass --model.")
-    client = _client(base_url)
+    client = _make_client(base_url)
     if debug:
-        client = _Traced(client)
+        client = _TracingClient(client)
     options = {"api": api, "model": model, "context": getattr(module, "context", None)}
     escape_logs()
     if sys.stdin is not None and sys.stdin.isatty():
-        from .keyboard import Keyboard, long_lines_kept
+        from .keyboard import Keyboard, keep_long_lines
 
-        with long_lines_kept():
-            _converse(client, _Screen(agent, Keyboard()), options)
-    elif not _converse(client, _Screen(agent, None), options):
+        with keep_long_lines():
+            _hold_conversation(client, _Screen(agent, Keyboard()), options)
+    elif not _hold_conversation(client, _Screen(agent, None), options):
         raise SystemExit(2)  # a script cannot see the error as a person does
 
 
-def _converse(client: Any, screen: _Screen, options: dict[str, Any]) -> bool:
+def _hold_conversation(client: Any, screen: _Screen, options: dict[str, Any]) -> bool:
     """Chat until the user leaves, and return whether it went without an error."""
     history: list[Any] = []
     went_well = True
@@ -65,20 +65,20 @@ def _converse(client: Any, screen: _Screen, options: dict[str, Any]) -> bool:
             continue
         question = {"role": "user", "content": text}
         try:
-            outcome = _reply(client, screen, [*history, question], options)
+            outcome = _run_agent(client, screen, [*history, question], options)
         except DefinitionError as error:
             raise Failure(str(error)) from error
         except KeyboardInterrupt as stop:
             if screen.keyboard is None and not isinstance(stop, _StoppedAtApproval):
                 raise  # or the rest of a script would go on being sent
-            history += [question, *_finished_before(stop, screen)]
+            history += [question, *_messages_before(stop, screen)]
             screen.note("stopped: Ctrl-C")
         except Exception as error:
             went_well = False
             # A message that got no reply is dropped, since it may be what the server refuses.
-            if finished := _finished_before(error, screen):
+            if finished := _messages_before(error, screen):
                 history += [question, *finished]
-            screen.show_error(_explained(error, screen.agent))
+            screen.show_error(_explain_error(error, screen.agent))
         else:
             history += [question, *outcome.messages]
             if outcome.stop != "done":
@@ -86,7 +86,7 @@ def _converse(client: Any, screen: _Screen, options: dict[str, Any]) -> bool:
     return went_well
 
 
-def _reply(client: Any, screen: _Screen, history: list[Any], options: dict[str, Any]) -> Run:
+def _run_agent(client: Any, screen: _Screen, history: list[Any], options: dict[str, Any]) -> Run:
     from .._run import run
 
     return run(
@@ -102,9 +102,11 @@ def _reply(client: Any, screen: _Screen, history: list[Any], options: dict[str, 
     )
 
 
-def _finished_before(error: BaseException, screen: _Screen) -> list[Any]:
+def _messages_before(error: BaseException, screen: _Screen) -> list[Any]:
     """Return the messages of a run that ended early, so that the model knows what has run."""
-    run = getattr(error, "run", None)
+    from .._agents import Run
+
+    run = Run.from_error(error)
     if run is None:
         return []
     if run.agent.name != screen.agent.name:  # it handed off in the turn that was cut short
@@ -112,7 +114,7 @@ def _finished_before(error: BaseException, screen: _Screen) -> list[Any]:
     return list(run.messages)
 
 
-def _explained(error: Exception, agent: Agent) -> str:
+def _explain_error(error: Exception, agent: Agent) -> str:
     import openai
 
     if isinstance(error, openai.APIConnectionError):
@@ -123,7 +125,7 @@ def _explained(error: Exception, agent: Agent) -> str:
     return f"{agent!r} failed: {type(error).__name__}: {error}"
 
 
-def _agent(loaded: Any) -> Agent:
+def _find_agent(loaded: Any) -> Agent:
     from .._agents import Agent
 
     if isinstance(loaded, ModuleType):
@@ -138,7 +140,7 @@ def _model_of(agent: Agent) -> str | None:
     return agent.model or agent.options.get("model")
 
 
-def _client(base_url: str | None) -> Any:
+def _make_client(base_url: str | None) -> Any:
     import openai
 
     key = os.environ.get("OPENAI_API_KEY")
@@ -149,30 +151,30 @@ def _client(base_url: str | None) -> Any:
     return openai.OpenAI(api_key=key or "unused", base_url=base_url)
 
 
-class _Traced:
+class _TracingClient:
     """Stands in for a client, and prints each request."""
 
     def __init__(self, target: Any) -> None:
         self._target = target
 
-    def __getattr__(self, name: str) -> _Traced:
-        return _Traced(getattr(self._target, name))
+    def __getattr__(self, name: str) -> _TracingClient:
+        return _TracingClient(getattr(self._target, name))
 
     def create(self, **body: Any) -> Any:
         click.echo(inert(json.dumps(body, indent=2, ensure_ascii=False, default=str)), err=True)
         return self._target.create(**body)
 
 
-def _shown(call: Call) -> str:
+def _format_call(call: Call) -> str:
     """Return the call as it will run. The model's own text may say something else."""
     group = f"{call.namespace}." if call.namespace else ""
-    return f"{group}{call.name}({json.dumps(_visible(call.arguments), ensure_ascii=False)})"
+    return f"{group}{call.name}({json.dumps(_as_visible_data(call.arguments), ensure_ascii=False)})"
 
 
-def _visible(value: Any) -> Any:
+def _as_visible_data(value: Any) -> Any:
     """Unlike a repr or a model's dump, this hides no field."""
     if isinstance(value, enum.Enum):
-        return _visible(value.value)
+        return _as_visible_data(value.value)
     if isinstance(value, (str, int, float, type(None))):
         return value
     if hasattr(type(value), "model_fields"):
@@ -182,16 +184,19 @@ def _visible(value: Any) -> Any:
     elif type(value) is type(iter([])):  # a copy, since the tool has yet to read it
         value = list(copy(value))
     if isinstance(value, Mapping):
-        return {str(_visible(key)): _visible(item) for key, item in value.items()}
-    is_list = isinstance(value, Collection) and not isinstance(value, bytes)
-    return [_visible(item) for item in value] if is_list else str(value)
+        return {str(_as_visible_data(key)): _as_visible_data(item) for key, item in value.items()}
+    if isinstance(value, Collection) and not isinstance(value, bytes):
+        return [_as_visible_data(item) for item in value]
+    return str(value)
 
 
 class _StoppedAtApproval(KeyboardInterrupt):
-    pass
+    """Ctrl-C at an approval question, which stops the reply but never the chat."""
 
 
 class _Screen:
+    """The terminal: its prompts, and the callbacks that show a run."""
+
     def __init__(self, agent: Agent, keyboard: Keyboard | None) -> None:
         self.agent = agent
         self.keyboard = keyboard
@@ -211,7 +216,7 @@ class _Screen:
 
     def approve(self, call: Call) -> bool:
         self._end_line()
-        question = inert_line(f"{self.agent.name} wants to run {_shown(call)}.")
+        question = inert_line(f"{self.agent.name} wants to run {_format_call(call)}.")
         try:
             if self.keyboard is None:
                 self._mid_line = True
@@ -241,7 +246,7 @@ class _Screen:
         self._mid_line = True
 
     def show_call(self, call: Call) -> None:
-        self.note(f"calls {_shown(call)}")
+        self.note(f"calls {_format_call(call)}")
 
     def show_result(self, result: Result) -> None:
         self.note(f"{result.call.name} -> {result.content:.500}")
@@ -260,8 +265,9 @@ class _Screen:
     def hand_off(self, agent: Agent) -> None:
         self.note(f"hands off to {agent.name}")
         # One that names no model goes on with the last, as it does within a run.
-        last, self.agent = _model_of(self.agent), copy(agent)
-        self.agent.model = _model_of(self.agent) or last
+        last_model = _model_of(self.agent)
+        self.agent = copy(agent)
+        self.agent.model = _model_of(agent) or last_model
 
     def note(self, text: str) -> None:
         self._end_line()

@@ -1,4 +1,4 @@
-"""`toolschema check`."""
+"""`toolschema check`: find what the API would reject in a tool, and what a model would lack."""
 
 from __future__ import annotations
 
@@ -17,11 +17,13 @@ from .._schema import rules
 from .._schema.review import find_shortcomings
 from .._wire import dialect
 from .._wire.definitions import publish_tool
-from .targets import load, tools_in
+from .targets import load_target, tools_in
 from .terminal import Failure, definition_errors, inert
 
 
 class Verdict(NamedTuple):
+    """What is reported about one tool, or about the tools of a target together."""
+
     heading: str
     errors: list[str]
     warnings: list[str]
@@ -42,17 +44,8 @@ def check(targets: tuple[str, ...], strict: bool) -> None:
     sizes = []
     for target in targets:
         click.secho(inert(target), bold=True)
-        for verdict in _verdicts(target):
-            click.echo(f"  {inert(verdict.heading)}")
-            for label, colour, texts in (
-                ("error", "red", verdict.errors),
-                ("warning", "yellow", verdict.warnings),
-            ):
-                for text in texts:
-                    click.echo(
-                        f"    {click.style(label, fg=colour)}: "
-                        + inert(text).replace("\n", "\n    ")
-                    )
+        for verdict in _check_target(target):
+            _print_verdict(verdict)
             errors += len(verdict.errors)
             warnings += len(verdict.warnings)
             if verdict.size is not None:
@@ -62,35 +55,60 @@ def check(targets: tuple[str, ...], strict: bool) -> None:
     raise SystemExit(1 if errors or (strict and warnings) else 0)
 
 
-def _verdicts(target: str) -> Iterator[Verdict]:
+def _print_verdict(verdict: Verdict) -> None:
+    click.echo(f"  {inert(verdict.heading)}")
+    for text in verdict.errors:
+        _print_problem(click.style("error", fg="red"), text)
+    for text in verdict.warnings:
+        _print_problem(click.style("warning", fg="yellow"), text)
+
+
+def _print_problem(label: str, text: str) -> None:
+    indented = inert(text).replace("\n", "\n    ")
+    click.echo(f"    {label}: {indented}")
+
+
+def _check_target(target: str) -> Iterator[Verdict]:
     is_json = target.lower().endswith(".json")
-    entries = _entries(_read_json(Path(target)) if is_json else load(target)[1])
+    entries = _entries_of(_read_json(Path(target)) if is_json else load_target(target)[1])
     if not entries:
         raise Failure(f"{target} holds no definitions.")
-    written = [entry for entry in entries if is_json or _is_written(entry)]
-    given = [entry for entry in entries if not (is_json or _is_written(entry))]
+    definitions = []
+    given = []
+    for entry in entries:
+        if is_json or _is_definition(entry):
+            definitions.append(entry)
+        else:
+            given.append(entry)
+    functions = {}
     with definition_errors():
-        functions = {(id(fn), e.name): (fn, e) for each in given for fn, e in _named(each)}
-    for definition in written:
-        yield from _written_verdicts(definition)
-    yield from (_function_verdict(fn, entry) for fn, entry in functions.values())
+        for each in given:
+            for fn, entry in _callables_of(each):
+                functions[id(fn), entry.name] = (fn, entry)  # once, however often it is listed
+    for definition in definitions:
+        yield from _check_entry(definition)
+    for fn, entry in functions.values():
+        yield _check_callable(fn, entry)
 
     try:
         box = Toolbox(given)
-        grouped = {name for members in box.namespaces.values() for name in members.values()}
+        grouped: set[str] = set()
+        for members in box.namespaces.values():
+            grouped.update(members.values())
         names = [{"name": name} for name in box.names() if name not in grouped]
-        problems = rules.tool_list_problems([*map(_function, written), *names])
+        problems = rules.tool_list_problems([*map(_unwrap_function, definitions), *names])
     except DefinitionError as error:
         problems = [str(error)]
     if problems:
         yield Verdict("together", problems, [])
 
 
-def _is_written(entry: Any) -> bool:
+def _is_definition(entry: Any) -> bool:
+    """Whether an entry is hand-written JSON, and not callables."""
     return isinstance(entry, dict) and not (entry and is_function_table(entry))
 
 
-def _named(given: Any) -> list[tuple[Any, Any]]:
+def _callables_of(given: Any) -> list[tuple[Any, Any]]:
     """Return each callable with its cache entry. A clash of names is reported later."""
     if isinstance(given, Namespace) or is_function_table(given):
         return Toolbox([given]).entries()
@@ -115,16 +133,19 @@ def _read_json(path: Path) -> Any:
         raise Failure(f"{path} is not valid JSON: {error}.") from error
 
 
-def _entries(loaded: Any) -> list[Any]:
-    if _is_written(loaded) and not loaded.keys() & {"name", "type", "function"}:
-        # A whole request, or definitions by name.
+def _entries_of(loaded: Any) -> list[Any]:
+    if _is_definition(loaded) and not loaded.keys() & {"name", "type", "function"}:
         values = list(loaded.values())
-        by_name = values and all(isinstance(value, dict) or callable(value) for value in values)
-        loaded = loaded.get("tools", loaded.get("functions", values if by_name else loaded))
+        if "tools" in loaded:  # a whole request
+            loaded = loaded["tools"]
+        elif "functions" in loaded:
+            loaded = loaded["functions"]
+        elif values and all(isinstance(value, dict) or callable(value) for value in values):
+            loaded = values  # definitions by name
     return tools_in(loaded)
 
 
-def _function(entry: Any) -> Any:
+def _unwrap_function(entry: Any) -> Any:
     """Return a definition without its Chat Completions wrapper."""
     if not isinstance(entry, dict) or "function" not in entry:
         return entry
@@ -134,13 +155,14 @@ def _function(entry: Any) -> Any:
     return {**function, "type": entry.get("type")}
 
 
-def _written_verdicts(entry: Any) -> Iterator[Verdict]:
+def _check_entry(entry: Any) -> Iterator[Verdict]:
+    """Check a hand-written entry of a `tools` list, which may be a namespace of several."""
     keys = entry if isinstance(entry, dict) else {}
     if keys.get("type") == "namespace" and isinstance(keys.get("tools"), list):
         for member in keys["tools"]:
-            yield from _written_verdicts(member)
+            yield from _check_entry(member)
         return
-    verdict = _verdict(_function(entry))
+    verdict = _check_definition(_unwrap_function(entry))
     for key in ("description", "parameters", "required", "strict"):
         if key in keys and "function" in keys:
             verdict.warnings.append(
@@ -149,7 +171,7 @@ def _written_verdicts(entry: Any) -> Iterator[Verdict]:
     yield verdict
 
 
-def _function_verdict(function: Any, entry: Any) -> Verdict:
+def _check_callable(function: Any, entry: Any) -> Verdict:
     try:
         tool = entry.built(function)
         if tool.free_text:
@@ -160,13 +182,13 @@ def _function_verdict(function: Any, entry: Any) -> Verdict:
         definition = publish_tool(tool)
     except DefinitionError as error:
         return Verdict(entry.name, [str(error)], [])
-    verdict = _verdict(json.loads(definition.text))
+    verdict = _check_definition(json.loads(definition.text))
     reasons = "".join(f"\n    not strict because {reason}" for reason in definition.why_not_strict)
     warnings = [*tool.warnings, *verdict.warnings]
     return Verdict(verdict.heading + reasons, verdict.errors, warnings, verdict.size)
 
 
-def _verdict(function: Any) -> Verdict:
+def _check_definition(function: Any) -> Verdict:
     if not isinstance(function, dict):
         return Verdict(f"{function!r:.40}", rules.definition_problems(function), [])
     kind = function.get("type", "function")

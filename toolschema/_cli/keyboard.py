@@ -30,8 +30,8 @@ class Keyboard:
     def __init__(self) -> None:
         # It would ask where the cursor is, and wait on terminals that never say.
         os.environ.setdefault("PROMPT_TOOLKIT_NO_CPR", "1")
-        self._messages = _session(InMemoryHistory())
-        self._answers = _session(DummyHistory())
+        self._messages = _make_session(InMemoryHistory())
+        self._answers = _make_session(DummyHistory())
 
     def message(self, prompt: str) -> str:
         return self._messages.prompt(prompt)
@@ -57,7 +57,7 @@ class Keyboard:
         return bool(keys)
 
 
-def _session(history: History) -> PromptSession[str]:
+def _make_session(history: History) -> PromptSession[str]:
     bindings = KeyBindings()
     for key in (Keys.Any, *_SPACING):
         bindings.add(key, filter=~is_searching)(_take_text)
@@ -101,7 +101,7 @@ def _is_text(press: KeyPress) -> bool:
 
 
 @contextmanager
-def long_lines_kept() -> Iterator[None]:
+def keep_long_lines() -> Iterator[None]:
     """Between prompts, a terminal that edits lines itself would cut each one at 4,095 bytes."""
     if sys.platform == "win32":
         yield
@@ -110,8 +110,10 @@ def long_lines_kept() -> Iterator[None]:
 
     before = termios.tcgetattr(sys.stdin)
     mode = termios.tcgetattr(sys.stdin)
-    mode[3] &= ~termios.ICANON
-    mode[6][termios.VMIN], mode[6][termios.VTIME] = 1, 0
+    mode[3] &= ~termios.ICANON  # the local flags
+    control_characters = mode[6]
+    control_characters[termios.VMIN] = 1
+    control_characters[termios.VTIME] = 0
     termios.tcsetattr(sys.stdin, termios.TCSANOW, mode)
     try:
         yield

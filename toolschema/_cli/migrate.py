@@ -1,4 +1,4 @@
-"""`toolschema migrate`."""
+"""`toolschema migrate`: run the engine in `codemods`, and print its patch and report."""
 
 from __future__ import annotations
 
@@ -15,7 +15,9 @@ from .migration_report import as_json, as_text
 from .terminal import Failure, inert_code, show_progress
 
 
-def _model_name(context: click.Context, option: click.Parameter, name: str | None) -> str | None:
+def _check_model_name(
+    context: click.Context, option: click.Parameter, name: str | None
+) -> str | None:
     if name is not None and not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_./:@+-]*", name):
         raise click.BadParameter("give a model's name, such as gpt-6-luna.")
     return name
@@ -35,7 +37,10 @@ def _model_name(context: click.Context, option: click.Parameter, name: str | Non
 )
 @click.option("--sdk", is_flag=True, help="Move code for openai 0.x to the current SDK.")
 @click.option(
-    "--model", metavar="NAME", callback=_model_name, help="Replace retired models with this one."
+    "--model",
+    metavar="NAME",
+    callback=_check_model_name,
+    help="Replace retired models with this one.",
 )
 @click.option(
     "--exclude", metavar="PATTERN", multiple=True, help="Never change these (as in .gitignore)."
@@ -92,8 +97,10 @@ def migrate(
     finally:
         show_progress("")
 
-    shown = report.changes if diff else ()
-    patch = b"".join(engine.unified_diff(each, _patch_name(each.path, paths)) for each in shown)
+    patch = b""
+    if diff:
+        for change in report.changes:
+            patch += engine.unified_diff(change, _patch_name(change.path, paths))
     outcome = engine.describe_outcome(report, options, is_written=writes)
     steps = engine.list_steps(report, is_written=writes)
     if form == "json":

@@ -54,7 +54,7 @@ def _routine_notes(report: Report, steps: list[Step]) -> list[str]:
     in_steps = {finding for step in steps for finding in step.findings}
     notes = [note for note in report.notes if note not in in_steps]
     lines = []
-    for code, alike in _grouped(notes, lambda finding: finding.code).items():
+    for code, alike in _group_by(notes, lambda finding: finding.code).items():
         lines += _note_lines(alike)
         lines.append(f"    {report.remedies[code]}")
     return lines
@@ -62,11 +62,11 @@ def _routine_notes(report: Report, steps: list[Step]) -> list[str]:
 
 def _left_by_flow(report: Report) -> list[list[str]]:
     sections = []
-    by_flow = _grouped(report.left, lambda finding: finding.flow)
+    by_flow = _group_by(report.left, lambda finding: finding.flow)
     for flow in sorted(by_flow, key=lambda flow: flow is None):
         heading = f"Left: the flow that starts at {_place(flow)}" if flow else "Outside any flow:"
         lines = [click.style(heading, bold=True)]
-        for alike in _grouped(by_flow[flow], lambda finding: finding.code).values():
+        for alike in _group_by(by_flow[flow], lambda finding: finding.code).values():
             lines += _finding_lines(alike, "red")
         sections.append(lines)
     return sections
@@ -94,7 +94,7 @@ def _numbered_steps(report: Report, steps: list[Step]) -> list[str]:
         if step.findings and step.findings[0] in left:
             lines.append(f"   {_refer_to(step.findings)}")
         elif step.findings:
-            for alike in _grouped(step.findings, lambda finding: finding.code).values():
+            for alike in _group_by(step.findings, lambda finding: finding.code).values():
                 lines += [f"   {line}" for line in _finding_lines(alike, "yellow")]
     return lines
 
@@ -110,7 +110,7 @@ def _refer_to(findings: Sequence[Finding]) -> str:
 
 def _note_lines(alike: Sequence[Finding]) -> list[str]:
     """List the routine notes of one code: each reason once, with its count of further places."""
-    groups = list(_grouped(alike, lambda finding: finding.reason).values())
+    groups = list(_group_by(alike, lambda finding: finding.reason).values())
     if alike[0].code not in _EVERY_REASON_SHOWN:
         groups = groups[:_PLACES_SHOWN]
     styled = click.style(f"note {alike[0].code}", fg="yellow")
@@ -131,11 +131,11 @@ def _finding_lines(alike: Sequence[Finding], colour: str) -> list[str]:
     code = alike[0].code
     shown = list(alike[:_PLACES_SHOWN])
     if code in _EVERY_REASON_SHOWN:
-        for same_reason in _grouped(alike, lambda finding: finding.reason).values():
+        for same_reason in _group_by(alike, lambda finding: finding.reason).values():
             if same_reason[0] not in shown:
                 shown.append(same_reason[0])
     elif code == "test-mock":  # every test that may fail, once
-        shown = [same[0] for same in _grouped(alike, lambda each: each.location.path).values()]
+        shown = [same[0] for same in _group_by(alike, lambda each: each.location.path).values()]
     styled = click.style(code, fg=colour)
     lines = [f"{_place(each.location)}: {styled}: {inert_code(each.reason)}" for each in shown]
     if len(alike) > len(shown):
@@ -143,7 +143,7 @@ def _finding_lines(alike: Sequence[Finding], colour: str) -> list[str]:
     return lines
 
 
-def _grouped(findings: Iterable[Finding], key: Callable[[Finding], K]) -> dict[K, list[Finding]]:
+def _group_by(findings: Iterable[Finding], key: Callable[[Finding], K]) -> dict[K, list[Finding]]:
     groups: dict[K, list[Finding]] = {}
     for finding in findings:
         groups.setdefault(key(finding), []).append(finding)
@@ -172,7 +172,7 @@ def as_json(
     def step_record(step: Step) -> dict[str, Any]:
         return {"action": step.action, "code": step.findings[0].code if step.findings else None}
 
-    return {
+    content: dict[str, Any] = {
         "written": written,
         "files": report.files,
         "changed": [shown_path(change.path) for change in report.changes],
@@ -181,6 +181,9 @@ def as_json(
         "notes": list(map(record, report.notes)),
         "outcome": outcome,
         "steps": list(map(step_record, steps)),
-        **({"dependency": _INSTALL} if report.state.uses_package_bridge else {}),
-        **({} if patch is None else {"diff": patch.decode(errors="replace")}),
     }
+    if report.state.uses_package_bridge:
+        content["dependency"] = _INSTALL
+    if patch is not None:
+        content["diff"] = patch.decode(errors="replace")
+    return content

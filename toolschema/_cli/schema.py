@@ -1,4 +1,4 @@
-"""`toolschema schema`."""
+"""`toolschema schema`: print tools' definitions."""
 
 import json
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from .._wire import DIALECTS
-from .targets import load, tools_in
+from .targets import load_target, tools_in
 from .terminal import definition_errors, inert
 
 
@@ -21,6 +21,6 @@ def schema(target: str, api: Any) -> None:
     from .._schemas import schemas
 
     with definition_errors():
-        definitions = schemas(tools_in(load(target)[1]), api=api)
+        definitions = schemas(tools_in(load_target(target)[1]), api=api)
     # As bytes, because JSON is UTF-8 whatever the locale.
     click.echo(inert(json.dumps(definitions, indent=2, ensure_ascii=False)).encode())

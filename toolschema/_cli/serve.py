@@ -1,4 +1,4 @@
-"""`toolschema serve`."""
+"""`toolschema serve`: offer tools over MCP, on standard input and output."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from .._define.toolbox import Toolbox
-from .targets import load, tools_in
+from .targets import load_target, tools_in
 from .terminal import Failure, definition_errors, escape_logs
 
 _CLEAN_UP_SECONDS = 0.5
@@ -31,7 +31,7 @@ def serve(target: str) -> None:
         raise Failure(str(error)) from error
     from mcp.server import Server
 
-    module, loaded = load(target)
+    module, loaded = load_target(target)
     if not isinstance(loaded, Server):
         with definition_errors():
             box = Toolbox(tools_in(loaded))
@@ -39,7 +39,7 @@ def serve(target: str) -> None:
                 raise Failure(f"{target} holds no tools. Mark some with @tool.")
             loaded = server([box], name=module.__name__, context=getattr(module, "context", None))
     escape_logs()
-    _run_until_interrupted(_over_stdio(loaded))
+    _run_until_interrupted(_serve_over_stdio(loaded))
 
 
 def _run_until_interrupted(serving: Coroutine[Any, Any, None]) -> None:
@@ -58,7 +58,7 @@ def _run_until_interrupted(serving: Coroutine[Any, Any, None]) -> None:
             loop.run_until_complete(asyncio.wait(running, timeout=_CLEAN_UP_SECONDS))
 
 
-async def _over_stdio(server: Any) -> None:
+async def _serve_over_stdio(server: Any) -> None:
     from mcp.server.stdio import stdio_server
 
     async with stdio_server() as (read, write):

@@ -9,9 +9,9 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import redirect_stdout, suppress
-from functools import reduce
 from importlib.machinery import SourceFileLoader
 from itertools import islice
+from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -24,7 +24,7 @@ _MAX_FOLDERS = 1000
 _MAX_SUGGESTED = 5
 
 
-def load(target: str) -> tuple[ModuleType, Any]:
+def load_target(target: str) -> tuple[ModuleType, Any]:
     """Return the module, and the part of it that is meant."""
     # A drive letter's colon is followed by a path, not by a name.
     named = re.fullmatch(r"(.{2,}):([\w.]+)", target)
@@ -33,7 +33,7 @@ def load(target: str) -> tuple[ModuleType, Any]:
     if is_path and not Path(source).exists():
         raise Failure(f"{source} does not exist. Give a file path or a module name.")
     if is_path and Path(source).is_dir() and not Path(source, "__init__.py").exists():
-        raise _is_a_folder(source, Path(source))
+        raise _folder_failure(source, Path(source))
     try:
         with redirect_stdout(sys.stderr):  # what a module prints must not spoil the JSON
             module = _import_file(Path(source).resolve()) if is_path else _import_name(source)
@@ -42,7 +42,7 @@ def load(target: str) -> tuple[ModuleType, Any]:
     if not name and hasattr(module, "__path__") and not marked_members(module):
         _refuse_bare_package(source, module)
     try:
-        return module, reduce(getattr, name.split("."), module) if name else module
+        return module, attrgetter(name)(module) if name else module
     except AttributeError:
         raise Failure(f"{source} has no {name!r}. Check the name after the colon.") from None
 
@@ -56,10 +56,10 @@ def _refuse_bare_package(source: str, package: ModuleType) -> None:
     from .._agents import Agent
 
     if not any(isinstance(value, Agent) for value in vars(package).values()):
-        raise _is_a_folder(source, Path(next(iter(package.__path__), ".")))
+        raise _folder_failure(source, Path(next(iter(package.__path__), ".")))
 
 
-def _is_a_folder(source: str, folder: Path) -> Failure:
+def _folder_failure(source: str, folder: Path) -> Failure:
     text = (
         f"{source} is a folder, and its files are not imported unasked, since that runs them. "
         "Name the file or module that has the tools, such as "

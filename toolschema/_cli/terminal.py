@@ -1,4 +1,7 @@
-"""Keep text from a model, a tool or a file from steering the terminal."""
+"""Write text and errors to the terminal.
+
+Text from a model, a tool or a file is first made *inert*, so that it cannot steer the terminal.
+"""
 
 from __future__ import annotations
 
@@ -20,12 +23,12 @@ _ACTIVE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 def inert(text: str) -> str:
     """Escape what a terminal would act on. Inside a JSON string, the escapes mean the same."""
-    return _ACTIVE.sub(lambda found: _escaped(found[0]), text)
+    return _ACTIVE.sub(lambda found: _escape_character(found[0]), text)
 
 
 def inert_line(text: str) -> str:
     """Escape all that cannot be seen, for a line on which a decision rests."""
-    return "".join(c if c.isprintable() else _escaped(c) for c in text)
+    return "".join(c if c.isprintable() else _escape_character(c) for c in text)
 
 
 def inert_code(text: str) -> str:
@@ -33,7 +36,7 @@ def inert_code(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\t" else ascii(c)[1:-1] for c in text)
 
 
-def _escaped(character: str) -> str:
+def _escape_character(character: str) -> str:
     return json.dumps(character)[1:-1]
 
 
@@ -49,7 +52,7 @@ def show_progress(text: str) -> None:
         click.echo(f"\r{inert_code(text):60.60}\r", nl=False, err=True)
 
 
-class InertFormatter(logging.Formatter):
+class _InertFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         return inert(super().format(record))
 
@@ -57,16 +60,15 @@ class InertFormatter(logging.Formatter):
 def escape_logs() -> None:
     """A traceback may quote what the model sent."""
     handler = logging.StreamHandler()
-    handler.setFormatter(InertFormatter())
+    handler.setFormatter(_InertFormatter())
     logger = logging.getLogger("toolschema")
     logger.addHandler(handler)
     logger.propagate = False
 
 
-# An error that ends a command with one message and the exit code 2.
-
-
 class Failure(click.ClickException):
+    """An error that ends a command with one message and the exit code 2."""
+
     exit_code = 2
 
     def format_message(self) -> str:
@@ -75,6 +77,7 @@ class Failure(click.ClickException):
 
 @contextmanager
 def definition_errors() -> Iterator[None]:
+    """Turn a `DefinitionError` into a `Failure`."""
     try:
         yield
     except DefinitionError as error:

@@ -1,4 +1,4 @@
-"""`toolschema verify`."""
+"""`toolschema verify`: read its flags, run `_verify`, and print the report."""
 
 from __future__ import annotations
 
@@ -88,17 +88,17 @@ def verify(
     from .._verify.scenarios import Permission
     from .._verify.verdict import verify_program
 
-    permission = Permission(list(map(_call, calls)), call_all, "unknown-name" in scenarios)
+    permission = Permission(list(map(_parse_call, calls)), call_all, "unknown-name" in scenarios)
     program = Program(
-        list(command), _input(input_file), permission, list(map(_host, hosts)), timeout
+        list(command), _read_input(input_file), permission, list(map(_parse_host, hosts)), timeout
     )
-    chosen = list(map(_scenario, dict.fromkeys(scenarios)))
-    earlier = _load(against, program, chosen) if against else None
+    chosen = list(map(_find_scenario, dict.fromkeys(scenarios)))
+    earlier = _load_saved_runs(against, program, chosen) if against else None
     if save:
-        _check_target(save, against)
+        _check_save_path(save, against)
 
     try:
-        with _signals_interrupt():
+        with _interrupt_on_signals():
             verdict = verify_program(
                 program, chosen, earlier, lambda n: show_progress(f"running {n}")
             )
@@ -117,7 +117,7 @@ def verify(
     if not any(exchange.conversation for run in verdict.runs for exchange in run.exchanges):
         save = None  # it would replace earlier runs with nothing
     if save:
-        _write(save, saved.encode(program, verdict.runs))
+        _save_runs(save, saved.encode(program, verdict.runs))
     if form == "json":
         click.echo(json.dumps(as_json(verdict, save), indent=2))
     else:
@@ -125,7 +125,7 @@ def verify(
     raise SystemExit(0 if verdict.passed else 1)
 
 
-def _call(flag: str) -> tuple[str, str | None]:
+def _parse_call(flag: str) -> tuple[str, str | None]:
     name, has_arguments, text = flag.partition("=")
     if not has_arguments:
         return name, None
@@ -139,7 +139,7 @@ def _call(flag: str) -> tuple[str, str | None]:
     return name, json.dumps(arguments, ensure_ascii=False)
 
 
-def _host(flag: str) -> str:
+def _parse_host(flag: str) -> str:
     from .._verify.runs import DOMAINS
 
     host = flag.lower()
@@ -154,7 +154,7 @@ def _host(flag: str) -> str:
     return host.rstrip(".")
 
 
-def _scenario(name: str) -> Scenario:
+def _find_scenario(name: str) -> Scenario:
     from .._verify.scenarios import SCENARIOS, scenario_named
 
     if scenario := scenario_named(name):
@@ -163,7 +163,7 @@ def _scenario(name: str) -> Scenario:
     raise Failure(f"There is no scenario {name!r}. Choose from: {names}, call:TOOL.")
 
 
-def _input(path: Path | None) -> str:
+def _read_input(path: Path | None) -> str:
     try:
         return path.read_text(encoding="utf-8-sig") if path else ""
     except UnicodeDecodeError:
@@ -172,7 +172,7 @@ def _input(path: Path | None) -> str:
         raise Failure(f"Cannot read --input {path}: {error.strerror}.") from None
 
 
-def _load(path: Path, program: Program, chosen: list[Scenario]) -> Saved:
+def _load_saved_runs(path: Path, program: Program, chosen: list[Scenario]) -> Saved:
     from .._verify import saved
 
     try:
@@ -197,7 +197,7 @@ def _load(path: Path, program: Program, chosen: list[Scenario]) -> Saved:
     return earlier
 
 
-def _check_target(save: Path, against: Path | None) -> None:
+def _check_save_path(save: Path, against: Path | None) -> None:
     """Refuse before the runs what would fail after them, or would lose a file."""
     from .._verify import saved
 
@@ -214,7 +214,7 @@ def _check_target(save: Path, against: Path | None) -> None:
         raise Failure(f"--save will not replace {save}: {error}. Choose another name.") from None
 
 
-def _write(path: Path, text: str) -> None:
+def _save_runs(path: Path, text: str) -> None:
     try:
         with click.open_file(str(path), "w", encoding="utf-8", atomic=True) as file:
             file.write(text)
@@ -223,7 +223,7 @@ def _write(path: Path, text: str) -> None:
 
 
 @contextmanager
-def _signals_interrupt() -> Iterator[None]:
+def _interrupt_on_signals() -> Iterator[None]:
     """Let a closed terminal and `kill` end the program's processes too, as Ctrl-C does."""
     numbers = [signal.SIGTERM] if sys.platform == "win32" else [signal.SIGTERM, signal.SIGHUP]
     earlier = [signal.signal(number, signal.default_int_handler) for number in numbers]

@@ -33,10 +33,12 @@ def as_text(verdict: Verdict, saved: Path | None) -> str:
             f"Compared with the saved runs: {inert_code(', '.join(verdict.compared)) or 'none'}."
         )
     severities = [finding.severity for finding in verdict.findings]
-    counts = [_counted(severities.count(word), word) for word in ("failure", "warning")]
-    requests = _counted(sum(len(run.exchanges) for run in verdict.runs), "request")
+    counts = [_format_count(severities.count(word), word) for word in ("failure", "warning")]
+    requests = _format_count(sum(len(run.exchanges) for run in verdict.runs), "request")
     word = "Passed" if verdict.passed else "Failed"
-    summary = f"{word}: {' and '.join(counts)} in {_counted(len(verdict.runs), 'run')}, {requests}."
+    summary = (
+        f"{word}: {' and '.join(counts)} in {_format_count(len(verdict.runs), 'run')}, {requests}."
+    )
     return "\n".join([*lines, click.style(summary, bold=True)])
 
 
@@ -56,7 +58,7 @@ def _finding_lines(finding: Finding) -> Iterator[str]:
         yield f"    {inert_code(line)}"
 
 
-def _counted(count: int, noun: str) -> str:
+def _format_count(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
