@@ -1,8 +1,14 @@
-"""User code that must pass mypy against the SDK's own types. It never runs."""
+"""User code that must pass mypy and pyright against the SDK's own types. It never runs.
+
+A line with an ignore comment must be rejected: both checkers report a comment that is not needed.
+"""
+
+# pyright: reportUnnecessaryTypeIgnoreComment=true
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
+from typing import Any
 
 from openai import AsyncOpenAI, OpenAI
 from openai.types.chat import ChatCompletionMessageParam
@@ -10,11 +16,13 @@ from openai.types.responses import ResponseInputParam
 from pydantic import BaseModel
 from typing_extensions import assert_type
 
+import toolschema
 from toolschema import (
     Agent,
     Answer,
     Call,
     Edit,
+    Event,
     Events,
     Injected,
     Part,
@@ -115,3 +123,31 @@ def decide(client: OpenAI, paused: Run) -> tuple[Part, ...]:
     )
     events.close()
     return invoke("refund", {}, [refund], approve=lambda call: Edit(call.raw)).parts
+
+
+def recover(client: OpenAI) -> Run | None:
+    try:
+        return run(client, JUDGE, [], api="responses")
+    except Exception as error:
+        assert_type(Run.from_error(error), Run | None)
+        return Run.from_error(error)
+
+
+def relay(client: AsyncOpenAI) -> AsyncIterator[Event]:
+    return astream(client, JUDGE, [])
+
+
+async def share(client: Any) -> None:
+    remote = await toolschema.mcp.tools(client, confirm=True)
+    assert_type(remote, list[Callable[..., Any]])
+    toolschema.mcp.server([shout], name="shouter")
+
+
+async def mistakes(client: Any) -> None:
+    run(client, JUDGE, [], api="anthropic")  # type: ignore[arg-type]
+    stream(client, JUDGE, [], api="anthropic")  # type: ignore[arg-type]
+    astream(client, JUDGE, [], api="anthropic")  # type: ignore[arg-type]
+    await arun(client, JUDGE, [], api="anthropic")  # type: ignore[arg-type]
+    run(client, JUDGE, [], api="realtime")  # type: ignore[arg-type]
+    toolschema.dispach(client)  # type: ignore[attr-defined]
+    toolschema.mcp.sever([shout])  # type: ignore[attr-defined]
