@@ -9,7 +9,7 @@ from copy import copy
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, Literal
 
-from ._define.choosers import chooses_tools
+from ._define.choosers import is_tool_chooser
 from ._define.toolbox import Tools
 from ._errors import ApprovalRequired
 
@@ -80,7 +80,7 @@ class Agent(Generic[Output]):
             raise ValueError(f"output_via must be 'format' or 'tool', not {output_via!r:.80}.")
         self.name: str = name
         self.instructions: str | Callable[[Any], str | Awaitable[str]] = instructions
-        self.tools: Any = tools if chooses_tools(tools) else copy_tools(tools, "tools must be")
+        self.tools: Any = tools if is_tool_chooser(tools) else copy_tools(tools, "tools must be")
         self.model: str | None = model
         self.options: dict[str, Any] = dict(options or {})
         self.output: type[Output] | None = output

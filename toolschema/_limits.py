@@ -35,10 +35,10 @@ def ends_in_half_character(text: str) -> bool:
 # Names
 
 
-def offered_name(name: str) -> str:
+def legal_alias_of(name: str) -> str:
     """Return the name, or an alias for one such as `files.read`, which no API takes."""
     needs_alias = isinstance(name, str) and name and not NAME.fullmatch(name)
-    return distinct_name(name, ()) if needs_alias else name
+    return make_distinct_name(name, ()) if needs_alias else name
 
 
 def legal_name(name: str) -> str:
@@ -46,7 +46,7 @@ def legal_name(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)
 
 
-def distinct_name(name: str, taken: Container[str]) -> str:
+def make_distinct_name(name: str, taken: Container[str]) -> str:
     """Return a legal name that stands for this one, is not taken, and is the same in every run.
 
     It ends in eight digits of a hash, so `files.read` and `files/read` stay apart.

@@ -173,7 +173,7 @@ def _check_entry(entry: Any) -> Iterator[Verdict]:
 
 def _check_callable(function: Any, entry: Any) -> Verdict:
     try:
-        tool = entry.built(function)
+        tool = entry.get_tool(function)
         if tool.free_text:
             lacks = [] if tool.description else list(find_shortcomings({}))
             size = _size_of(dialect("responses").definitions([replace(tool, group=None)])[0])

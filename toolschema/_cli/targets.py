@@ -16,7 +16,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from .._define.toolbox import marked_members
+from .._define.toolbox import find_marked_members
 from .terminal import Failure, inert_code, shown_path
 
 _DECORATOR = re.compile(rb"^@(?:\w+\.)?tool\b", re.MULTILINE)
@@ -39,7 +39,7 @@ def load_target(target: str) -> tuple[ModuleType, Any]:
             module = _import_file(Path(source).resolve()) if is_path else _import_name(source)
     except (Exception, SystemExit) as error:
         raise Failure(f"Importing {source} failed with {type(error).__name__}: {error}") from error
-    if not name and hasattr(module, "__path__") and not marked_members(module):
+    if not name and hasattr(module, "__path__") and not find_marked_members(module):
         _refuse_bare_package(source, module)
     try:
         return module, attrgetter(name)(module) if name else module
@@ -112,7 +112,7 @@ def tools_in(loaded: Any) -> list[Any]:
     """Return a loaded target as the `tools` argument."""
     from .._agents import Agent
 
-    if isinstance(loaded, ModuleType) and not marked_members(loaded):
+    if isinstance(loaded, ModuleType) and not find_marked_members(loaded):
         raise Failure(
             f"{loaded.__name__} has no @tool members. Mark some, or name a list of tools "
             "or of definitions after a colon, as in app.py:TOOLS."

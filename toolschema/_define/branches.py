@@ -11,7 +11,7 @@ import math
 from typing import Any
 
 from .._limits import MAX_DEPTH
-from .._schema.nodes import JSON_TYPES, Schema, allows_type, listed_values, tuple_keys_of, types_of
+from .._schema.nodes import JSON_TYPES, Schema, allows_type, enum_values_of, tuple_keys_of, types_of
 from .natural_schema import Natural
 
 ANY: Schema = {}
@@ -124,7 +124,7 @@ def _likeness_of(branch: Schema, value: dict[str, Any]) -> tuple[bool, int, int]
     common = properties.keys() & value.keys()
     has_right_tags = True
     for key in common:
-        allowed = listed_values(properties[key])
+        allowed = enum_values_of(properties[key])
         if allowed and value[key] not in allowed:
             has_right_tags = False
     return has_right_tags, len(common), -len(properties)
@@ -134,7 +134,7 @@ def _is_scalar_match(node: Schema, value: Any) -> bool:
     kind = json_type_of(value)
     if not allows_type(node, kind) and not (kind == "integer" and allows_type(node, "number")):
         return False
-    allowed = listed_values(node)
+    allowed = enum_values_of(node)
     return allowed is None or value in allowed
 
 

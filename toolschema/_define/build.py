@@ -22,7 +22,7 @@ from typing import Any
 from typing_extensions import is_typeddict
 
 from .._errors import DefinitionError, cannot_be_a_tool
-from .._limits import NAME, offered_name
+from .._limits import NAME, legal_alias_of
 from .._schema.nodes import Schema, allows_type, alternatives_of, types_of
 from .layers import Format, Mark, layers_of
 from .natural_schema import Natural, with_default
@@ -190,7 +190,7 @@ def _build_from_schema(chain: list[Any], settings: Mark, root: Schema) -> Tool:
     fit = Fit(root, signature, chain)
     # Such a definition comes from elsewhere, so its name is not the author's to change.
     given_name = settings.name or ""
-    name = offered_name(given_name)
+    name = legal_alias_of(given_name)
     problems = _problems_without_hints(signature) + fit.problems + _check_name(name)
     if problems:
         raise cannot_be_a_tool(label, problems)

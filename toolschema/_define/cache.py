@@ -22,7 +22,7 @@ _marks_made = 0
 
 def tool_of(fn: Any) -> Tool:
     """Return a callable's record."""
-    return entry_of(fn).built(fn)
+    return entry_of(fn).get_tool(fn)
 
 
 def entry_of(fn: Any) -> Entry:
@@ -60,7 +60,7 @@ class Entry:
         self.watchers: list[Any] = []
         """Weak references to its owners, which drop it from the cache when one of them goes."""
 
-    def built(self, fn: Any) -> Tool:
+    def get_tool(self, fn: Any) -> Tool:
         """Return the record, building it on first use."""
         if self.tool is None:
             from .build import build_tool  # which loads pydantic

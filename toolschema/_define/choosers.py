@@ -20,7 +20,7 @@ _SCALARS = (str, bytes, int, float, type(None))
 _MODULES_OF_SCALARS = ("datetime", "decimal", "pathlib", "uuid")
 
 
-def chooses_tools(given: Any) -> bool:
+def is_tool_chooser(given: Any) -> bool:
     """Whether an agent's `tools` may be a function that takes the context and returns tools."""
     if isinstance(given, (abc.Iterable, type)) or not callable(given) or is_marked(given):
         return False

@@ -21,7 +21,14 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
 from .._errors import DefinitionError
-from .._schema.nodes import Schema, allows_type, alternatives_of, branches_of, follow, listed_values
+from .._schema.nodes import (
+    Schema,
+    allows_type,
+    alternatives_of,
+    branches_of,
+    enum_values_of,
+    follow,
+)
 from .docstring import class_docstring_of, read_class_docs
 
 AliasPath = list[str | int]
@@ -190,7 +197,7 @@ class _Generator(GenerateJsonSchema):
 def _can_be_key(plain: Schema) -> bool:
     if plain.get("type") in ("array", "object", "null"):
         return False
-    lists_only_strings = all(isinstance(value, str) for value in listed_values(plain) or ())
+    lists_only_strings = all(isinstance(value, str) for value in enum_values_of(plain) or ())
     return lists_only_strings or bool(plain.get("x-int-enum"))
 
 

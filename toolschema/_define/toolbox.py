@@ -15,7 +15,7 @@ from types import FunctionType, MethodType, ModuleType
 from typing import TYPE_CHECKING, Any
 
 from .._errors import DefinitionError
-from .._limits import NAME, distinct_name, offered_name
+from .._limits import NAME, legal_alias_of, make_distinct_name
 from . import registry
 from .cache import Entry, entry_of
 from .layers import is_marked, own_mark_of
@@ -54,7 +54,7 @@ class Toolbox:
             self._add_namespace(group)
 
     def _add_tool(self, fn: Any, entry: Entry) -> None:
-        first, _ = self._by_name.setdefault(offered_name(entry.name), (fn, entry))
+        first, _ = self._by_name.setdefault(legal_alias_of(entry.name), (fn, entry))
         if first is not fn and first != fn:
             raise DefinitionError(
                 f"Two tools are named {entry.name!r}: {label_of(first)} and {label_of(fn)}. "
@@ -70,7 +70,7 @@ class Toolbox:
             if member.name in self._by_name:
                 member = Member(group, member.entry, self._by_name)
             self._by_name[member.name] = fn, member
-            names[offered_name(member.entry.name)] = member.name
+            names[legal_alias_of(member.entry.name)] = member.name
 
     def names(self) -> list[str]:
         """Return the names by which a model calls the tools, where an API has no namespaces."""
@@ -82,7 +82,7 @@ class Toolbox:
 
     def tools(self) -> list[Tool]:
         """Return every tool's record."""
-        return [entry.built(fn) for fn, entry in self._by_name.values()]
+        return [entry.get_tool(fn) for fn, entry in self._by_name.values()]
 
     def only(self, selection: Selection) -> Toolbox:
         """Return a toolbox of just the selected tools."""
@@ -105,11 +105,11 @@ class Toolbox:
         """Return the callable of that name with its record."""
         here = self._key_of(name, namespace) if self.namespaces else name
         if here not in self._by_name and not namespace:
-            here = offered_name(name)
+            here = legal_alias_of(name)
         if here not in self._by_name:
             return None
         fn, entry = self._by_name[here]
-        return fn, entry.built(fn)
+        return fn, entry.get_tool(fn)
 
     def takes_text(self, name: str, namespace: str | None = None) -> bool:
         """Whether this names a free-text tool."""
@@ -121,7 +121,7 @@ class Toolbox:
         if not namespace and "." in name:
             namespace, _, name = name.partition(".")
         if namespace in self.namespaces:
-            return self.namespaces[namespace].get(offered_name(name), "")
+            return self.namespaces[namespace].get(legal_alias_of(name), "")
         # A tool outside any group may come in the default one, or if deferred in one of its own.
         return name if not namespace or namespace in ("functions", name) else ""
 
@@ -136,14 +136,14 @@ def require_tools(tools: Tools | None) -> Tools:
 def is_function_table(given: Any) -> bool:
     """Whether this maps names to callables."""
     is_mapping = isinstance(given, Mapping) and not callable(given)
-    return is_mapping and all(map(callable, given.values())) and not marked_members(given)
+    return is_mapping and all(map(callable, given.values())) and not find_marked_members(given)
 
 
 def callables_in(entry: Any) -> list[Any]:
     """Return what one item of `tools` stands for: itself, or its `@tool` members."""
     if isinstance(entry, (FunctionType, MethodType, partial)) or own_mark_of(entry):
         return [entry]
-    if members := marked_members(entry):
+    if members := find_marked_members(entry):
         return members
     if callable(entry):
         return [entry]
@@ -156,7 +156,7 @@ def callables_in(entry: Any) -> list[Any]:
     raise DefinitionError(f"{entry!r:.80} is not a tool and has no @tool members. {remedy}")
 
 
-def marked_members(holder: Any) -> list[Any]:
+def find_marked_members(holder: Any) -> list[Any]:
     """Return an object's or a module's tools in definition order, running none of its code."""
     cls = holder if isinstance(holder, type) else type(holder)
     spaces: list[Any] = [vars(base) for base in reversed(cls.__mro__[:-1])]  # all but `object`
@@ -263,22 +263,22 @@ class Member:
         self.group = group
         self.entry = entry
         self.tool: Tool | None = None
-        self.name = flat_name(group.name, entry.name, taken)
+        self.name = flat_name_of(group.name, entry.name, taken)
 
-    def built(self, fn: Any) -> Tool:
+    def get_tool(self, fn: Any) -> Tool:
         """Return the tool's record, under its flat name."""
         if self.tool is None:
             from dataclasses import replace  # not at the top, which a program's start pays for
 
-            own = self.entry.built(fn)
+            own = self.entry.get_tool(fn)
             self.tool = replace(own, name=self.name, group=self.group, name_in_group=own.name)
         return self.tool
 
 
-def flat_name(group: str, own: str, taken: Container[str] = ()) -> str:
+def flat_name_of(group: str, own: str, taken: Container[str] = ()) -> str:
     """Return a member's name where an API has no namespaces, such as `crm__lookup`."""
     name = f"{group}__{own}"
     is_ambiguous = "__" in f"{group}_"  # a__b with c would be taken for a with b__c
     if is_ambiguous or name in taken or not NAME.fullmatch(name):
-        return distinct_name(f"{group}.{own}", taken)
+        return make_distinct_name(f"{group}.{own}", taken)
     return name

@@ -68,7 +68,7 @@ class Receiver:
     async def _show_rest(self, reply: ModelReply, data: Any) -> None:
         """Show what no event has shown, which for a reply that came whole is everything."""
         arguments = self._arguments.last_pieces(reply) if self._arguments else ()
-        await self.show(data, self._assembler.unsaid(reply), arguments)
+        await self.show(data, self._assembler.remaining_text(reply), arguments)
 
     async def show(self, data: Any, text: str, arguments: Sequence[Piece]) -> None:
         """Give the callbacks what is new in `data`: an event, a whole body, or None at the end."""
@@ -164,7 +164,7 @@ class _Progress:
             if not call.is_exact and not self._is_continued_by(piece):
                 self.is_held = True
                 break
-            if text := self.characters.whole(piece):
+            if text := self.characters.add(piece):
                 self.shown.append(text)
                 self.length += len(text)
         return "".join(self.shown[start:])

@@ -118,7 +118,7 @@ class Loop:
                 "Nothing has been sent or run."
             )
         self.taken_ids = self.requests.dialect.call_ids(self.history)
-        if unanswered := self.requests.dialect.unanswered(self.history):
+        if unanswered := self.requests.dialect.unanswered_ids(self.history):
             raise ValueError(
                 f"The history has no result for the call {unanswered[0]!r}, so the API would "
                 "refuse it. Add the result, or use repair(messages, api=...). "
@@ -255,11 +255,11 @@ class Loop:
     def _read_final_answer(self, reply: ModelReply) -> Stop | None:
         """End on a reply with no calls, unless its text misses the agent's `output` type."""
         requests = self.requests
-        if requests.shape:
+        if requests.answer_type:
             answer_tool = requests.answer_tool.name if requests.answer_tool else None
             try:
                 text = requests.dialect.final_text(reply)
-                self.run.output = requests.shape.read(text, answer_tool)
+                self.run.output = requests.answer_type.read(text, answer_tool)
             except ToolError as error:
                 self.run.messages.append(requests.dialect.user_message(str(error)))
                 return None
@@ -290,7 +290,7 @@ class _EventReceiver(Receiver):
         loop = self._loop
         if loop.emit:
             piece = loop.requests.dialect.reasoning_in(data, self._has_reasoned)
-            if reasoning := self._reasoning.whole(piece):
+            if reasoning := self._reasoning.add(piece):
                 self._has_reasoned = True
                 await loop.emit_event("reasoning", reasoning)
         await super().show(data, text, arguments)

@@ -18,14 +18,14 @@ from .._define.tool import InvalidArguments, Tool
 from .._define.toolbox import Toolbox
 from .._errors import DefinitionError, ToolError
 from .._execute.jobs import Job, logger
-from .._limits import distinct_name, sendable_text
+from .._limits import make_distinct_name, sendable_text
 from .._wire.mending import sendable_name
 
 _FENCE = re.compile(r"(?m)^[ \t]*(?:`{3,}|~{3,})[ \t]*[\w-]*|(?<=\})`{3,}(?=[ \t\r]*$)")
 _ONE_LINE = re.compile(r"`{3}\w*[ \t]*(\{.*\})[ \t]*`{3}")
 
 
-def shape_of(output: Any) -> Shape:
+def answer_type_of(output: Any) -> AnswerType:
     """Return the `Shape` of an agent's `output`, or raise a `DefinitionError`."""
     from typing_extensions import is_typeddict
 
@@ -37,10 +37,10 @@ def shape_of(output: Any) -> Shape:
         )
     name = name_of(output)
     maker = output if sendable_name(name) == name else _rename_type(output, sendable_name(name))
-    return Shape(maker, tool_of(maker))
+    return AnswerType(maker, tool_of(maker))
 
 
-class Shape(NamedTuple):
+class AnswerType(NamedTuple):
     """The type of an agent's answer."""
 
     maker: Any
@@ -95,22 +95,22 @@ class AnswerTool:
     Its calls are not approved, wrapped or announced.
     """
 
-    def __init__(self, shape: Shape, tools: Toolbox) -> None:
-        self.name = shape.tool.name
+    def __init__(self, answer_type: AnswerType, tools: Toolbox) -> None:
+        self.name = answer_type.tool.name
         if self.name in tools.names():
-            self.name = distinct_name(self.name, tools.names())
-        self._shape = shape
+            self.name = make_distinct_name(self.name, tools.names())
+        self._answer_type = answer_type
 
-    def offered(self) -> Tool:
+    def make_tool(self) -> Tool:
         """Return the record to put in a request."""
-        tool = self._shape.tool
+        tool = self._answer_type.tool
         return replace(
             tool, name=self.name, description=f"{_PURPOSE}\n\n{tool.description}".strip()
         )
 
-    def beside(self, tools: Toolbox) -> Toolbox:
+    def add_to(self, tools: Toolbox) -> Toolbox:
         """Return a toolbox of these tools and this one."""
-        return Toolbox([tools, {self.name: self._shape.maker}])
+        return Toolbox([tools, {self.name: self._answer_type.maker}])
 
     def is_called_by(self, job: Job) -> bool:
         return job.call.name == self.name and not (job.has_tool and job.tool.group)

@@ -15,7 +15,7 @@ from .._execute.steps import Steps
 from .._wire import LoopDialect
 from .._wire.definitions import with_strictness
 from .._wire.reply import Request
-from .output import AnswerTool, Shape, shape_of
+from .output import AnswerTool, AnswerType, answer_type_of
 
 OnRequest = Callable[[dict[str, Any]], object] | None
 
@@ -28,7 +28,7 @@ class Requests:
         model: The model that overrides every agent's.
         last_model: The model of the last request.
         asked: The agents that have had a request. Only the first may force a call.
-        shape: The type of the active agent's answer, if it has one.
+        answer_type: The type of the active agent's answer, if it has one.
         answer_tool: The tool through which that answer is given, under `output_via="tool"`.
         withheld: The tools that `on_request` took out of the last request.
     """
@@ -46,7 +46,7 @@ class Requests:
         self.model = model
         self.last_model: str | None = None
         self.asked: set[Agent] = set()
-        self.shape: Shape | None = None
+        self.answer_type: AnswerType | None = None
         self.answer_tool: AnswerTool | None = None
         self.withheld: list[str] = []
         self._client = client
@@ -63,10 +63,10 @@ class Requests:
             # Checked, since None would mean every tool that is registered.
             tools = copy_tools(chosen, f"The tools function of {agent!r} must return")
         box = Toolbox(tools)
-        self.shape = None if agent.output is None else shape_of(agent.output)
+        self.answer_type = None if agent.output is None else answer_type_of(agent.output)
         self.answer_tool = None
-        if self.shape and agent.output_via == "tool":
-            self.answer_tool = AnswerTool(self.shape, box)
+        if self.answer_type and agent.output_via == "tool":
+            self.answer_tool = AnswerTool(self.answer_type, box)
         return box
 
     async def build(
@@ -81,9 +81,9 @@ class Requests:
         offered = tools.tools()
         output = None
         if self.answer_tool:
-            offered.append(self.answer_tool.offered())
-        elif self.shape:
-            output = with_strictness(self.shape.tool, agent.strict)
+            offered.append(self.answer_tool.make_tool())
+        elif self.answer_type:
+            output = with_strictness(self.answer_type.tool, agent.strict)
         if isinstance(agent.instructions, str):
             instructions = agent.instructions
         else:
@@ -131,5 +131,5 @@ class Requests:
         if self.withheld:
             tools = tools.without(self.withheld)
         if self.answer_tool:
-            tools = self.answer_tool.beside(tools)
+            tools = self.answer_tool.add_to(tools)
         return tools

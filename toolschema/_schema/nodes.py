@@ -201,7 +201,7 @@ def _anchor_names_of(node: Schema) -> list[str]:
 # What a node allows
 
 
-def listed_values(node: Schema) -> list[Any] | None:
+def enum_values_of(node: Schema) -> list[Any] | None:
     """Return the only values that a node allows, if it lists them in `const` or `enum`."""
     return [node["const"]] if "const" in node else node.get("enum")
 
@@ -210,7 +210,7 @@ def types_of(node: Schema) -> list[str]:
     """Return the JSON types that a plain node allows. Empty means any."""
     if "type" in node:
         return [node["type"]] if isinstance(node["type"], str) else list(node["type"])
-    kinds = [JSON_TYPES.get(type(value), "array") for value in listed_values(node) or ()]
+    kinds = [JSON_TYPES.get(type(value), "array") for value in enum_values_of(node) or ()]
     return list(dict.fromkeys(kinds))
 
 
@@ -320,6 +320,6 @@ class Parts:
         for part in self.find_certain([branch]):
             for key, node in part.get("properties", {}).items():
                 for inner in self.find_certain([node]):
-                    if (allowed := listed_values(inner)) is not None:
+                    if (allowed := enum_values_of(inner)) is not None:
                         tags.append((key, allowed))
         return sorted(tags, key=lambda tag: len(tag[1]))  # a constant is the likeliest tag

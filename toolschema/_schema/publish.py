@@ -21,8 +21,8 @@ from .nodes import (
     allows_null,
     alternatives_of,
     encoded_type_of,
+    enum_values_of,
     is_any,
-    listed_values,
     nodes_in,
     tuple_keys_of,
     types_of,
@@ -148,7 +148,7 @@ class Publisher:
         if isinstance(default, (int, float)):
             return True
         plains = alternatives_of(node, self.definitions)
-        return any(default in (listed_values(plain) or ()) for plain in plains)
+        return any(default in (enum_values_of(plain) or ()) for plain in plains)
 
     def _write_reference(self, ref: str, path: str) -> Schema:
         target = self.definitions[ref]
@@ -162,7 +162,7 @@ class Publisher:
     def _write_plain(self, node: Schema, path: str) -> Schema:
         """Write the type of a node that is neither a reference nor a union."""
         kinds = types_of(node)
-        if (values := listed_values(node)) is not None:
+        if (values := enum_values_of(node)) is not None:
             return self._write_enum(node, values, path)
         if self.strict and (form := encoded_type_of(node, self.definitions)):
             what = "a mapping" if kinds == ["object"] else "a list of mixed or unknown types"
@@ -310,7 +310,7 @@ def _join_branches(branches: list[Schema]) -> Schema:
     if not detailed:
         return {"type": kinds}
     only_adds_null = len(members) == 2 and {"type": "null"} in members
-    if only_adds_null and listed_values(detailed[0]) is None:  # an enum would refuse the null
+    if only_adds_null and enum_values_of(detailed[0]) is None:  # an enum would refuse the null
         return {**detailed[0], "type": kinds}
     return {"anyOf": members}
 

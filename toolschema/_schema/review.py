@@ -17,9 +17,9 @@ from .nodes import (
     References,
     Schema,
     certain_parts_of,
+    enum_values_of,
     follow,
     leaves_of,
-    listed_values,
     nodes_in,
     types_of,
     walk,
@@ -91,7 +91,7 @@ def _check_node(node: Schema, definitions: Definitions) -> Iterator[str]:
 
 
 def _is_described(node: Any, definitions: Definitions) -> bool:
-    if not isinstance(node, dict) or len(listed_values(node) or ()) == 1:  # a tag explains itself
+    if not isinstance(node, dict) or len(enum_values_of(node) or ()) == 1:  # a tag explains itself
         return True
     parts = [node]
     for part in (node, *node.get("allOf", ())):
@@ -118,7 +118,7 @@ def _is_untagged(union: Schema, definitions: Definitions) -> bool:
 def _tag_values_of(node: Any, definitions: Definitions) -> set[str]:
     values: set[str] = set()
     for member in _members_of(node, definitions):
-        values.update(repr(value) for value in listed_values(member) or ())
+        values.update(repr(value) for value in enum_values_of(member) or ())
     return values
 
 
@@ -163,7 +163,7 @@ def _find_contradictions(node: Schema, definitions: Definitions) -> Iterator[str
 
 def _first_enum_of(parts: list[Schema]) -> list[Any] | None:
     for part in parts:
-        if (values := listed_values(part)) is not None:
+        if (values := enum_values_of(part)) is not None:
             return values
     return None
 

@@ -18,7 +18,7 @@ from .nodes import (
     References,
     Schema,
     children_of,
-    listed_values,
+    enum_values_of,
     nodes_in,
     types_of,
     walk,
@@ -159,7 +159,7 @@ def _check_strict_mode(node: Any) -> Iterator[str]:
         yield f"strict mode does not take the format {node['format']!r}"
     if has_backtracking(node.get("pattern", "")):
         yield "strict mode does not take lookaround or backreferences in a pattern"
-    if not all(map(is_strict_literal, listed_values(node) or ())):
+    if not all(map(is_strict_literal, enum_values_of(node) or ())):
         yield "strict mode does not take quotes or newlines in enum values"
     if "object" in types_of(node) or "properties" in node:
         if node.get("additionalProperties") is not False:
@@ -176,7 +176,7 @@ def check_size_limits(root: Schema) -> list[str]:
     longest_enum = 0
     for node in nodes_in(root):
         property_names += node.get("properties", ())
-        values += listed_values(node) or ()
+        values += enum_values_of(node) or ()
         enum = node.get("enum", ())
         enum_values += len(enum)
         if len(enum) > 250:

@@ -18,7 +18,7 @@ from typing import Any, Literal
 from .._records import UNKNOWN_OUTCOME
 from .._wire.reply import Json
 from ..testing._checks import answer_format
-from ..testing._script import offers
+from ..testing._script import tools_of
 
 PREAMBLE = "Let me look into that."
 """What the stand-in says beside a call."""
@@ -235,7 +235,7 @@ def _place_of_call(history: list[Turn], result: Turn) -> int | None:
 
 def _tools(offered: list[Json], strict_by_default: bool) -> list[Tool]:
     tools = []
-    for namespace, tool in offers({"tools": offered}):
+    for namespace, tool in tools_of({"tools": offered}):
         name = _full_name(namespace, tool.get("name") or tool["type"])
         kind = "function" if "parameters" in tool else tool["type"]
         strict = strict_by_default if tool.get("strict") is None else bool(tool["strict"])

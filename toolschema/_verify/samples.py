@@ -18,7 +18,7 @@ from typing import Any
 from jsonschema import Draft202012Validator
 from referencing import Registry
 
-from .._schema.nodes import Schema, listed_values, resolve_ref, types_of
+from .._schema.nodes import Schema, enum_values_of, resolve_ref, types_of
 from .._schema.patterns import split_pattern
 
 _FULL_DEPTH = 5
@@ -78,7 +78,7 @@ class _Sampler:
     def _candidates(self, node: Schema, variant: int, depth: int) -> Iterator[Any]:
         if depth > _FULL_DEPTH or (self._leave_out and depth > 0):
             yield None
-        if listed := listed_values(node):
+        if listed := enum_values_of(node):
             yield from sorted(_rotated(listed, variant), key=lambda value: value is None)
             return
         if depth > 0 and not self._leave_out:  # the author's own values are the likeliest to work

@@ -14,9 +14,9 @@ from urllib.parse import parse_qs
 
 from .._wire.reply import Json
 from ..testing import Reply, ScriptedCall
-from ..testing._checks import azure_problems, reasons
+from ..testing._checks import azure_problems, will_reason
 from ..testing._http import Answer, Listener, Request, error
-from ..testing._service import MALFORMED, Refusal, Service, malformed
+from ..testing._service import MALFORMED, Refusal, Service, refuse_malformed
 from . import endpoints
 from .conversation import Conversation, Message, read_chat, read_responses
 from .process import Secrets
@@ -104,7 +104,7 @@ class StandIn:
             try:
                 return self._answer(exchange, request)
             except MALFORMED as problem:
-                return _refuse(exchange, malformed(problem))
+                return _refuse(exchange, refuse_malformed(problem))
             except CannotAnswer as problem:
                 exchange.why_unanswered = str(problem)
                 self.wants_end.set()
@@ -139,7 +139,7 @@ class StandIn:
         try:
             asked = read_chat(body) if api == "chat" else read_responses(body, items)
         except MALFORMED as problem:
-            return _refuse(exchange, refusal or malformed(problem))
+            return _refuse(exchange, refusal or refuse_malformed(problem))
         exchange.conversation = asked
         self._watch_for_runaway(asked)
         if refusal:
@@ -148,7 +148,7 @@ class StandIn:
         reply = self._reply(exchange, asked)
         if api == "responses" and reply.calls:
             reply = replace(reply, text=None, commentary=reply.text)
-        if api == "responses" and not exchange.is_azure and reasons(body):
+        if api == "responses" and not exchange.is_azure and will_reason(body):
             reply = replace(reply, reasoning="The stand-in's reasoning.")
         answer = self._service.answer(api, body, reply, exchange.number)
         if api == "chat":

@@ -71,7 +71,7 @@ class LoopDialect(Dialect, Protocol):
     def call_ids(self, history: Sequence[Any]) -> set[str]:
         """Return the ids in use."""
 
-    def unanswered(self, history: Sequence[Any]) -> list[str]:
+    def unanswered_ids(self, history: Sequence[Any]) -> list[str]:
         """Return the ids of the calls for which the API would refuse this history."""
 
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 from weakref import WeakKeyDictionary
 
-from .._limits import distinct_name
+from .._limits import make_distinct_name
 from .._schema.nodes import Schema, walk
 from .._schema.patterns import add_note
 from .definitions import natural_definition
@@ -36,7 +36,7 @@ def aliases_of(tool: Tool) -> dict[str, str]:
         for node in _distinct_nodes(natural_definition(tool, "schema")["schema"]):
             names.update(node.get("properties", ()))
         refused = [name for name in names if not _LEGAL_NAME.fullmatch(name)]
-        known = _aliases[tool] = {name: distinct_name(name, names) for name in refused}
+        known = _aliases[tool] = {name: make_distinct_name(name, names) for name in refused}
     return known
 
 

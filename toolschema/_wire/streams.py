@@ -117,12 +117,12 @@ class AnyAssembler:
             if isinstance(self.stream, ResponsesStream):
                 self._is_responses = True
         piece = self.stream.add(event) if self.stream else None
-        text = self._text.whole(piece or "")
+        text = self._text.add(piece or "")
         if text:
             self._has_text = True
         return text
 
-    def unsaid(self, reply: ModelReply) -> str:
+    def remaining_text(self, reply: ModelReply) -> str:
         """Return the text of a reply that gave none on the way, such as a lone preamble."""
         if self._has_text:
             return ""
@@ -165,7 +165,7 @@ class SurrogateBuffer:
     def __init__(self) -> None:
         self._half = ""
 
-    def whole(self, piece: str) -> str:
+    def add(self, piece: str) -> str:
         """Return the whole characters that have arrived with this piece."""
         text = self._half + piece
         self._half = ""

@@ -84,15 +84,15 @@ def reply_with_call(call: Call, is_text: bool) -> ModelReply:
     return reply
 
 
-def loop_dialect_of(source: Any, given: LoopDialect, is_stated: bool) -> LoopDialect:
+def loop_dialect_of(source: Any, given: LoopDialect, is_explicit: bool) -> LoopDialect:
     """Return the dialect in which a run goes on from a stored reply.
 
-    `given` is the run's own dialect, and `is_stated` says whether the user chose it with `api=`.
+    `given` is the run's own dialect, and `is_explicit` says whether the user chose it with `api=`.
     """
     for dialect in LOOP_DIALECTS.values():
         if not dialect.recognise(source):
             continue
-        if is_stated and dialect is not given:
+        if is_explicit and dialect is not given:
             raise ValueError(
                 f"This is a {dialect.TITLE} reply, so the run cannot go on with the {given.TITLE}. "
                 "Leave api= out. Nothing has run."

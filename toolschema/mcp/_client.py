@@ -15,10 +15,10 @@ from pydantic import ValidationError
 from .._define.cache import tool_of
 from .._define.marking import tool
 from .._errors import ToolError
-from .._limits import NAME, distinct_name, legal_name
+from .._limits import NAME, legal_name, make_distinct_name
 from .._records import Call
 from ._calling import call_tool, value_of
-from ._schemas import offerable
+from ._schemas import adapt_schema
 
 logger = logging.getLogger("toolschema")
 
@@ -63,7 +63,7 @@ async def tools(
             mark = tool(
                 name=offered_name,
                 description=_description_of(remote_tools[name]),
-                parameters=offerable(remote_tools[name].get("inputSchema")),
+                parameters=adapt_schema(remote_tools[name].get("inputSchema")),
                 confirm=confirm,
                 timeout=timeout,
             )
@@ -82,7 +82,7 @@ def _choose_legal_names(names: list[str]) -> dict[str, str]:
     for name in names:
         legal = legal_name(name)
         if not NAME.fullmatch(legal) or (legal != name and legal in taken):
-            legal = distinct_name(name, taken)
+            legal = make_distinct_name(name, taken)
         taken.add(legal)
         offered[name] = legal
     return offered

@@ -17,7 +17,7 @@ from .._schema.publish import complete_schema
 from .._schema.rules import NOT_AT_THE_TOP, definition_problems
 
 
-def offerable(schema: Any) -> Schema:
+def adapt_schema(schema: Any) -> Schema:
     """Return the schema as it can be offered, or raise a `DefinitionError` that says why not."""
     if schema is None:  # as some servers have it for a tool with no parameters
         schema = {}

@@ -122,7 +122,7 @@ def retired_endpoint(path: str, body: Json) -> retired_endpoints.RetiredEndpoint
     return endpoint if endpoint.ends == "with no model" and names_no_model else None
 
 
-def reasons(body: Json) -> bool:
+def will_reason(body: Json) -> bool:
     """Whether the request's model will reason before it answers."""
     model = models.model_named(body.get("model"))
     return model is not None and models.will_reason(model, _effort_of(body))

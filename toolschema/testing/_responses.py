@@ -11,7 +11,15 @@ from .._wire import responses
 from .._wire.plain import list_or_empty
 from .._wire.reply import Json
 from ._checks import call_problems, choice_problems, custom_problems, offer_problems
-from ._script import CREATED, FAILURE, AddressedCall, Reply, address_calls, cut_into_pieces, offers
+from ._script import (
+    CREATED,
+    FAILURE,
+    AddressedCall,
+    Reply,
+    address_calls,
+    cut_into_pieces,
+    tools_of,
+)
 
 _CHAT_KEYS = (
     "messages", "functions", "function_call", "max_tokens", "max_completion_tokens", "n", "stop",
@@ -117,13 +125,13 @@ def _namespace_and_custom_problems(body: Json) -> Iterator[str]:
     for group in namespaces:
         if not (rules.is_legal_name(group["name"]) and group["description"] and group["tools"]):
             yield "a namespace needs a legal name, a description and tools"
-    for namespace, tool in offers(body):
+    for namespace, tool in tools_of(body):
         if tool.get("type") == "custom":
             yield from custom_problems(tool, tool.get("format", {}))
         elif namespace:
             for problem in rules.definition_problems(tool):
                 yield f"{namespace}.{tool.get('name')}: {problem}"
-    is_deferred = any(tool.get("defer_loading") for _, tool in offers(body))
+    is_deferred = any(tool.get("defer_loading") for _, tool in tools_of(body))
     if is_deferred and not any(tool.get("type") == "tool_search" for tool in tools):
         yield "defer_loading needs a tool_search tool"
 

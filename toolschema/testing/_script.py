@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from .._define.toolbox import flat_name
+from .._define.toolbox import flat_name_of
 from .._wire.reply import Json
 
 CREATED = 1_700_000_000
@@ -124,7 +124,9 @@ class AddressedCall(NamedTuple):
 
 def address_calls(request: Json, reply: Reply, number: int) -> list[AddressedCall]:
     """Fit a reply's calls to the tools that a request offers, so that one script serves any API."""
-    kinds = {(namespace, tool.get("name")): tool.get("type") for namespace, tool in offers(request)}
+    kinds = {
+        (namespace, tool.get("name")): tool.get("type") for namespace, tool in tools_of(request)
+    }
     has_namespaces = any(namespace for namespace, _ in kinds)
     found = []
     for position, call in enumerate(reply.calls):
@@ -134,8 +136,8 @@ def address_calls(request: Json, reply: Reply, number: int) -> list[AddressedCal
             group, member = name.split(".", 1)
             if has_namespaces:
                 namespace, name = group, member
-            elif (None, flat_name(group, member)) in kinds:
-                name = flat_name(group, member)
+            elif (None, flat_name_of(group, member)) in kinds:
+                name = flat_name_of(group, member)
         is_text = kinds.get((namespace, name)) == "custom"
         arguments = _as_free_text(call) if is_text else call.arguments
         call_id = f"call_{number}_{position}" if call.id is None else call.id
@@ -152,7 +154,7 @@ def _as_free_text(call: ScriptedCall) -> str:
     return call.arguments
 
 
-def offers(request: Json) -> Iterator[tuple[str | None, Json]]:
+def tools_of(request: Json) -> Iterator[tuple[str | None, Json]]:
     """Yield each tool's namespace and its flat definition."""
     for tool in request.get("tools") or ():
         if tool.get("type") == "namespace":

@@ -13,7 +13,7 @@ from .._wire.reply import Json
 from . import _checks
 from ._http import Answer, Listener, Request, error
 from ._script import FAILURE, Reply, Step, address_calls, as_reply
-from ._service import Api, Refusal, Service, malformed
+from ._service import Api, Refusal, Service, refuse_malformed
 
 if TYPE_CHECKING:
     import openai
@@ -161,7 +161,7 @@ class ScriptedServer:
             try:
                 body = json.loads(data)
             except ValueError as problem:
-                return error(400, malformed(problem).message)
+                return error(400, refuse_malformed(problem).message)
             self.requests.append(body)
             refusal = self._service.refusal(api, body)
             if not refusal and self._strict:

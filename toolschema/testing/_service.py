@@ -29,7 +29,7 @@ class Refusal(NamedTuple):
         return f"Invalid request: {'; '.join(self.problems)}."
 
 
-def malformed(error: Exception) -> Refusal:
+def refuse_malformed(error: Exception) -> Refusal:
     """Return the refusal of a request that could not even be read."""
     return Refusal(400, [f"it is malformed ({error!r})"])
 
@@ -56,7 +56,7 @@ class Service:
             if self._check_formats:
                 problems += _checks.format_problems(body)
         except MALFORMED as error:
-            return malformed(error)
+            return refuse_malformed(error)
         return Refusal(400, problems) if problems else None
 
     def answer(self, api: Api, body: Json, reply: Reply, number: int) -> Json | list[Json]:

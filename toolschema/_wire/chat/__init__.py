@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "MAX_ID", "TITLE", "allowed_tools", "assembler_for", "call_ids", "choice", "definitions",
-    "final_text", "offered_tools", "read", "reasoning_in", "recognise", "request", "unanswered",
+    "final_text", "offered_tools", "read", "reasoning_in", "recognise", "request", "unanswered_ids",
     "user_message", "write_lone_call",
 ]  # fmt: skip
 
@@ -83,7 +83,7 @@ def call_ids(history: Sequence[Any]) -> set[str]:
     return {call_id for call_id in found if isinstance(call_id, str)}
 
 
-def unanswered(history: Sequence[Any]) -> list[str]:
+def unanswered_ids(history: Sequence[Any]) -> list[str]:
     waiting: list[str] = []
     for message in map(fields_of, history):
         if message.get("role") == "tool":

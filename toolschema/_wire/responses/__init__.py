@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "MAX_ID", "TITLE", "allowed_tools", "assembler_for", "call_ids", "choice", "definitions",
-    "final_text", "offered_tools", "read", "reasoning_in", "recognise", "request", "unanswered",
+    "final_text", "offered_tools", "read", "reasoning_in", "recognise", "request", "unanswered_ids",
     "user_message",
 ]  # fmt: skip
 
@@ -108,7 +108,7 @@ def call_ids(history: Sequence[Any]) -> set[str]:
     return {call_id for call_id in found if isinstance(call_id, str)}
 
 
-def unanswered(history: Sequence[Any]) -> list[str]:
+def unanswered_ids(history: Sequence[Any]) -> list[str]:
     waiting = find_waiting_items(history).items()
     # An async call may be answered in any later request.
     return [key for key, item in waiting if not (item.get("async") or item.get("async_"))]
