@@ -3,14 +3,24 @@
 import sys
 
 import pytest
+from manual.pages import PAGES, blocks
 from support import ROOT, python
 
 USER_CODE = ("tests/typed_usage.py", "examples/service.py")
 
 
-def test_mypy():
+def write_snippets(folder):
+    """Write each page's snippets as one file, as a reader would paste them."""
+    for page in PAGES:
+        if snippets := blocks(page, "python"):
+            name = f"page_{page.parent.name}_{page.stem}".replace("-", "_")
+            (folder / f"{name}.py").write_text("\n".join(snippets), encoding="utf-8")
+    return folder.glob("*.py")
+
+
+def test_mypy_passes_user_code_and_the_manual(tmp_path):
     pytest.importorskip("mypy")
-    done = python("-m", "mypy", "--strict", *USER_CODE, cwd=ROOT)
+    done = python("-m", "mypy", "--strict", *USER_CODE, *write_snippets(tmp_path), cwd=ROOT)
     assert done.returncode == 0, done.stdout + done.stderr
 
 

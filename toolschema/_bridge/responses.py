@@ -13,9 +13,8 @@ from typing import Any
 from .._wire.failures import failure_in_stream
 from .._wire.plain import fields_of, plain
 from .._wire.reply import Json
-from .._wire.translation.reply import completion_of, phase_of
+from .._wire.translation.reply import ChunkWriter, completion_of, phase_of
 from .._wire.translation.request import TRANSLATED_KEYS, convert_request, with_origin
-from .._wire.translation.stream import ChunkWriter
 from . import core
 from .memory import keep_phase, keep_reasoning, restore_phases, restore_reasoning
 from .quirks import Readers, is_raw, is_stream, mend_history
