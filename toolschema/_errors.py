@@ -93,13 +93,13 @@ class ApprovalRequired(Exception):
         )
 
 
-def cannot_be_a_tool(label: str, problems: Iterable[str]) -> DefinitionError:
+def unusable_tool_error(label: str, problems: Iterable[str]) -> DefinitionError:
     """Return one error that lists all of a callable's problems."""
     bullets = "".join(f"\n  - {problem}" for problem in dict.fromkeys(problems))
     return DefinitionError(f"{label} cannot be a tool:{bullets}")
 
 
-def suggestion(name: str, known: Iterable[str]) -> str:
+def suggest_name(name: str, known: Iterable[str]) -> str:
     """Return a sentence that names the nearest known name, or nothing."""
     from difflib import get_close_matches
 

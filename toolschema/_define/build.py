@@ -21,7 +21,7 @@ from typing import Any
 
 from typing_extensions import is_typeddict
 
-from .._errors import DefinitionError, cannot_be_a_tool
+from .._errors import DefinitionError, unusable_tool_error
 from .._limits import NAME, legal_alias_of
 from .._schema.nodes import Schema, allows_type, alternatives_of, types_of
 from .layers import Format, Mark, layers_of
@@ -80,9 +80,9 @@ def _build_from_signature(chain: list[Any], settings: Mark) -> Tool:
         natural = Natural(adapter)
     except Exception as error:
         problems += find_unusable_fields(fields, local_names) or [explain_type_error(error)]
-        raise cannot_be_a_tool(label, problems) from error
+        raise unusable_tool_error(label, problems) from error
     if problems:
-        raise cannot_be_a_tool(label, problems)
+        raise unusable_tool_error(label, problems)
     _describe_properties(natural.root, signature)
 
     validate = make_json_validator(adapter)
@@ -148,11 +148,11 @@ def _build_from_model(chain: list[Any], settings: Mark) -> Tool:
         adapter = make_class_adapter(cls, settings.local_names or {})
         natural = Natural(adapter)
     except Exception as error:
-        raise cannot_be_a_tool(label, [*problems, explain_type_error(error)]) from error
+        raise unusable_tool_error(label, [*problems, explain_type_error(error)]) from error
     if "properties" not in natural.root:
         problems.append("it has no named fields. Put its value in a field.")
     if problems:
-        raise cannot_be_a_tool(label, problems)
+        raise unusable_tool_error(label, problems)
 
     validate: Callable[[Any, bytes], Any] = _validate_with_model
     if is_typeddict(cls):
@@ -186,14 +186,14 @@ def _build_from_schema(chain: list[Any], settings: Mark, root: Schema) -> Tool:
     label = label_of(chain[0])
     signature = _signature_of(chain, settings)
     if problems := list(check_schema(root)):
-        raise cannot_be_a_tool(label, problems)
+        raise unusable_tool_error(label, problems)
     fit = Fit(root, signature, chain)
     # Such a definition comes from elsewhere, so its name is not the author's to change.
     given_name = settings.name or ""
     name = legal_alias_of(given_name)
     problems = _problems_without_hints(signature) + fit.problems + _check_name(name)
     if problems:
-        raise cannot_be_a_tool(label, problems)
+        raise unusable_tool_error(label, problems)
     return Tool(
         name=name,
         given_name="" if name == given_name else given_name,
@@ -236,7 +236,9 @@ def _add_free_text(tool: Tool, form: Format) -> Tool:
         is_match = compile_full_match(grammar)
         if is_match is None:
             problem = f"format: {grammar!r:.80} is not a regular expression that the API can read."
-            raise cannot_be_a_tool(tool.label, [f"{problem} Use no lookaround or backreferences."])
+            raise unusable_tool_error(
+                tool.label, [f"{problem} Use no lookaround or backreferences."]
+            )
 
     def read_arguments(fn: Any, raw: str) -> Any:
         sent = load_object(raw)
@@ -266,10 +268,10 @@ def _text_property_of(tool: Tool) -> tuple[str, Schema]:
     if len(properties) != 1:
         found = ", ".join(properties) or "none"
         problem = f"format= needs exactly one str parameter, but it has {found}."
-        raise cannot_be_a_tool(tool.label, [f"{problem} Mark any others as Injected[...]."])
+        raise unusable_tool_error(tool.label, [f"{problem} Mark any others as Injected[...]."])
     [(key, node)] = properties.items()
     if not any(allows_type(plain, "string") for plain in alternatives_of(node, tool.definitions)):
-        raise cannot_be_a_tool(tool.label, [f"{key}: gets free text, so annotate it as str."])
+        raise unusable_tool_error(tool.label, [f"{key}: gets free text, so annotate it as str."])
     return key, node
 
 
@@ -281,7 +283,7 @@ def _signature_of(chain: list[Any], settings: Mark) -> Signature:
         return read_signature(chain, settings.local_names or {}, settings.strict)
     except ValueError as error:  # a builtin, such as `max`, may have none
         problem = f"{error}. Wrap it in a function of your own."
-        raise cannot_be_a_tool(label_of(chain[0]), [problem]) from error
+        raise unusable_tool_error(label_of(chain[0]), [problem]) from error
 
 
 def _check_name(name: object) -> list[str]:

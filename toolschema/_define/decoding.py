@@ -18,7 +18,7 @@ from typing import Any
 
 from pydantic_core import SchemaValidator, from_json, to_json, to_jsonable_python
 
-from .._errors import suggestion
+from .._errors import suggest_name
 from .._limits import MAX_DEPTH
 from .._schema.nodes import Schema, encoded_type_of, types_of
 from .branches import ANY, Chooser, TooDeep, extra_schema_of, item_schema_of, json_type_of
@@ -193,7 +193,7 @@ class Decoder:
 
 
 def describe_unknown_key(key: str, known: Iterable[str]) -> str:
-    hint = suggestion(key, known) or f" Expected: {', '.join(known) or 'none':.300}."
+    hint = suggest_name(key, known) or f" Expected: {', '.join(known) or 'none':.300}."
     return f"unknown key.{hint}"
 
 

@@ -6,7 +6,7 @@ Every call becomes a `Job`. One that may not run already has its result, an erro
 from __future__ import annotations
 
 from .._define.toolbox import Toolbox
-from .._errors import ToolError, suggestion
+from .._errors import ToolError, suggest_name
 from .._records import Call
 from .._wire.reply import ModelReply
 from .jobs import Job
@@ -66,5 +66,5 @@ def _unknown_tool_error(call: Call, tools: Toolbox) -> ToolError:
                 dotted_names[flat_name] = f"{group}.{own_name}"
         known = [dotted_names.get(flat_name, flat_name) for flat_name in known]
     available = f"The tools are: {', '.join(known)}." if known else "No tools are available."
-    text = f"There is no tool named {name[:100]!r}.{suggestion(name, known)} {available}"
+    text = f"There is no tool named {name[:100]!r}.{suggest_name(name, known)} {available}"
     return ToolError(text, "unknown_tool")

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 from weakref import WeakKeyDictionary
 
-from .._errors import cannot_be_a_tool
+from .._errors import unusable_tool_error
 from .._limits import make_distinct_name
 from .._schema.nodes import Schema, walk
 from .._schema.patterns import add_note, move_refused_patterns
@@ -55,7 +55,7 @@ def definitions(tools: Sequence[Tool]) -> list[Json]:
     for tool, definition in zip(tools, found, strict=True):
         if unions := sorted(definition["input_schema"].keys() & {"anyOf", "oneOf", "allOf"}):
             problem = f"parameters: {unions[0]} is not allowed at the top level; move it down"
-            raise cannot_be_a_tool(tool.label, [problem])
+            raise unusable_tool_error(tool.label, [problem])
         move_refused_patterns(definition["input_schema"])
         rename_properties(definition["input_schema"], aliases_of(tool))
     return found

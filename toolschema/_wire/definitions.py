@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from .._define.tool import Selection, Tool
-from .._errors import DefinitionError, cannot_be_a_tool
+from .._errors import DefinitionError, unusable_tool_error
 from .._schema.patterns import move_refused_patterns
 from .._schema.publish import Publisher, complete_schema
 from .._schema.rules import MAX_TOOLS, check_size_limits, definition_problems
@@ -105,7 +105,7 @@ def _publish_given(tool: Tool) -> Published:
     if tool.strict is not None:
         definition["strict"] = tool.strict
     if refused := definition_problems(definition):
-        raise cannot_be_a_tool(f"{tool.name}, from {tool.label},", refused)
+        raise unusable_tool_error(f"{tool.name}, from {tool.label},", refused)
     reasons = [] if tool.strict else ["its schema is given without strict=True"]
     return Published(json.dumps(definition), reasons)
 
@@ -113,7 +113,7 @@ def _publish_given(tool: Tool) -> Published:
 def _publish_typed(tool: Tool) -> Published:
     rendering, reasons = _render_schema(tool)
     if tool.strict and reasons:
-        raise cannot_be_a_tool(tool.label, [f"{why}, or drop strict=True." for why in reasons])
+        raise unusable_tool_error(tool.label, [f"{why}, or drop strict=True." for why in reasons])
     move_refused_patterns(rendering.schema)
     definition = {
         **name_and_description(tool),
