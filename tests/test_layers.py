@@ -14,7 +14,7 @@ LAYERS = [
     ["mcp", "testing"],
     ["_schemas", "_dispatch", "_run", "_repair"],
     ["_loop"],
-    ["_execute", "_bridge"],
+    ["_execute", "_bridge", "_old_replies"],
     ["_wire", "_agents"],
     ["_define", "_bridge.core"],
     ["_schema", "_files", "_bridge.table"],

@@ -17,7 +17,31 @@ MODULES = [toolschema, testing, *([toolschema.mcp] if find_spec("mcp") else [])]
 PUBLIC = {"Run.from_error": toolschema.Run.from_error}
 for module in MODULES:
     PUBLIC |= {name: getattr(module, name) for name in module.__all__}
-WITH_EXAMPLES = ["tool", "Injected", "schema", "schemas", "tool_choice", "namespace", "File", "dispatch", "adispatch", "parse", "invoke", "ToolError", "ApprovalRequired", "Edit", "Answer", "repair", "bridge", "Agent", "run", "stream", "Run.from_error", "ScriptedServer", "call"]
+WITH_EXAMPLES = [
+    "tool",
+    "Injected",
+    "schema",
+    "schemas",
+    "tool_choice",
+    "namespace",
+    "File",
+    "dispatch",
+    "adispatch",
+    "parse",
+    "invoke",
+    "ToolError",
+    "ApprovalRequired",
+    "Edit",
+    "Answer",
+    "repair",
+    "bridge",
+    "Agent",
+    "run",
+    "stream",
+    "Run.from_error",
+    "ScriptedServer",
+    "call",
+]
 # These take the arguments of another function, and say so.
 TWINS = {
     "adispatch": "dispatch",

@@ -73,7 +73,7 @@ def dispatch(
         ApprovalRequired: A call needs approval, and neither `decisions` nor `approve` answers.
         DefinitionError: A tool is badly defined, or `context` lacks a value.
         TypeError: `response` is not a reply, or it or a callback is async.
-        ValueError: `response` is an error or a used stream, or `decisions` names no call of it.
+        ValueError: `response` is an error or a used stream, or lacks a call that `decisions` names.
 
     Example:
         >>> from toolschema import dispatch, schemas
@@ -125,7 +125,7 @@ async def adispatch(
         ApprovalRequired: A call needs approval, and neither `decisions` nor `approve` answers.
         DefinitionError: A tool is badly defined, or `context` lacks a value.
         TypeError: `response` is not a reply.
-        ValueError: `response` is an error or a used stream, or `decisions` names no call of it.
+        ValueError: `response` is an error or a used stream, or lacks a call that `decisions` names.
 
     Example:
         >>> import asyncio
@@ -189,7 +189,7 @@ def parse(response: object, tools: Tools) -> list[Call]:
         A `Call` for each, in order. One that could not run has an `error`.
 
     Raises:
-        DefinitionError: A tool is badly defined.
+        DefinitionError: A tool that the reply calls is badly defined.
         TypeError: `response` is not a reply.
         ValueError: `response` is an error or a used stream.
 
@@ -262,6 +262,7 @@ def invoke(
         run_blocking(_approve_and_run([job], {}, None, options, SYNC_STEPS))
     else:  # nothing to check, approve or announce, and coroutines would add a quarter to the time
         run_job_here(job, around=None)
+        return job.report_result()
     return job.outcome()
 
 

@@ -78,7 +78,8 @@ class Turn:
     Attributes:
         messages: The assistant's turn, then one result per call. Append these to the history.
         outputs: The results alone, under the server's own ids, for `previous_response_id`.
-        results: A `Result` for each call, in order. It is empty if the model called nothing.
+        results: A `Result` for each call, in order, apart from those that only you can answer, such
+            as a shell call. It is empty if the model called nothing.
         text: What the model said.
         refusal: What it said instead, if it declined.
         truncated: Whether the reply was cut short or filtered.

@@ -59,7 +59,7 @@ def run(
         max_turns: The most requests to make.
         on_request: Gets each request's keywords just before it is sent, and may change them in
             place. The run's history is not changed.
-        on_turn: Gets the agent that was asked and its `Turn`, after each reply.
+        on_turn: Gets the agent that was asked and its `Turn`, once a reply has been answered.
         resume: The `pending.reply` of a run that stopped for approval. It knows its API and model.
         context: The values behind `Injected` parameters. An agent's functions get it too.
         approve: Asked about each call that needs approval, as in `dispatch`. Without it, such a
@@ -79,8 +79,9 @@ def run(
     Raises:
         DefinitionError: A tool or an agent is badly defined, no model is named, or `context` lacks
             a value.
-        TypeError: `messages` is not a list, or the client or a callback is async.
-        ValueError: A call in the history has no result, or `resume` or `decisions` does not fit.
+        TypeError: `messages` is text or a lone message, `resume` is not a stored reply, or the
+            client or a callback is async.
+        ValueError: A call in the history has no result, or `resume` or `decisions` is another run's.
         openai.APIError: A request failed.
 
     Example:

@@ -204,3 +204,11 @@ def test_a_migrated_project_and_its_saved_runs_still_serve(version, command, mon
     found = {"keys": report, "finding": crash["findings"][0], "run": report["runs"][0]}
     for part, keys in RELEASES[version]["verify_report"].items():
         assert set(keys.split()) <= set(found[part])
+
+
+def test_an_old_reply_that_was_pickled_with_0_2_0_opens():
+    reply = pickle.loads(
+        b"\x80\x04\x95O\x00\x00\x00\x00\x00\x00\x00\x8c\x17toolschema._old_replies\x94\x8c\x08OldReply"
+        b"\x94\x93\x94)\x81\x94(\x8c\x04role\x94\x8c\tassistant\x94\x8c\x07content\x94\x8c\x02Hi\x94u."
+    )
+    assert (reply.role, reply["content"]) == ("assistant", "Hi")

@@ -7,7 +7,7 @@ import pytest
 from loop_support import ran, results_in
 from support import USER, completion, entry
 
-from toolschema import Agent, ApprovalRequired, Injected, ainvoke, dispatch, invoke, tool
+from toolschema import Agent, ApprovalRequired, Injected, ToolError, ainvoke, dispatch, invoke, tool
 from toolschema.testing import ScriptedCall, ScriptedServer
 
 
@@ -177,4 +177,19 @@ def test_an_async_callback_is_refused_before_a_tool_runs():
     paid, options = [], {"approve": lambda call: True, "on_result": save}
     with pytest.raises(TypeError, match="adispatch"):
         dispatch(TWO, [refund], context={"paid": paid}, **options)
+    assert paid == []
+
+
+def test_a_timeout_that_the_tool_itself_reports_is_logged(caplog):
+    def fetch():
+        raise ToolError("The bank is slow.", "timeout")
+
+    invoke("fetch", {}, [fetch], call_id="c")
+    assert caplog.messages == ["The call 'c' to fetch timed out."]
+
+
+def test_approve_must_be_a_function():
+    paid = []
+    with pytest.raises(TypeError, match="approve must be a function that gets the call"):
+        invoke("refund", {"euros": 5}, [refund], context={"paid": paid}, approve=True)
     assert paid == []

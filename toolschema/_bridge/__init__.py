@@ -59,7 +59,8 @@ def bridge(
         A function to call in place of `create`: sync or async, streamed or not, as that is.
 
     Raises:
-        TypeError: If `create` is not a function or is for the other API, or `model` is not a name.
+        TypeError: If `create` is not a function, or `model` is not a name. The wrapper raises it
+            too, if `create` is for the other API.
         ValueError: If `api` is unknown.
 
     Example:

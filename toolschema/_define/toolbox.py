@@ -202,7 +202,8 @@ def _as_list(tools: Tools | None) -> list[Any]:
 def namespace(name: str, tools: Tools, *, description: str, defer: bool = False) -> Namespace:
     """Group tools under a name.
 
-    The Responses API has namespaces. On the others, each member is named `name__member`.
+    The Responses API has namespaces. On the others, each member is named `name__member`, with a
+    digest added if that would be too long or ambiguous.
 
     Args:
         name: 1 to 64 ASCII letters, digits, "_" or "-".
@@ -214,8 +215,8 @@ def namespace(name: str, tools: Tools, *, description: str, defer: bool = False)
         The group, to be listed among `tools`.
 
     Raises:
-        DefinitionError: The name is not legal, the description is empty, or a member is not a
-            tool, shares its name with another, or is itself a namespace.
+        DefinitionError: The name is not legal, the description is empty, or a member is not
+            callable, shares its name with another, or is itself a namespace.
         TypeError: `tools` is None, or is not a collection.
 
     Example:

@@ -100,6 +100,11 @@ async def approve_jobs(
             waiting.append(job)
     if approve is None:
         return waiting
+    if waiting and approve and not callable(approve):
+        raise TypeError(
+            "approve must be a function that gets the call, such as lambda call: True, "
+            f"not {approve!r:.80}. Nothing has run."
+        )
     for job in waiting:
         earlier = decided.get(job.call.id, _UNDECIDED)
         _apply_decision(await _ask_about(job, earlier, approve, steps), job)

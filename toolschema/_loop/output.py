@@ -26,7 +26,7 @@ _ONE_LINE = re.compile(r"`{3}\w*[ \t]*(\{.*\})[ \t]*`{3}")
 
 
 def answer_type_of(output: Any) -> AnswerType:
-    """Return the `Shape` of an agent's `output`, or raise a `DefinitionError`."""
+    """Return the `AnswerType` of an agent's `output`, or raise a `DefinitionError`."""
     from typing_extensions import is_typeddict
 
     has_fields = hasattr(output, "model_fields") or is_dataclass(output) or is_typeddict(output)

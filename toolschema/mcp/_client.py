@@ -48,7 +48,7 @@ async def tools(
         out, with a warning in the log.
 
     Raises:
-        DefinitionError: `confirm` or `timeout` is not valid.
+        DefinitionError: `timeout` is not valid.
         ValueError: The server's list of tools cannot be read.
     """
     tool(confirm=confirm, timeout=timeout)  # so that the caller's mistake is not blamed on a tool
