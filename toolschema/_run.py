@@ -81,7 +81,7 @@ def run(
             a value.
         TypeError: `messages` is text or a lone message, `resume` is not a stored reply, or the
             client or a callback is async.
-        ValueError: A call in the history has no result, or `resume` or `decisions` is another run's.
+        ValueError: A call in the history has no result, or `resume` or `decisions` does not fit.
         openai.APIError: A request failed.
 
     Example:

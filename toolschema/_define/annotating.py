@@ -37,21 +37,11 @@ class InjectedMarker:
 Injected: TypeAlias = Annotated[T, InjectedMarker()]
 """Mark a parameter that your application supplies. The model cannot see it or set it.
 
-`user: Injected[str]` gets its value from `context`, by the parameter's name. `Injected[Call]`
-gets the call that is running. To a type checker, `Injected[T]` is just `T`.
-
-Example:
-    >>> from toolschema import Injected, invoke, schema
-    >>> def greet(greeting: str, user: Injected[str]):
-    ...     return f"{greeting}, {user}!"
-    >>> list(schema(greet)["function"]["parameters"]["properties"])
-    ['greeting']
-    >>> invoke("greet", {"greeting": "Hello"}, [greet], context={"user": "Ada"}).value
-    'Hello, Ada!'
+With `def orders(user: Injected[str])`, pass `context={"user": "Ada"}` to `dispatch` or `run`.
 """
 
 if not TYPE_CHECKING:
-    # Editors read the string above, but Python discards it. This copy is for `help(Injected)`.
+    # Editors read the string above, but Python discards it. This one is for `help(Injected)`.
     Injected.__doc__ = """\
 Mark a parameter that your application supplies. The model cannot see it or set it.
 

@@ -100,7 +100,7 @@ async def approve_jobs(
             waiting.append(job)
     if approve is None:
         return waiting
-    if waiting and approve and not callable(approve):
+    if waiting and bool(approve) and not callable(approve):  # `approve=False` declines them
         raise TypeError(
             "approve must be a function that gets the call, such as lambda call: True, "
             f"not {approve!r:.80}. Nothing has run."
