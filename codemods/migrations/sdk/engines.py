@@ -11,8 +11,6 @@
 On Azure an engine is a deployment, so lost_hosts.py asks here whether a request can have one.
 """
 
-from typing import Literal
-
 import libcst as cst
 
 from ...edits.splicing import CannotEdit
@@ -25,9 +23,6 @@ from .context import RuleContext
 from .requests import Request
 
 ENGINE_KEYS = ("engine", "deployment_id")
-
-EngineSource = Literal["nothing", "callers", "anything"]
-"""What may set an engine. "callers" are those outside the project, of `def ask(engine=None)`."""
 
 
 class EngineEditor:
@@ -169,30 +164,13 @@ def _innermost_loop(code: Code, node: Node) -> Node | None:
 # What may set an engine
 
 
-def find_engine_source(facts: Facts, request: Request, keys: list[str]) -> EngineSource:
-    """Say what may give one of these keys a value other than None."""
-    values: list[Value] = []
-    for key in keys:
-        stored = facts.stored(request.body, key)
-        if NONE not in stored:
-            return "anything"
-        values += [value for value in stored if value != NONE]
-    if not all(map(_is_optional_parameter, values)):
-        return "anything"
+def may_have_engine(facts: Facts, request: Request, keys: list[str]) -> bool:
+    """Whether anything may give one of these keys a value other than None."""
+    if any(set(facts.stored(request.body, key)) != {NONE} for key in keys):
+        return True
     given = [entry.value for entry in facts.entries([request.body]) if entry.key in keys]
-    if any(_may_be_from_a_field(facts, node) for node in given) and _may_fill_fields_unseen(facts):
-        return "anything"
-    return "callers" if values else "nothing"
-
-
-def _is_optional_parameter(value: Value) -> bool:
-    """Whether a value is what a caller that cannot be seen passes in place of a default of None."""
-    if not isinstance(value, Unknown) or len(value.path) > 1:
-        return False
-    parameter = value.root
-    if not isinstance(parameter, cst.Param) or parameter.default is None:
-        return False
-    return literal_value(parameter.default) is None
+    is_from_a_field = any(_may_be_from_a_field(facts, node) for node in given)
+    return is_from_a_field and _may_fill_fields_unseen(facts)
 
 
 def _may_be_from_a_field(facts: Facts, node: Node, depth: int = 5) -> bool:

@@ -33,17 +33,13 @@ from ...sources.project import Project
 from ...sources.settings import read_text
 from ..findings import has_ignore_comment, is_ignored, locate_node
 from .context import RuleContext
-from .engines import ENGINE_KEYS, EngineSource, find_engine_source
+from .engines import ENGINE_KEYS, may_have_engine
 from .installations import folders_above
 from .requests import Request
 from .settings import SETTING_NAMES
 
 _OPENAI_TYPES = ("open_ai", "openai")
 _SPELL_IT_OUT = 'set `openai.api_type` in the code, to "azure", "azure_ad" or "open_ai"'
-_NOTE_FOR_CALLERS = (
-    "a caller outside the project that names a deployment here must now set `openai.api_type` to "
-    '"azure", and `openai.azure_endpoint`; with "azure_ad" its key would go to OpenAI'
-)
 
 
 class _RequestSite(NamedTuple):
@@ -54,8 +50,8 @@ class _RequestSite(NamedTuple):
     """The settings that it is given as keywords."""
     needs_client: bool
     """Whether it gets a client of its own, in place of the module's."""
-    deployment: EngineSource
-    """What may make it name a deployment on Azure."""
+    has_deployment: bool
+    """Whether it may name a deployment on Azure."""
 
 
 def find_lost_hosts(
@@ -96,13 +92,13 @@ def _find_sites(context: RuleContext, requests: list[Request]) -> Iterator[_Requ
         # OpenAI took `engine` for a model, but never in a chat.
         is_chat = request.endpoint.new == "chat.completions.create"
         azure_keys = ENGINE_KEYS if is_chat else ("deployment_id",)
-        deployment = find_engine_source(facts, request, [key for key in azure_keys if key in keys])
+        has_deployment = may_have_engine(facts, request, [key for key in azure_keys if key in keys])
         needs_client = request.is_async or bool(given)
-        yield _RequestSite(request.node, given, needs_client, deployment)
+        yield _RequestSite(request.node, given, needs_client, has_deployment)
     for use, path in context.sdk_uses.items():
         # Helpers send requests too. With no request in sight, so may any user of the module.
         if path[:1] == ("embeddings_utils",) or not requests:
-            yield _RequestSite(use, {}, needs_client=False, deployment="nothing")
+            yield _RequestSite(use, {}, needs_client=False, has_deployment=False)
 
 
 class _HostCheck:
@@ -176,11 +172,7 @@ class _HostCheck:
 
     def _report_unseen_azure(self, site: _RequestSite) -> Iterator[Finding]:
         """Report a request that is Azure's by its keywords, though nothing in sight says so."""
-        if site.deployment == "nothing" or is_ignored(self._code, site.node):
-            return
-        # The module's client follows the `openai.api_type` that such a caller sets.
-        if site.deployment == "callers" and not site.needs_client:
-            self._context.note(site.node, _NOTE_FOR_CALLERS)
+        if not site.has_deployment or is_ignored(self._code, site.node):
             return
         # Once its keyword is `model`, nothing would show that, and `--model` might replace it.
         place, hint = locate_node(self._code, site.node)

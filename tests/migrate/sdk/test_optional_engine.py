@@ -70,11 +70,12 @@ def test_a_setting_that_is_none(project, code):
     check_moves(project, OPENING + code)
 
 
-def test_a_librarys_callers_are_told_of(project):
-    project.write({"app.py": program(BODIES["beside the model"], then="")})
+@pytest.mark.parametrize("name", BODIES)
+def test_an_engine_that_a_librarys_callers_may_give_holds_the_project_back(project, name):
+    project.write({"app.py": program(BODIES[name], then="")})
     report = project.migrate("--sdk", ".").report
-    assert b"create(model=engine or model, messages=HI)" in project.read()["app.py"]
-    assert any("names a deployment" in note["reason"] for note in report["notes"])
+    assert report["changed"] == []
+    assert ["may be Azure's" in finding["reason"] for finding in report["left"]] == [True]
 
 
 def test_the_model_is_then_replaced(project):
