@@ -100,7 +100,11 @@ def verify(
     try:
         with _interrupt_on_signals():
             verdict = verify_program(
-                program, chosen, earlier, lambda n: show_progress(f"running {n}")
+                program,
+                chosen,
+                earlier,
+                lambda n: show_progress(f"running {n}"),
+                will_save=bool(save),
             )
     except KeyboardInterrupt:
         raise Failure("Interrupted. The program was stopped, and nothing was saved.") from None

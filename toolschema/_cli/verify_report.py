@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from .._verify.verdict import Verdict
 
 _COLOURS = {"failure": "red", "warning": "yellow", "note": "cyan"}
+_MIGRATE = "toolschema migrate --sdk --model gpt-6-luna --vendor-bridge ."
 
 
 def as_text(verdict: Verdict, saved: Path | None) -> str:
@@ -35,11 +37,26 @@ def as_text(verdict: Verdict, saved: Path | None) -> str:
     severities = [finding.severity for finding in verdict.findings]
     counts = [_format_count(severities.count(word), word) for word in ("failure", "warning")]
     requests = _format_count(sum(len(run.exchanges) for run in verdict.runs), "request")
-    word = "Passed" if verdict.passed else "Failed"
-    summary = (
-        f"{word}: {' and '.join(counts)} in {_format_count(len(verdict.runs), 'run')}, {requests}."
+    totals = f"{' and '.join(counts)} in {_format_count(len(verdict.runs), 'run')}, {requests}."
+    if saved and verdict.compared is None and verdict.needs_only_migration:
+        lines.append(click.style(f"Saved: {totals}", bold=True))
+        lines += _next_steps(verdict, saved)
+    else:
+        word = "Passed" if verdict.passed else "Failed"
+        lines.append(click.style(f"{word}: {totals}", bold=True))
+    return "\n".join(lines)
+
+
+def _next_steps(verdict: Verdict, saved: Path) -> Iterator[str]:
+    yield "Each failure is expected before a migration, though it makes the exit code 1."
+    for finding in verdict.findings:
+        if finding.code in ("no-result", "not-offered"):
+            yield f"Before you migrate, see the warning {finding.code} above, and save again."
+    yield f"Next, migrate. For most projects: {_MIGRATE}"
+    yield (
+        f"Then repeat this command with --against {inert_code(shlex.quote(str(saved)))} in place "
+        "of --save, and a Python that has the new requirements."
     )
-    return "\n".join([*lines, click.style(summary, bold=True)])
 
 
 def _finding_lines(finding: Finding) -> Iterator[str]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from ..testing import _checks
 from .conversation import Call
+from .environments import environment_remedy
 from .histories import history_findings
 from .report import Finding, clipped
 from .runs import Run
@@ -70,6 +71,7 @@ def _request_findings(exchange: Exchange) -> Iterator[Finding]:
             "legacy",
             f"The request uses {words}, of the legacy format. The stand-in answered anyway.",
             "Move it to `tools`: toolschema migrate .",
+            is_for_migrate=True,
         )
     if not exchange.is_covered and not exchange.is_azure:
         yield from _endpoint_findings(exchange)
@@ -151,13 +153,14 @@ def _model_findings(exchange: Exchange) -> Iterator[Finding]:
     name = exchange.body["model"]
     date = _checks.shutdown_date(name)
     remedy = f"Move to a current model: {_MIGRATE}"
-    if not _checks.is_replaceable(name):
+    is_replaceable = _checks.is_replaceable(name)
+    if not is_replaceable:
         remedy = "Move to a current model of its kind, by hand."
     if _checks.is_shut_down(name):
         message = f"{name} was shut down on {date}."
         if exchange.is_covered:
             message += " The stand-in answered anyway."
-        yield Finding("failure", "shut-down", message, remedy, cause=name)
+        yield Finding("failure", "shut-down", message, remedy, name, is_for_migrate=is_replaceable)
         return
     if date:
         yield Finding("warning", "retiring", f"{name} shuts down on {date}.", remedy, name)
@@ -169,7 +172,7 @@ def _model_findings(exchange: Exchange) -> Iterator[Finding]:
             f"Change the request, or send it through toolschema.bridge(create, model={name!r})."
         )
         message = f"{problem}. The stand-in answered anyway."
-        yield Finding("failure", "refused-key", message, remedy, cause=problem)
+        yield Finding("failure", "refused-key", message, remedy, problem, is_for_migrate=True)
 
 
 def _error_behind(ending: Finding, run: Run, found: list[Finding]) -> Finding | None:
@@ -250,7 +253,7 @@ def _runaway_finding(run: Run) -> Finding:
 
 def _crash_finding(run: Run) -> Finding:
     assert run.crash
-    kind, text, place, _ = run.crash
+    kind, text, place = run.crash.kind, run.crash.message, run.crash.place
     when = "" if run.exchanges else " before it made any request"
     message = f"The program crashed{when}: {kind}: {clipped(' '.join(text.split()), 300)}"
     cause = f"{kind} {place and place[:2]}"
@@ -265,11 +268,13 @@ def _with_remedy(run: Run, finding: Finding) -> Finding:
     for call in last.calls if last else ():
         finding.detail.append(f"the reply called {call.name}({clipped(call.arguments)})")
     wanted = last.conversation.answer_format if last and last.conversation else {}
-    if run.outcome.refused_hosts:
+    if run.crash and (remedy := environment_remedy(run.crash)):
+        finding.remedy = remedy
+    elif run.outcome.refused_hosts:
         host = run.outcome.refused_hosts[-1]
         finding.remedy = f"It could not reach {host}. If it needs to, add --allow-host {host}."
     elif not last:
-        finding.remedy = "Get the command to start by itself: it may lack a package or a setting."
+        finding.remedy = "Get the command to start by itself: it may lack a file or a setting."
     elif not last.is_covered:
         finding.remedy = (
             f"If the 404 for {last.endpoint} is to blame, replace that request with a stub. "

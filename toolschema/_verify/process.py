@@ -50,6 +50,10 @@ class Crash(NamedTuple):
     message: str
     place: Place | None
     in_thread: bool
+    python: str
+    """The path of the interpreter."""
+    sdk_version: str
+    """That of openai, or "" if it was not imported."""
 
 
 @dataclass
@@ -186,7 +190,8 @@ def _note(outcome: Outcome, event: dict[str, Any]) -> None:
     elif event["event"] == "ended with the input":
         outcome.input_ran_out = outcome.ended_with_input = True
     elif event["event"] == "crash":
-        outcome.crashes.append(Crash(event["kind"], event["message"], place, event["in_thread"]))
+        facts = event["in_thread"], event["python"], event["sdk_version"]
+        outcome.crashes.append(Crash(event["kind"], event["message"], place, *facts))
     elif event["event"] == "stuck":
         outcome.stuck_at = place
     elif event["event"] == "eval":

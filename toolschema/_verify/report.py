@@ -28,6 +28,8 @@ class Finding:
     detail: list[str] = field(default_factory=list)
     scenarios: list[str] = field(default_factory=list)
     """Those that showed it. `request` and `detail` are from the first."""
+    is_for_migrate: bool = False
+    """Whether it is what `toolschema migrate` is there to remove."""
 
     @property
     def breaks_run(self) -> bool:

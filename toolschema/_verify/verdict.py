@@ -9,6 +9,7 @@ from .comparing import Comparer, output_difference
 from .findings import findings_of
 from .histories import ONE_OF_TWO
 from .report import Finding, merge_by_cause, untried
+from .results import missing_results
 from .runs import Program, Run, Runner, defined_tools
 from .saved import Recording, Saved, recording_of
 from .scenarios import Scenario
@@ -29,9 +30,20 @@ class Verdict:
     def passed(self) -> bool:
         return not any(finding.severity == "failure" for finding in self.findings)
 
+    @property
+    def needs_only_migration(self) -> bool:
+        """Whether there are failures, and all are those that an old program is expected to have."""
+        failures = [finding for finding in self.findings if finding.severity == "failure"]
+        return bool(failures) and all(finding.is_for_migrate for finding in failures)
+
 
 def verify_program(
-    program: Program, chosen: list[Scenario], saved: Saved | None, on_start: Callable[[str], None]
+    program: Program,
+    chosen: list[Scenario],
+    saved: Saved | None,
+    on_start: Callable[[str], None],
+    *,
+    will_save: bool = False,
 ) -> Verdict:
     runner = Runner(program, on_start)
     runs = runner.run_all(chosen)
@@ -55,8 +67,12 @@ def verify_program(
             finding.scenarios = [name]
         verdict.findings += found
     verdict.findings += _names_not_offered(runs, program)
-    verdict.findings = merge_by_cause(verdict.findings)
     verdict.compared = compared if saved else None
+    # A result that the new program has lost is its own failure, and saving again would not help.
+    has_regressed = saved and not (verdict.passed or verdict.needs_only_migration)
+    if (saved or will_save) and not has_regressed:
+        verdict.findings += missing_results(runs, program, verdict.compared, ran_all=not chosen)
+    verdict.findings = merge_by_cause(verdict.findings)
     return verdict
 
 

@@ -184,8 +184,20 @@ def report_exception(error: BaseException | None, in_thread: bool = False) -> No
     place = own_line(stack)
     if isinstance(error, SyntaxError) and os.path.isfile(error.filename or ""):
         place = {"path": error.filename, "line": error.lineno, "source": (error.text or "").strip()}
-    kind = type(error).__name__
-    report("crash", kind=kind, message=str(error)[:2000], place=place, in_thread=in_thread)
+    report(
+        "crash",
+        kind=type(error).__name__,
+        message=str(error)[:2000],
+        place=place,
+        in_thread=in_thread,
+        python=sys.executable,
+        sdk_version=sdk_version(),
+    )
+
+
+def sdk_version() -> str:
+    """Return the version of openai, if the program has imported it. Each has this module."""
+    return str(getattr(sys.modules.get("openai.version"), "VERSION", ""))
 
 
 def watch_endings() -> None:
