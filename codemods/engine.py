@@ -14,6 +14,7 @@ from pathlib import Path
 
 from .migrations import Migration, Options, Outcome, models, readiness, sdk, tools
 from .migrations.bridges import migration as bridges
+from .migrations.bridges.source import find_users, find_users_in_place_of_flag
 from .migrations.codes import list_remedies
 from .report import Finding, Location, Report
 from .sources.changes import unified_diff
@@ -91,6 +92,7 @@ def _migrate_project(
         progress(f"{migration_name}: {step}")
 
     project = Project(tree, jobs, show_step)
+    bridge_users = find_users_in_place_of_flag(project, options)  # before the run adds its own
 
     def run(migration: Migration) -> Outcome:
         nonlocal migration_name, has_old_trees
@@ -125,6 +127,9 @@ def _migrate_project(
         report.state.add(outcome.state)
     changes = project.changes()
     report.changes += changes
+    if bridge_users and find_users(project).intersection(change.path for change in changes):
+        for path in bridge_users:
+            report.bridge_allowed_by.append(path.relative_to(project.root).as_posix())
     chosen_python = project.chosen.intersection(project.python_files)
     changed_others = {change.path for change in changes}.difference(project.python_files)
     report.files += len(chosen_python) + len(changed_others)

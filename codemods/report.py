@@ -88,4 +88,6 @@ class Report:
     """How many flows had each fate."""
     remedies: dict[str, str] = field(default_factory=dict)
     """What to do about each code."""
+    bridge_allowed_by: list[str] = field(default_factory=list)
+    """The files whose imports stood in for `--bridge`, if a changed file uses the bridge."""
     state: ProjectState = field(default_factory=ProjectState)

@@ -5,7 +5,7 @@ stored-history.
 
 1. Move the flow to `tools` by hand, ..., or add --bridge or --vendor-bridge to the command.
 2. Install the requirements again, or run pip install -U openai.
-3. Check the program against a stand-in model: ...
+3. Compare the new program with the saved runs: ...
 """
 
 from collections.abc import Iterable
@@ -18,19 +18,22 @@ _STEPS_WITH_PLACES = {
     "sdk": ("unpinned-sdk", "unpinned-framework"),
     "model": ("retired-model", "retired-special-model"),
 }
-_SAVE = (
-    "While the program is as it was, keep its conversations: toolschema verify --call-all "
-    "--save ../before.json -- python YOUR_SCRIPT. Its tools really run; --call NAME limits them."
+_HOW_TO_SAVE = (
+    "toolschema verify --call-all --save ../before.json -- OLD_PYTHON YOUR_SCRIPT. OLD_PYTHON is "
+    "the Python of an environment with the old requirements, which need not be toolschema's. "
+    "Every tool really runs; use --call NAME=JSON instead to choose tools and their arguments."
+)
+_SAVE = f"While the program is as it was, save its conversations: {_HOW_TO_SAVE}"
+_SAVE_AFTERWARDS = (
+    "Save the old program's conversations, unless you have. The files are rewritten now, so use "
+    "a copy of the old code, or run this between git stash and git stash pop: "
+    f"{_HOW_TO_SAVE}"
 )
 _WRITE = "Run this command again without --diff or --check, to write the changes."
 _COMPARE = (
-    "Compare the new program with those: toolschema verify --call-all --against ../before.json "
-    "-- python YOUR_SCRIPT"
-)
-_VERIFY = (
-    "Run the program against a stand-in model, with no key: toolschema verify -- python "
-    "YOUR_SCRIPT. That lists its tools, and --call NAME lets one run. To compare conversations, "
-    "verify the old code from version control with --save FILE, then the new with --against FILE."
+    "Compare the new program with the saved runs, giving the same --call flags: toolschema verify "
+    "--call-all --against ../before.json -- NEW_PYTHON YOUR_SCRIPT. NEW_PYTHON is the Python of "
+    "an environment with the requirements as they are after these steps."
 )
 
 
@@ -76,7 +79,15 @@ def describe_outcome(report: Report, options: Options, *, is_written: bool) -> s
         sentences.append(_describe_vendored_bridge(report))
     elif report.state.uses_package_bridge and options.vendor_bridge:
         sentences.append("Its bridge comes from toolschema-openai, for the reasons noted.")
+    if report.bridge_allowed_by:
+        sentences.append(_explain_bridge_without_flag(report.bridge_allowed_by))
     return " ".join(sentences)
+
+
+def _explain_bridge_without_flag(files: list[str]) -> str:
+    first, *others = files
+    who = f"{first} and {len(others)} more already import" if others else f"{first} already imports"
+    return f"The bridge was allowed without a flag, because {who} it."
 
 
 def _describe_vendored_bridge(report: Report) -> str:
@@ -118,12 +129,15 @@ def list_steps(report: Report, *, is_written: bool) -> list[Step]:
     """Return what was left, what else to change and install, the tests, and how to verify."""
     steps = _one_step_for_each_remedy(report, report.left)
     for kind in STEP_ORDER:
+        # The old program may not run once the new requirements are installed.
+        if kind == "install" and report.changes and is_written:
+            steps.append(Step(_SAVE_AFTERWARDS))
         notes = [note for note in report.notes if CODES[note.code].step == kind]
         steps += _one_step_for_each_remedy(report, notes)
     if not report.changes:
         return steps
     if is_written:
-        return [*steps, Step(_VERIFY)]
+        return [*steps, Step(_COMPARE)]
     return [Step(_SAVE), Step(_WRITE), *steps, Step(_COMPARE)]
 
 

@@ -16,6 +16,9 @@ SDK_FLOOR = "1.109.1"
 """The oldest SDK that migrated programs are tested on."""
 CURRENT_MAJOR = "3"
 """A project whose pin keeps it below this is not on the current SDK."""
+NEW_HTTPX = "0.28"
+FIRST_SDK_FOR_NEW_HTTPX = "1.55.3"
+"""An earlier 1.x gives httpx `proxies`, which it no longer takes, and does not hold it back."""
 
 
 class Endpoint(NamedTuple):

@@ -232,8 +232,8 @@ _SDK_CODES = {
         "Read the reply where it arrives, and pass on plain values.", is_bridgeable=True
     ),
     "new-sdk": Advice(
-        "Install the requirements again, or run pip install -U openai. Rename any of these "
-        "variables that you set outside the project.",
+        "Install the requirements again, or run pip install -U openai, in the program's own "
+        "environment. Rename any of these variables that you set outside the project.",
         step="install",
     ),
     "sdk-pin": Advice(

@@ -1,6 +1,7 @@
 """The closing notes: what still keeps a project from running. This comes last, and edits nothing.
 
     openai.ChatCompletion.create(...)         # needs openai 0.x, which nothing pins
+    openai==1.3.5                             # crashes on the httpx that pip now installs
     create(model="gpt-4")                     # names a retired model
     create(model="gpt-6-luna", stop="END")    # has a key that its model refuses
     client.beta.threads.create()              # calls an endpoint that is gone
@@ -14,7 +15,14 @@ These are looked for after every run, whichever migrations were chosen. So is a 
 from pathlib import Path
 
 from ..api import models
-from ..api.old_sdk import CURRENT_MAJOR, OLD_SDK_USE, SDK_FLOOR, find_first_use
+from ..api.old_sdk import (
+    CURRENT_MAJOR,
+    FIRST_SDK_FOR_NEW_HTTPX,
+    NEW_HTTPX,
+    OLD_SDK_USE,
+    SDK_FLOOR,
+    find_first_use,
+)
 from ..python.facts import Facts
 from ..report import Finding, Location, ProjectState, Remark
 from ..sources.blanking import blank_strings_and_comments
@@ -63,6 +71,8 @@ def migrate(project: Project, options: Options) -> Outcome:
             outcome.left.append(finding)
         else:
             outcome.notes.append(finding)
+    if not outcome.state.uses_old_sdk:
+        outcome.notes += _note_pins_that_need_old_httpx(project)
     return outcome
 
 
@@ -154,6 +164,24 @@ def _note_unpinned_old_sdk(project: Project, uses: list[Location]) -> list[Findi
         code = "unpinned-sdk"
         reason = "this needs openai 0.x, and no pin keeps a new install from breaking it"
     return [Finding(use, code, reason) for use in unpinned]
+
+
+def _note_pins_that_need_old_httpx(project: Project) -> list[Finding]:
+    """Note each pin on an early 1.x SDK, wherever it is, unless httpx is held back beside it."""
+    chosen = [path for path in project.python_files if path in project.chosen]
+    sdk_pins, httpx_pins = Pins(project, "openai"), Pins(project, "httpx")
+    notes = []
+    for place in find_imports(project, "openai", chosen):
+        for pin in sdk_pins.nearest(place.path):
+            if not pin.allows_from("1") or pin.allows_from(FIRST_SDK_FOR_NEW_HTTPX):
+                continue
+            if all(httpx.allows_from(NEW_HTTPX) for httpx in httpx_pins.nearest(place.path)):
+                reason = (
+                    f"openai{pin.allowed} crashes on `proxies` with the httpx that a new install "
+                    f"brings; make it openai>={SDK_FLOOR}, or add httpx<{NEW_HTTPX}"
+                )
+                notes.append(Finding(Location(pin.path, pin.line, 1), "sdk-pin", reason))
+    return list(dict.fromkeys(notes))
 
 
 # Models

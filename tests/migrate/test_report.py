@@ -52,9 +52,11 @@ def test_the_report_ends_with_the_outcome_and_the_steps_in_order(project):
     in_order = [
         "To do:",
         "dall-e-3",
+        "git stash",
+        "--save ../before.json -- OLD_PYTHON",
         "pip install -U openai",
         "tests/test_old.py",
-        "toolschema verify",
+        "--against ../before.json -- NEW_PYTHON",
     ]
     places = [rest.index(words) for words in in_order]
     assert places == sorted(places)
@@ -69,6 +71,41 @@ def test_before_anything_is_written_the_steps_start_by_saving_runs(project):
     )
     first, *_, last = report["steps"]
     assert ("--save" in first["action"], "--against" in last["action"]) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("requirements", "is_noted"),
+    [
+        ("openai==1.3.5", True),
+        ("openai>=1.0,<1.55.3\nhttpx>=0.23", True),
+        ("openai==1.55.2\nhttpx==0.28.1", True),
+        ("openai==1.55.3", False),
+        ("openai>=1.3.5", False),
+        ("openai==1.3.5\nhttpx<0.28", False),
+        ("openai==1.3.5\nhttpx==0.25.2", False),
+    ],
+)
+def test_a_pin_that_crashes_on_a_new_httpx_gets_a_step(project, requirements, is_noted):
+    app = "import openai\nclient = openai.OpenAI()\n"
+    project.write({"src/app.py": app, "requirements.txt": requirements, ".git/HEAD": ""})
+    for path in (".", "src"):
+        outcome = project.migrate("--sdk", path)
+        assert outcome.status == 0
+        assert [step["code"] for step in outcome.report["steps"]] == ["sdk-pin"] * is_noted
+        assert all("httpx<0.28" in note["reason"] for note in outcome.report["notes"])
+
+
+@pytest.mark.parametrize("flags", [["--sdk"], ["--model", "gpt-6-luna"], ["--sdk", "--bridge"]])
+def test_the_outcome_names_the_file_that_allowed_the_bridge(project, flags):
+    app = (
+        "import os, lib, openai\n"
+        "lib.show(openai.ChatCompletion.create(model=os.environ['MODEL'], messages=[]))\n"
+    )
+    project.write({"app.py": app, "other/tool.py": "from toolschema import bridge\n"})
+    outcome = project.migrate(*flags, ".").report["outcome"]
+    assert b"from toolschema import" in project.read()["app.py"]
+    assert ("other/tool.py already imports it" in outcome) == ("--bridge" not in flags)
+    assert "already imports" not in project.migrate(*flags, ".").report["outcome"]
 
 
 def test_the_outcome_says_what_holds_a_project_back(project):

@@ -19,8 +19,7 @@ _CALL_ON_PACKAGE = re.compile(rb"\btoolschema\.(?:bridge|old_replies)\(")
 
 
 def may_bridge(project: Project, options: Options) -> bool:
-    is_imported = bool(find_package_users(project) or find_vendored_users(project))
-    return allows_bridge(options, is_imported=is_imported)
+    return allows_bridge(options, is_imported=bool(find_users(project)))
 
 
 def allows_bridge(options: Options, *, is_imported: bool) -> bool:
@@ -28,6 +27,18 @@ def allows_bridge(options: Options, *, is_imported: bool) -> bool:
     if options.bridge or options.vendor_bridge:
         return True
     return is_imported and bool(options.sdk or options.model)
+
+
+def find_users_in_place_of_flag(project: Project, options: Options) -> list[Path]:
+    """Return the files whose imports allow the bridge, if no flag does."""
+    if options.bridge or options.vendor_bridge or not allows_bridge(options, is_imported=True):
+        return []
+    return sorted(find_users(project))
+
+
+def find_users(project: Project) -> set[Path]:
+    """Return the files that import either bridge."""
+    return {*find_package_users(project), *find_vendored_users(project)}
 
 
 def is_vendoring(project: Project, options: Options) -> bool:

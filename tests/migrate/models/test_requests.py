@@ -96,7 +96,7 @@ def test_an_operand_is_no_cap(project, model, cap):
         ("gpt-9", "max_tokens=5", {"max_tokens": 5}),
     ],
 )  # fmt: skip
-@pytest.mark.parametrize("pin", ["openai", "openai==1.40.0"])
+@pytest.mark.parametrize("pin", ["openai", "openai==1.40.0\nhttpx<0.28"])
 def test_the_keys_suit_the_model(project, model, keys, expected, pin):
     outcome = migrated(
         project, ASK % ('"gpt-4"', ", " + keys), "--model", model, **{"requirements.txt": pin}
