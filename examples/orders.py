@@ -69,7 +69,10 @@ def converse(client, context):
         {"role": "user", "content": "When does A1 arrive? If it is after New Year, refund it."}
     ]
     response = ask(tool_choice=tool_choice(get_delivery_date))
-    print("finish_reason of the forced call:", response.choices[0].finish_reason)
+    print(
+        "A call that tool_choice forces runs too, though its finish_reason is",
+        response.choices[0].finish_reason,
+    )
     for _ in range(5):
         try:
             turn = dispatch(response, context=context)

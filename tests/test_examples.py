@@ -13,7 +13,7 @@ from toolschema.testing import ScriptedServer, call
         (
             "orders",
             [
-                "forced call: stop",
+                "finish_reason is stop",
                 "2027-01-05T10:00:00",
                 "waiting for approval",
                 "refunds: [('A1',)]",

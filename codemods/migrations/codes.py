@@ -195,6 +195,9 @@ _FORMAT_CODES = {
         "Move this code to `tools` by hand. Or, if it has nothing to do with function calling, "
         "mark it `# toolschema: ignore`."
     ),
+    "bridged-flow": Advice(
+        "Nothing needs doing. The code keeps its legacy keys, and the API is sent `tools`."
+    ),
     "inserted-turn": Advice("The API requires it; expect a few more prompt tokens."),
     "dropped-call": Advice("The API refuses an unanswered call. To keep one, give it a result."),
     "printed-reply": Advice("Update anything that parses this output."),

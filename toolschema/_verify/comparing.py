@@ -57,7 +57,7 @@ class Comparer:
             remaining = _difference_despite_reruns(before, after, reruns, made)
             if remaining is None:
                 message = "This differs from the saved run, but also from one run to the next."
-                remedy = "None, if it is a value such as an id, or a history that is stored."
+                remedy = "No fix is needed if it is a value such as an id, or a stored history."
                 return replace(
                     first, severity="note", code="varies", message=message, remedy=remedy
                 )
@@ -76,7 +76,7 @@ def output_difference(before: Recording, after: Recording) -> Finding | None:
     if not detail:
         return None
     message = "The program's output is not what it was in the saved run."
-    remedy = "None, if this is harmless. A migration may change how a reply looks when printed."
+    remedy = "See that it is harmless. A migration may change how a reply looks when printed."
     return Finding("note", "output", message, remedy, detail=detail)
 
 

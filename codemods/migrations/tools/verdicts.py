@@ -18,6 +18,7 @@ from ...python.modules import Module
 from ...python.syntax import callee_name
 from ...report import Remark
 from ...sources.project import Project
+from ..codes import CODES
 from ..findings import is_ignored
 from ..verdict import Verdict
 from ..wrapping import wrap_sender
@@ -84,11 +85,20 @@ def _decide_flow(
         verdict = _try_bridging(analysis, flow, limits)
         if verdict.fate == "left":
             verdict.blockers = rewrite_blockers + verdict.blockers
+        else:
+            verdict.notes.insert(0, _note_why_bridged(rewrite_blockers))
 
     if limits.note and verdict.fate != "left":
         notes.append(limits.note)
     verdict.notes = notes + verdict.notes
     return verdict
+
+
+def _note_why_bridged(blockers: list[Remark]) -> Remark:
+    """Return a note at the main obstacle to a rewrite, which is the first in `CODES`."""
+    main = min(blockers, key=lambda blocker: list(CODES).index(blocker.code))
+    reason = f"this flow is bridged and not rewritten, because of {main.code}: {main.reason}"
+    return Remark("bridged-flow", main.node, reason)
 
 
 def _has_ignore_comment(analysis: Analysis, flow: Flow) -> bool:

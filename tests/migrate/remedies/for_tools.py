@@ -430,6 +430,12 @@ ROWS = [
             Way("# toolschema: ignore", [(".name\n", ".name  # toolschema: ignore\n")]),
         ],
     ),
+    Row(
+        "bridged-flow",
+        loop((START, f"{START}\nopen(__file__ + '.log', 'w').write(json.dumps(history))")),
+        [Way("the API is sent `tools`", shows=the_turn_is_sent)],
+        "--vendor-bridge .",
+    ),
     Row("inserted-turn", loop((ADD_TURN, "")), [Way("more prompt tokens", shows=the_turn_is_sent)]),
     Row(
         "dropped-call",

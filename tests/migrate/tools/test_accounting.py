@@ -2,6 +2,8 @@
 
 import pytest
 
+BRIDGE_NOTES = {"bridge-dependency", "bridged-flow"}
+
 HEAD = "import json, openai\nclient = openai.OpenAI()\n"
 CREATE = "client.chat.completions.create"
 SPECS = '[{"name": "f", "description": "Do it."}]'
@@ -95,7 +97,7 @@ class Model:
 """
     project.write({"llm.py": HEAD + model, "app.py": "from llm import Model\n" + caller})
     outcome = project.migrate(*flags, ".")
-    assert (outcome.left, outcome.notes - {"bridge-dependency"}, outcome.report["changed"]) == (
+    assert (outcome.left, outcome.notes - BRIDGE_NOTES, outcome.report["changed"]) == (
         set(),
         set(),
         ["llm.py"],
@@ -106,7 +108,7 @@ def test_mocks_of_a_bridged_flow(project):
     mock = "from unittest.mock import Mock\nimport app\nfake = Mock(function_call=Mock())\nfake.function_call.name"
     project.write({"app.py": HEAD + LEFT, "tests/test_app.py": mock})
     outcome = project.migrate("--bridge", ".")
-    assert (outcome.left, outcome.notes - {"bridge-dependency"}, outcome.report["changed"]) == (
+    assert (outcome.left, outcome.notes - BRIDGE_NOTES, outcome.report["changed"]) == (
         set(),
         set(),
         ["app.py"],

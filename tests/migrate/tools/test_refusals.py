@@ -75,7 +75,7 @@ REFUSALS = {
         ("a framework's message", 'lib.ask().additional_kwargs["function_call"]'),
     ],
     "stored-history": [
-        ("leaves the program's hands", LOOP + "json.dump(history, lib.file)"),
+        ("stored or read elsewhere", LOOP + "json.dump(history, lib.file)"),
         ("made into text", LOOP + 'text = f"{history}"'),
         (
             "not all of this history",

@@ -49,7 +49,7 @@ class EscapeChecker:
             if not is_http_response:  # which prints as `<Response [200]>`
                 note_printed_reply(self.summary, node)
         elif value in self._holders_of_history:
-            reason = f"the history leaves the program's hands: {escape.how}"
+            reason = f"the history may be stored or read elsewhere: {escape.how}"
             self.summary.block(node, reason, "stored-history")
         else:
             what = "request" if source in self.flow.bodies else "reply"
