@@ -256,7 +256,9 @@ def invoke(
         'invalid_arguments'
     """
     job = _validate_one_call(name, arguments, tools, call_id, max_result_chars)
+    # A limit below 1 goes the long way, where `prepare_jobs` raises for it.
     has_options = on_call or on_result or around is not None or max_result_chars < 1
+    # A job that has a result already was refused, and may have no tool.
     if has_options or job.result or _has_guards(job):
         options = Options(context, approve, on_call, on_result, max_result_chars, around)
         run_blocking(_approve_and_run([job], {}, None, options, SYNC_STEPS))
@@ -300,8 +302,9 @@ async def ainvoke(
 def _validate_one_call(
     name: str, arguments: Any, tools: Tools, call_id: str | None, max_result_chars: int
 ) -> Job:
+    """Return the job for the arguments of `invoke`, as if a model had sent them in a call."""
     box = Toolbox(require_tools(tools))
-    is_text = isinstance(arguments, (str, bytes))  # which counts only for a free-text tool
+    is_text = isinstance(arguments, (str, bytes))  # ignored unless the tool takes free text
     if type(arguments) is str and arguments[:1] == "{" and arguments.isascii():
         raw = arguments  # the common case, with nothing to mend
     elif is_text and box.takes_text(name):

@@ -1,4 +1,4 @@
-"""The records that dispatching returns, and the two decisions that are more than yes or no."""
+"""The records that dispatching returns, and `Edit` and `Answer`, which an approver may give."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from ._errors import ToolError
 UNKNOWN_OUTCOME = (
     "Error: outcome unknown. No result was recorded; the call may or may not have run."
 )
+"""What the model is told of a call that has no result, as after an interruption."""
 
 
 @dataclass(slots=True)

@@ -92,9 +92,9 @@ def _build_from_signature(chain: list[Any], settings: Mark) -> Tool:
         is_encoded=bool(settings.strict),
         quick=validate if all(map(is_simple, fields.values())) else None,
     )
-    notes = list(signature.warnings)
+    tool_warnings = list(signature.warnings)
     if not settings.format:  # free text is a string, annotated or not
-        notes += [f"{name}: has no type; annotate it" for name in signature.untyped]
+        tool_warnings += [f"{name}: has no type; annotate it" for name in signature.untyped]
     return Tool(
         name=str(settings.name),
         description=_description_of(settings, signature.docs.description),
@@ -106,7 +106,7 @@ def _build_from_signature(chain: list[Any], settings: Mark) -> Tool:
         is_async=_is_async(chain),
         guards=Guards(settings.confirm, settings.timeout, signature.injected),
         label=label,
-        warnings=notes,
+        warnings=tool_warnings,
     )
 
 
@@ -124,6 +124,7 @@ def _describe_properties(root: Schema, signature: Signature) -> None:
 
 
 def _validate_with(validate: Callable[..., Any], _: Any, text: str | bytes) -> Any:
+    """Fit a validator to `Parser`, which also passes the callable, for `_validate_with_model`."""
     return validate(text)
 
 
@@ -131,7 +132,10 @@ def _validate_with(validate: Callable[..., Any], _: Any, text: str | bytes) -> A
 
 
 def _is_model(chain: list[Any]) -> bool:
-    """Whether it is a pydantic model or a TypedDict, under at most another name."""
+    """Whether it is a pydantic model or a TypedDict, perhaps in partials that bind nothing.
+
+    `tool(Order, name=...)` makes such a partial if `Order` has a mark already.
+    """
     *wrappers, cls = chain
     for layer in wrappers:
         if not isinstance(layer, partial) or layer.args or layer.keywords:

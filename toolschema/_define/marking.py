@@ -111,7 +111,7 @@ def _check_format(form: Any, parameters: object) -> None:
 
 
 def _copy_schema(parameters: Mapping[str, Any] | None) -> dict[str, Any] | None:
-    """Later edits to the author's dict must not part what is offered from what is enforced."""
+    """Copy the dict, so that a later edit to it cannot make what is sent and enforced differ."""
     if parameters is None:
         return None
     import json
@@ -133,6 +133,7 @@ def _apply_mark(mark: Mark, target: Any, frame: FrameType) -> Any:
 
     chain = layers_of(target)
     mark = mark._replace(local_names=capture_local_names(chain[-1], frame))
+    # These stay as they are, so that one function can be offered in two ways.
     if isinstance(target, (MethodType, partial)) or own_mark_of(target):
         target = _make_equivalent(target)
     try:

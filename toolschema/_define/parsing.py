@@ -32,9 +32,9 @@ class Parser:
     Args:
         validate: pydantic's validation, given the tool's callable and JSON text.
         is_encoded: Whether the schema went out with the encodings of `strict=True`.
-        quick: A validator to try first, in pydantic's strict mode. It is for signatures on which
-            that accepts nothing that the thorough route would refuse or read otherwise.
-            Without it, `invoke` takes three times as long.
+        quick: A validator to try first on the raw text, with pydantic's `strict=True`, which is
+            not the API's strict mode. Give it only for simple types, where whatever it accepts
+            would come out the same after decoding. Without it, `invoke` takes three times as long.
     """
 
     def __init__(

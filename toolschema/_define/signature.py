@@ -52,14 +52,14 @@ class Signature:
     injected: dict[str, Supplier] = field(default_factory=dict)
     """For each injected parameter, where its value comes from."""
     declared: list[str] = field(default_factory=list)
-    """The function's named parameters, with those that a layer has bound."""
+    """The names in the `def`, even those that a partial binds, but not `*args` or `**kwargs`."""
     takes_any_keyword: bool = False
     untyped: list[str] = field(default_factory=list)
     """The parameters for which no type was found."""
     problems: list[tuple[str, str]] = field(default_factory=list)
     """Each is a parameter's name, and why it cannot be offered."""
     unclear: list[str] = field(default_factory=list)
-    """Problems about who supplies a parameter, which count even where hints are not used."""
+    """Problems about whether a parameter is injected, which count even with a given schema."""
     warnings: list[str] = field(default_factory=list)
 
 
@@ -251,6 +251,11 @@ def _find_inherited_injections(
     """Find the parameters that another function's `Injected` keeps from the model.
 
     That may be a wrapper, an overridden method, or a tool to which this one passes the value.
+    If `refund` is a tool that takes `user: Injected[str]`, then `user` is injected here too:
+
+        def make_logged(refund):
+            def logged(order, user):
+                return refund(order, user)
     """
     found: dict[str, Supplier] = {}
     for other in (chain, *find_overridden(chain), *find_hidden_tools(chain)):
@@ -320,6 +325,7 @@ def _docstring_of(chain: list[Any]) -> str | None:
         if isinstance(layer, partial):
             text = vars(layer).get("__doc__")  # and not that of the class `partial`
         elif layer is inner or layer not in chain or hasattr(layer, "__wrapped__"):
+            # The function itself, a method that it overrides, or a wrapper made with `wraps`.
             text = layer.__doc__
         else:  # a wrapper made without `wraps` describes itself
             continue

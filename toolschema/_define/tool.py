@@ -1,6 +1,6 @@
 """`Tool`, the one record behind every kind of tool. It knows no API's rules.
 
-`build` makes it. `_wire` writes its definition, and `_execute` runs its calls.
+`build.py` makes it. `_wire` writes its definition, and `_execute` runs its calls.
 """
 
 from __future__ import annotations
@@ -33,7 +33,7 @@ class Tool:
     definitions: dict[str, Schema]
     """The targets of the schema's references, by `$ref`."""
     strict: bool | None
-    """Whether the author insists on, or declines, an API's constrained mode."""
+    """True insists on strict mode and False declines it. None uses it where it fits."""
     read_arguments: Callable[[Any, str], Any]
     """(callable, the model's text) -> a dict of values, or a model. Raises `InvalidArguments`."""
     call: Callable[[Any, Any], Any]
@@ -41,7 +41,7 @@ class Tool:
     is_async: bool
     guards: Guards
     label: str
-    """Where its author will find it."""
+    """How a message to its author names the callable."""
     warnings: Sequence[str] = ()
     is_given: bool = False
     """Whether the author wrote the schema, which then goes out as it is."""
@@ -93,8 +93,10 @@ class FreeText(NamedTuple):
     """How a tool takes its one string where an API can send it without JSON."""
 
     key: str
+    """The property that holds the string in the JSON form of the arguments."""
     description: str
     syntax: str | None
+    """The language of `grammar`, "lark" or "regex", or None if any text will do."""
     grammar: str
 
     def as_arguments(self, text: str) -> str:
@@ -103,7 +105,7 @@ class FreeText(NamedTuple):
 
 
 class Group(NamedTuple):
-    """A namespace, as `namespace(...)` was told of it."""
+    """A namespace's settings, without its members. `toolbox.Namespace` has both."""
 
     name: str
     description: str

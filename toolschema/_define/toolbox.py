@@ -32,8 +32,9 @@ class Toolbox:
 
     def __init__(self, tools: Tools | None) -> None:
         self._by_name: dict[str, tuple[Any, Entry | Member]] = {}
+        """Each callable with its cache entry, which builds the `Tool` on first use."""
         self.namespaces: dict[str, dict[str, str]] = {}
-        """For each namespace, its members' own names with their names here."""
+        """Each namespace's members, with their flat names: `{"crm": {"find": "crm__find"}}`."""
         groups: list[Namespace] = []
         for given in _as_list(tools):
             if isinstance(given, FunctionType):
@@ -90,9 +91,9 @@ class Toolbox:
         for name, group in selection.tools:
             kept.add(self._key_of(name, group) if self.namespaces else name)
         for group, wanted in selection.namespaces:
-            for own_name, name_here in self.namespaces.get(group, {}).items():
+            for own_name, flat_name in self.namespaces.get(group, {}).items():
                 if not wanted or own_name in wanted:
-                    kept.add(name_here)
+                    kept.add(flat_name)
         return self.without(self._by_name.keys() - kept)
 
     def without(self, names: Container[str]) -> Toolbox:
@@ -103,12 +104,12 @@ class Toolbox:
 
     def find(self, name: str, namespace: str | None = None) -> tuple[Any, Tool] | None:
         """Return the callable of that name with its record."""
-        here = self._key_of(name, namespace) if self.namespaces else name
-        if here not in self._by_name and not namespace:
-            here = legal_alias_of(name)
-        if here not in self._by_name:
+        key = self._key_of(name, namespace) if self.namespaces else name
+        if key not in self._by_name and not namespace:
+            key = legal_alias_of(name)
+        if key not in self._by_name:
             return None
-        fn, entry = self._by_name[here]
+        fn, entry = self._by_name[key]
         return fn, entry.get_tool(fn)
 
     def takes_text(self, name: str, namespace: str | None = None) -> bool:
@@ -117,12 +118,16 @@ class Toolbox:
         return found is not None and found[1].free_text is not None
 
     def _key_of(self, name: str, namespace: str | None) -> str:
-        """Return the key in `_by_name` for `lookup` in `crm`, or for "crm.lookup". "" is none."""
+        """Return the key in `_by_name` that a call means, or "" if its namespace has no such tool.
+
+        The name "lookup" in the namespace "crm", and the name "crm.lookup", give "crm__lookup".
+        """
         if not namespace and "." in name:
             namespace, _, name = name.partition(".")
         if namespace in self.namespaces:
             return self.namespaces[namespace].get(legal_alias_of(name), "")
-        # A tool outside any group may come in the default one, or if deferred in one of its own.
+        # A call may name a namespace for a tool that has none: the default one, "functions", or
+        # for a deferred tool one that has the name of the tool.
         return name if not namespace or namespace in ("functions", name) else ""
 
 
@@ -139,33 +144,33 @@ def is_function_table(given: Any) -> bool:
     return is_mapping and all(map(callable, given.values())) and not find_marked_members(given)
 
 
-def callables_in(entry: Any) -> list[Any]:
+def callables_in(item: Any) -> list[Any]:
     """Return what one item of `tools` stands for: itself, or its `@tool` members."""
-    if isinstance(entry, (FunctionType, MethodType, partial)) or own_mark_of(entry):
-        return [entry]
-    if members := find_marked_members(entry):
+    if isinstance(item, (FunctionType, MethodType, partial)) or own_mark_of(item):
+        return [item]
+    if members := find_marked_members(item):
         return members
-    if callable(entry):
-        return [entry]
+    if callable(item):
+        return [item]
     remedy = "Pass functions, pydantic models, or objects and modules that have @tool members."
-    if isinstance(entry, Mapping):
+    if isinstance(item, Mapping):
         remedy = (
             "Pass the functions themselves, not their JSON definitions, or a mapping of names to "
             "functions. To keep a definition, use tool(fn, **definition['function'])."
         )
-    raise DefinitionError(f"{entry!r:.80} is not a tool and has no @tool members. {remedy}")
+    raise DefinitionError(f"{item!r:.80} is not a tool and has no @tool members. {remedy}")
 
 
 def find_marked_members(holder: Any) -> list[Any]:
     """Return an object's or a module's tools in definition order, running none of its code."""
     cls = holder if isinstance(holder, type) else type(holder)
-    spaces: list[Any] = [vars(base) for base in reversed(cls.__mro__[:-1])]  # all but `object`
+    dicts: list[Any] = [vars(base) for base in reversed(cls.__mro__[:-1])]  # all but `object`
     if not isinstance(holder, type):
-        spaces.append(getattr(holder, "__dict__", {}))
+        dicts.append(getattr(holder, "__dict__", {}))
     # A base class's mark counts, so an override is a tool too.
     marked = {}
-    for space in spaces:
-        for name, member in list(space.items()):
+    for attributes in dicts:
+        for name, member in list(attributes.items()):
             if name != "__wrapped__" and is_marked(member):
                 marked[name] = member
     if isinstance(holder, ModuleType):
@@ -279,7 +284,8 @@ class Member:
 def flat_name_of(group: str, own: str, taken: Container[str] = ()) -> str:
     """Return a member's name where an API has no namespaces, such as `crm__lookup`."""
     name = f"{group}__{own}"
-    is_ambiguous = "__" in f"{group}_"  # a__b with c would be taken for a with b__c
+    # The group a__b with c would be taken for a with b__c, and a_ with b for a with _b.
+    is_ambiguous = "__" in f"{group}_"
     if is_ambiguous or name in taken or not NAME.fullmatch(name):
         return make_distinct_name(f"{group}.{own}", taken)
     return name

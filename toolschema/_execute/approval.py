@@ -63,7 +63,8 @@ def apply_decisions(jobs: list[Job], given: Decisions | None, response: Any) -> 
     stored = stored_notes(response).get("decided", {})
     if given is None and not stored:
         return {}
-    # Without `decisions`, the notes may be a server's, which cannot approve.
+    # A server could forge our notes in its reply. So a stored approval counts only if the caller
+    # passes `decisions`, even an empty one, which shows that this is a reply that it has stored.
     stored_may_approve = given is not None
     if given is None:
         given = {}
@@ -95,7 +96,8 @@ async def approve_jobs(
         decision = decided.get(job.call.id, _UNDECIDED)
         if job.result is not None or decision.verdict is not None:
             continue
-        # A stored answer means that the work is done, so it must not run for want of a guard.
+        # An `Answer` whose stored approval did not count waits even if the tool has no `confirm`.
+        # Otherwise the tool would run, and repeat work that is done.
         if decision.answer or await _needs_approval(job, steps):
             waiting.append(job)
     if approve is None:
@@ -224,7 +226,7 @@ def _apply_decision(decision: Decision, job: Job) -> None:
 def _store_decision(decision: Decision, job: Job) -> Any:
     """Return the verdict alone, or an object that has an edit or an answer beside it.
 
-    A release that knows neither takes the object for a decline, and so runs nothing wrong.
+    A release from before `Edit` and `Answer` takes the object for a decline, and skips the call.
     """
     if job.edited_raw is None and not decision.answer:
         return decision.verdict

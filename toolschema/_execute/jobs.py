@@ -48,7 +48,7 @@ class Job:
     """
 
     __slots__ = (
-        "_true_call",
+        "_saved_call",
         "call",
         "edited_raw",
         "fn",
@@ -78,7 +78,7 @@ class Job:
         self.is_abandoned = False
         self.is_reported = False
         self.result: Result | None = None
-        self._true_call: Call | None = None  # what `call` said before it was lent
+        self._saved_call: Call | None = None  # what `call` said before it was lent
 
     # Before it runs
 
@@ -129,7 +129,7 @@ class Job:
     # Showing the call to the caller's code
 
     def copy_call(self) -> Call:
-        """Return the call for whoever decides on it, and must not change it unnoticed."""
+        """Return a copy for `approve` or a `confirm` rule. Changing it does not change the job."""
         return replace(self.call, arguments=deep_copy(self.call.arguments))
 
     def lend_call(self) -> Call:
@@ -137,27 +137,29 @@ class Job:
 
         It is the object that the result will hold, so that a start can be paired with its end.
         """
-        if self._true_call is None:
-            self._true_call = replace(self.call)
+        if self._saved_call is None:
+            self._saved_call = replace(self.call)
         self._restore_call()
         self.call.arguments = deep_copy(self.call.arguments)
         return self.call
 
     def _restore_call(self) -> None:
-        if self._true_call:
+        if self._saved_call:
             for field in fields(Call):
-                setattr(self.call, field.name, getattr(self._true_call, field.name))
+                setattr(self.call, field.name, getattr(self._saved_call, field.name))
 
     # Running
 
     def begin(self) -> Any:
         """Call the tool and return its value, which may still need awaiting."""
         self.started_at = perf_counter()
-        if self.is_abandoned:  # checked after the line above, which `outcome` reads
+        # `outcome`, on another thread, sets `is_abandoned` and then reads `started_at`. Doing the
+        # reverse here means that a call that it reports as not started never runs.
+        if self.is_abandoned:
             raise _Unwanted("Nobody waits for this call any more.")
         values = self.values
         if self.injected:
-            if self._true_call:  # the tool may take the call itself
+            if self._saved_call:  # an `Injected[Call]` must not show what a callback changed
                 self.lend_call()
             values = {**values, **self.injected}
         value = self.tool.call(self.fn, values)
@@ -219,7 +221,7 @@ class Job:
             return
         if isinstance(error, Misuse):
             raise TypeError(*error.args) from None
-        failure = as_tool_error(error, (self._true_call or self.call).name)
+        failure = as_tool_error(error, (self._saved_call or self.call).name)
         self._set_result(None, sendable_text(f"Error: {failure}"), failure)
 
     def time_out(self, *, was_stopped: bool) -> None:
@@ -236,7 +238,7 @@ class Job:
         if len(content) > self.max_result_chars:
             content = truncate_content(content, self.max_result_chars)
         if self.result is None:
-            if self._true_call:
+            if self._saved_call:
                 self._restore_call()
             seconds = perf_counter() - self.started_at if self.started_at else 0.0
             self.result = Result(self.call, value, content, error, seconds, parts)
@@ -277,7 +279,7 @@ def edits_of(jobs: list[Job]) -> dict[int, str]:
 
 
 def unreported_jobs(jobs: list[Job]) -> list[Job]:
-    """Return the jobs that finished while a batch was being interrupted."""
+    """Return the finished jobs that an interruption kept from `on_result`, but no refused ones."""
     return [job for job in jobs if job.result and not (job.is_reported or job.call.error)]
 
 

@@ -71,7 +71,7 @@ def _stop_iteration_behind(error: RuntimeError) -> StopIteration | None:
     cause = error.__cause__
     if not isinstance(cause, StopIteration) or cause.__traceback__ is None:
         return None
-    if "run" in vars(error):  # it has ended a run, and is the caller's only way to that
+    if "run" in vars(error):  # the caller needs `error.run`, which the StopIteration lacks
         return None
     module_globals = cause.__traceback__.tb_frame.f_globals
     return cause if module_globals.get("__package__") in _SHARED_PACKAGES else None

@@ -26,7 +26,10 @@ CLEAN_UP_SECONDS = 0.05
 
 
 def run_jobs(jobs: list[Job], options: Options) -> Generator[Job, None, None]:
-    """Run the jobs, yielding each just before it starts and again once it has its result."""
+    """Run the jobs, yielding each just before it starts and again once it has its result.
+
+    A job that has its result already, such as a refused one, is yielded once.
+    """
     if options.on_result and jobs:
         refuse_async(options.on_result)
     if options.max_parallel > 1 and len(jobs) > 1:
@@ -143,7 +146,7 @@ def _is_loop_running() -> bool:
 
 
 class _Worker:
-    """A job away from the caller's control, with the means to cancel its async part."""
+    """Gives a job a thread (`start`), an event loop (`wait`) or both, and can cancel the wait."""
 
     def __init__(self, job: Job) -> None:
         self.job = job

@@ -108,7 +108,7 @@ class Loop:
         """Settle the API, and refuse arguments with which the run could not go on."""
         settings = self.settings
         if settings.resume is not None:
-            is_api_given = settings.api != "chat"
+            is_api_given = settings.api != "chat"  # the default, so the user may not have chosen it
             self.requests.dialect = loop_dialect_of(
                 settings.resume, self.requests.dialect, is_api_given
             )
@@ -147,12 +147,13 @@ class Loop:
                     "Resume with the agent that paused, and its context. Nothing has run."
                 )
 
-        requests.asked.add(agent)
+        requests.asked.add(agent)  # so that its `tool_choice` does not force a second call
         requests.withheld = notes.get("withheld", [])
         requests.last_model = notes.get("model")
         if notes.get("model_overrides"):
             requests.model = requests.model or requests.last_model
         jobs = self._validate_calls(reply, tools)
+        # Never None, with which `apply_decisions` would not trust the stored approvals.
         decisions = {} if settings.decisions is None else settings.decisions
         decided = apply_decisions(jobs, decisions, settings.resume)
         if settings.max_turns > 0:  # a request that cannot be made must fail before a tool runs
@@ -173,7 +174,11 @@ class Loop:
         return await self.requests.build(self.run.agent, tools, history, stream=stream)
 
     def _validate_calls(self, reply: ModelReply, tools: Toolbox) -> list[Job]:
-        """A call to any of `tools` is ours to answer, if only to say that it was not allowed."""
+        """Validate the calls against the tools that the last request allowed.
+
+        Free-text calls are claimed for all of `tools`, so that one that was not allowed gets an
+        error as its result, and is not left to the caller as foreign.
+        """
         allowed = self.requests.narrow_tools(self.run.agent, tools)
         reply.claim(tools.takes_text)
         return validate_calls(reply, allowed, self.options.max_result_chars)
@@ -185,7 +190,7 @@ class Loop:
         agent = self.run.agent
         self.taken_ids.update(reply.ids)
         self.run.text = reply.text
-        tool_jobs = _without_answers(jobs, self.requests.answer_tool)
+        tool_jobs = _without_typed_answers(jobs, self.requests.answer_tool)
         prepare_jobs(tool_jobs, self.options)
         waiting = await approve_jobs(tool_jobs, decided, self.options.approve, self.steps)
         if waiting:
@@ -298,7 +303,7 @@ class _EventReceiver(Receiver):
             await loop.emit_event("text", text)
 
 
-def _without_answers(jobs: list[Job], answer_tool: AnswerTool | None) -> list[Job]:
+def _without_typed_answers(jobs: list[Job], answer_tool: AnswerTool | None) -> list[Job]:
     """Return the calls to the agent's own tools, without those that give its typed answer."""
     if answer_tool is None:
         return jobs

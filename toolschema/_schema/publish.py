@@ -33,12 +33,13 @@ from .rules import STRICT_FORMATS, is_strict_literal
 DEFAULT_LABEL = "Default: "
 """What stands before a default in a description."""
 
-# The keywords that go out in any mode.
+# The keywords that go out in any mode, unless `_may_keep` finds that the node cannot carry them.
 _ALWAYS = (
     "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minItems",
     "maxItems",
 )  # fmt: skip
-# Strict mode takes none of these everywhere, so there they become words.
+# The words for a keyword that `_may_keep` refuses. Strict mode keeps only some patterns and
+# formats, and none of the rest.
 _IN_WORDS = {
     "minLength": "Minimum length: {}.",
     "maxLength": "Maximum length: {}.",
@@ -48,7 +49,7 @@ _IN_WORDS = {
     "pattern": "Must match {}",
     "format": "Format: {}.",
 }
-# These are not JSON Schema constraints at all.
+# These always become words, since they are not JSON Schema constraints.
 _NEVER = {
     "max_digits": "Maximum digits: {}.",
     "decimal_places": "Maximum decimal places: {}.",
@@ -147,8 +148,8 @@ class Publisher:
             return False
         if isinstance(default, (int, float)):
             return True
-        plains = alternatives_of(node, self.definitions)
-        return any(default in (enum_values_of(plain) or ()) for plain in plains)
+        alternatives = alternatives_of(node, self.definitions)
+        return any(default in (enum_values_of(plain) or ()) for plain in alternatives)
 
     def _write_reference(self, ref: str, path: str) -> Schema:
         target = self.definitions[ref]
@@ -164,16 +165,14 @@ class Publisher:
         kinds = types_of(node)
         if (values := enum_values_of(node)) is not None:
             return self._write_enum(node, values, path)
-        if self.strict and (form := encoded_type_of(node, self.definitions)):
+        if self.strict and (encoding := encoded_type_of(node, self.definitions)):
             what = "a mapping" if kinds == ["object"] else "a list of mixed or unknown types"
             self.reencoded.append(f"{path}: is {what}")
-            return self._write_encoded(node, form, path)
+            return self._write_encoded(node, encoding, path)
         if kinds == ["object"]:
-            return (
-                self._write_object(node, path)
-                if "properties" in node
-                else self._write_mapping(node, path)
-            )
+            if "properties" in node:
+                return self._write_object(node, path)
+            return self._write_mapping(node, path)
         if kinds == ["array"]:
             return self._write_array(node, path)
         if not kinds:
@@ -255,11 +254,11 @@ class Publisher:
             out["description"] = f"Items: {', '.join(node['x-names'])}."
         return out
 
-    def _write_encoded(self, node: Schema, form: str, path: str) -> Schema:
+    def _write_encoded(self, node: Schema, encoding: str, path: str) -> Schema:
         """Write a mapping or a tuple as the JSON type that `encoded_type_of` gives it."""
-        if form == "string":
+        if encoding == "string":
             return {"type": "string", "description": f"A JSON {node['type']}, written as text."}
-        if form == "object":
+        if encoding == "object":
             keys = tuple_keys_of(node)
             properties = dict(zip(keys, node["prefixItems"], strict=True))
             required = keys[: node.get("minItems", len(keys))]
@@ -271,15 +270,16 @@ class Publisher:
 
     def _check_overlap(self, union: Schema, path: str) -> None:
         """Note a union such as `dict[str, int] | list[Pair]`, where both would be arrays."""
-        plains = alternatives_of(union, self.definitions)
-        forms = [encoded_type_of(plain, self.definitions) for plain in plains]
-        kinds = [set(types_of(plain)) for plain in plains]
-        for position, form in enumerate(forms):
-            if form:
-                kinds[position].add(form)
-        for position, form in enumerate(forms):
+        alternatives = alternatives_of(union, self.definitions)
+        encodings = [encoded_type_of(plain, self.definitions) for plain in alternatives]
+        kinds = [set(types_of(plain)) for plain in alternatives]
+        # An encoded member claims both its own JSON type and that of its encoding.
+        for position, encoding in enumerate(encodings):
+            if encoding:
+                kinds[position].add(encoding)
+        for position, encoding in enumerate(encodings):
             others = kinds[:position] + kinds[position + 1 :]
-            if form and any(kinds[position] & other for other in others):
+            if encoding and any(kinds[position] & other for other in others):
                 self.misfits.append(
                     f"{path}: is a union whose members would look alike once re-encoded; "
                     "use separate parameters, or models with a tag"

@@ -30,7 +30,7 @@ class Request(NamedTuple):
     options: Mapping[str, Any]
     stream: bool
     may_force: bool
-    """Whether a choice in the options may still force a call."""
+    """Whether a `tool_choice` in the options may force a call: only in an agent's first request."""
     output: Tool | None = None
     """A tool whose arguments have the shape that the answer's text must have."""
     answer_tool: str | None = None
@@ -45,7 +45,7 @@ class RawCall:
     name: str
     arguments: str
     source: Json
-    """The call as the server sent it. Calls unpacked from one batch share it."""
+    """The call as the server sent it. Calls unpacked from a `multi_tool_use.parallel` share it."""
     server_id: Any
     """The id that the server sent, which differs from `id` if it was missing or in use."""
     cut: bool = False
@@ -108,7 +108,7 @@ class ModelReply:
     write_results: Callable[[Sequence[CallResult]], list[Json]]
     """Gives the messages that follow the turn, from all of its answers in order."""
     with_text: Sequence[RawCall] = ()
-    """The calls in order, with the free-text ones, which are foreign until they are claimed."""
+    """`calls` and the free-text calls, in order. Those are foreign until `claim` takes them on."""
     write_arguments: Callable[[RawCall, str], None] = write_arguments
     """Puts other arguments, free text or a JSON object, in a call's place in `messages`."""
     real_arguments: Callable[[RawCall, Tool], str] | None = None
@@ -116,7 +116,7 @@ class ModelReply:
 
     def claim(self, is_ours: Callable[[str, str | None], bool]) -> None:
         """Take on the free-text calls whose name and namespace are those of one of our tools."""
-        if len(self.with_text) <= len(self.calls):
+        if len(self.with_text) <= len(self.calls):  # no free-text call is left to claim
             return
         self.calls = []
         for call in self.with_text:

@@ -43,7 +43,8 @@ def write_turn(reply: ModelReply, results: list[Result], edits: Mapping[int, str
     `edits` has the arguments that a person has put in place of the model's, by position.
     """
     for_history = []
-    # The server knows a batch as one call, and so expects one answer to it.
+    # A model may wrap several calls in one `multi_tool_use.parallel`. The history shows them apart,
+    # but the server knows such a batch as one call, and so `outputs` has one result for it.
     batches: dict[int, list[CallResult]] = {}
     for position, (call, result) in enumerate(zip(reply.calls, results, strict=True)):
         answer = CallResult(call, call.id, result.content, result.parts, bool(result.error))

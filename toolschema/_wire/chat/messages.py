@@ -179,8 +179,10 @@ class _EntryReader:
 
     def _add_function(self, entry: Json) -> None:
         function = fields_of(entry.get("function"))
-        is_announced = entry.get("id") and self._finish == "tool_calls"
-        if is_blank(function) and not is_announced:
+        # Some servers put an empty call on every plain answer. It is dropped, unless it has an id
+        # and the finish reason says that a tool was called.
+        is_meant_as_call = entry.get("id") and self._finish == "tool_calls"
+        if is_blank(function) and not is_meant_as_call:
             self._ids.skip()
             return
         for call in self.calls.add(entry, function, entry.get("id")):
@@ -228,7 +230,10 @@ def is_other_kind(entry: Mapping[str, Any]) -> bool:
 
 
 def _may_be_cut(function: Mapping[str, Any], finish: Any) -> bool:
-    """Calls may be streamed side by side, so it is not only the last that an early end can cut."""
+    """Whether the reply may have ended before these arguments did.
+
+    Calls may be streamed side by side, so it is not only the last that an early end can cut.
+    """
     if finish == BROKE_OFF:
         return not is_whole(mend_arguments(function.get("arguments")))
     return finish in CUT_SHORT and function.get("arguments") in (None, "")
