@@ -73,7 +73,7 @@ def _build_from_signature(chain: list[Any], settings: Mark) -> Tool:
     local_names = settings.local_names or {}
     signature = _signature_of(chain, settings)
     problems = [f"{name}: {text}" for name, text in signature.problems]
-    problems += signature.unclear + _check_name(settings.name)
+    problems += signature.injection_problems + _check_name(settings.name)
     fields = fields_of(signature)
     try:
         adapter = make_arguments_adapter(fields, local_names)
@@ -193,14 +193,14 @@ def _build_from_schema(chain: list[Any], settings: Mark, root: Schema) -> Tool:
         raise unusable_tool_error(label, problems)
     fit = Fit(root, signature, chain)
     # Such a definition comes from elsewhere, so its name is not the author's to change.
-    given_name = settings.name or ""
-    name = legal_alias_of(given_name)
+    original_name = settings.name or ""
+    name = legal_alias_of(original_name)
     problems = _problems_without_hints(signature) + fit.problems + _check_name(name)
     if problems:
         raise unusable_tool_error(label, problems)
     return Tool(
         name=name,
-        given_name="" if name == given_name else given_name,
+        original_name="" if name == original_name else original_name,
         description=_description_of(settings, signature.docs.description),
         schema=root,
         definitions={},
@@ -222,7 +222,7 @@ def _problems_without_hints(signature: Signature) -> list[str]:
         if "Injected" in str(parameter.annotation):
             relevant.add(parameter.name)
     problems = [f"{name}: {text}" for name, text in signature.problems if name in relevant]
-    return problems + signature.unclear
+    return problems + signature.injection_problems
 
 
 # Free text

@@ -58,7 +58,7 @@ class Signature:
     """The parameters for which no type was found."""
     problems: list[tuple[str, str]] = field(default_factory=list)
     """Each is a parameter's name, and why it cannot be offered."""
-    unclear: list[str] = field(default_factory=list)
+    injection_problems: list[str] = field(default_factory=list)
     """Problems about whether a parameter is injected, which count even with a given schema."""
     warnings: list[str] = field(default_factory=list)
 
@@ -272,7 +272,7 @@ def _find_inherited_injections(
             if is_passed or (is_passed is None and _has_all_required(names, held)):
                 found[name] = supplier
             elif is_passed is None:
-                signature.unclear.append(
+                signature.injection_problems.append(
                     f"{name}: is also injected into {label_of(held[0])}, which this function holds."
                     " Mark it Injected[...] if it is the same value. If not, rename it."
                 )

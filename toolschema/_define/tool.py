@@ -49,13 +49,13 @@ class Tool:
     group: Group | None = None
     name_in_group: str = ""
     """In a namespace, its own name. `name` then has the namespace's in it too."""
-    given_name: str = ""
+    original_name: str = ""
     """What its author calls it, if no API would take that and so `name` is an alias."""
 
     @property
     def name_in_calls(self) -> str:
         """The name that the application sees in a `Call`."""
-        return self.given_name or self.name_in_group or self.name
+        return self.original_name or self.name_in_group or self.name
 
     def parse(self, fn: Any, raw: str) -> Any:
         """Return a call's valid arguments, or raise the `ToolError` that the model is to read."""

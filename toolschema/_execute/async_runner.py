@@ -13,7 +13,7 @@ from typing import Any
 from .callbacks import Callback, anotify
 from .jobs import Job, needs_awaiting, unreported_jobs
 from .options import Options
-from .sync_runner import CLEAN_UP_SECONDS, arun_within, is_blocking, run_within, start_thread
+from .sync_runner import CLEAN_UP_SECONDS, arun_within, is_sync_manager, run_within, start_thread
 
 
 async def arun_jobs(jobs: list[Job], options: Options, announce: Callable[[Job], Any]) -> None:
@@ -130,7 +130,7 @@ class _Attempt:
         """On a thread: finish the job inside `around`, or return a manager that is async."""
         try:
             manager = around(self._job.lend_call())
-            if not is_blocking(manager):
+            if not is_sync_manager(manager):
                 return manager
             run_within(manager, self._job, self._wait_on_loop)
         except Exception as error:

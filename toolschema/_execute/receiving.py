@@ -117,7 +117,7 @@ class _ArrivingArguments:
         """Return what has not been shown yet, which for a reply that came whole is everything."""
         shown = {each.call_id: "".join(each.shown) for each in self._progress.values()}
         found = []
-        for call in reply.with_text or reply.calls:
+        for call in reply.all_calls or reply.calls:
             start = shown.get(call.id, "")
             rest = call.arguments[len(start) :]
             if rest and call.arguments.startswith(start):

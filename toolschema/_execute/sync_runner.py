@@ -210,7 +210,7 @@ def start_thread(function: Callable[[], None]) -> None:
 
 def run_within(manager: Any, job: Job, wait: Callable[[Any], Any]) -> None:
     """Run a job inside a sync manager. `wait` blocks for a value that needs awaiting."""
-    if not is_blocking(manager):
+    if not is_sync_manager(manager):
         raise _unusable_manager_error(manager)
     failures: list[BaseException] = []
     with manager, _record_failure(failures):
@@ -231,7 +231,7 @@ async def arun_within(manager: Any, job: Job, begin: Callable[[], Any]) -> None:
     async with AsyncExitStack() as stack:
         if _is_async(manager):
             await stack.enter_async_context(manager)
-        elif is_blocking(manager):
+        elif is_sync_manager(manager):
             stack.enter_context(manager)
         else:
             raise _unusable_manager_error(manager)
@@ -252,7 +252,7 @@ def _record_failure(failures: list[BaseException]) -> Iterator[None]:
         raise
 
 
-def is_blocking(manager: Any) -> bool:
+def is_sync_manager(manager: Any) -> bool:
     """Whether a plain `with` can enter it."""
     return hasattr(type(manager), "__enter__")
 

@@ -22,10 +22,10 @@ def validate_calls(reply: ModelReply, tools: Toolbox, max_result_chars: int) -> 
     jobs = []
     for sent in reply.calls:
         arguments = sent.arguments
-        if reply.real_arguments:  # Anthropic knows a property such as `$filter` by an alias
+        if reply.restore_names:  # Anthropic knows a property such as `$filter` by an alias
             found = tools.find(sent.name, sent.namespace)
             if found:
-                arguments = reply.real_arguments(sent, found[1])
+                arguments = reply.restore_names(sent, found[1])
         call = Call(sent.id, sent.name, arguments, {}, None, sent.namespace)
         job = Job(call, max_result_chars, sent.is_text)
         if sent.cut:

@@ -148,7 +148,7 @@ def read(body: Json, ids: Ids) -> ModelReply:
         truncated=is_cut_short or any(call.cut for call in calls.functions),
         write_results=write_results,
         write_arguments=_write_arguments,
-        real_arguments=_restore_property_names,
+        restore_names=_restore_property_names,
     )
 
 

@@ -34,12 +34,12 @@ class Calls:
 
     Attributes:
         functions: The calls to functions.
-        with_text: Those and the free-text calls, in the reply's order.
+        all_calls: Those and the free-text calls, in the reply's order.
     """
 
     def __init__(self, ids: Ids) -> None:
         self.functions: list[RawCall] = []
-        self.with_text: list[RawCall] = []
+        self.all_calls: list[RawCall] = []
         self._ids = ids
         self._seen: dict[tuple[str, ...], list[str]] = {}  # the arguments under each id and name
 
@@ -71,7 +71,7 @@ class Calls:
                 if seen[-1] in seen[:-1]:
                     return []
         self.functions += calls
-        self.with_text += calls
+        self.all_calls += calls
         return calls
 
     def add_text(self, source: Json, custom: Mapping[str, Any], server_id: Any) -> RawCall | None:
@@ -81,7 +81,7 @@ class Calls:
             text = json.dumps(text, ensure_ascii=False)
         name = bare_name(custom.get("name"))
         namespace = _namespace_in(source)
-        check_count(len(self.with_text) + 1)
+        check_count(len(self.all_calls) + 1)
         if server_id and isinstance(server_id, str):
             seen = self._seen.setdefault((server_id, name, str(namespace), "text"), [])
             if text in seen:
@@ -90,7 +90,7 @@ class Calls:
         call = RawCall(
             "", name, text, source, server_id, kind="custom", namespace=namespace, is_text=True
         )
-        self.with_text.append(call)
+        self.all_calls.append(call)
         return call
 
 

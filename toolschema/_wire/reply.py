@@ -107,19 +107,19 @@ class ModelReply:
     truncated: bool
     write_results: Callable[[Sequence[CallResult]], list[Json]]
     """Gives the messages that follow the turn, from all of its answers in order."""
-    with_text: Sequence[RawCall] = ()
+    all_calls: Sequence[RawCall] = ()
     """`calls` and the free-text calls, in order. Those are foreign until `claim` takes them on."""
     write_arguments: Callable[[RawCall, str], None] = write_arguments
     """Puts other arguments, free text or a JSON object, in a call's place in `messages`."""
-    real_arguments: Callable[[RawCall, Tool], str] | None = None
+    restore_names: Callable[[RawCall, Tool], str] | None = None
     """Gives a call's arguments in its tool's own names, where the API knows it by others."""
 
     def claim(self, is_ours: Callable[[str, str | None], bool]) -> None:
         """Take on the free-text calls whose name and namespace are those of one of our tools."""
-        if len(self.with_text) <= len(self.calls):  # no free-text call is left to claim
+        if len(self.all_calls) <= len(self.calls):  # no free-text call is left to claim
             return
         self.calls = []
-        for call in self.with_text:
+        for call in self.all_calls:
             if not call.is_text or is_ours(call.name, call.namespace):
                 self.calls.append(call)
         our_ids = {call.id for call in self.calls}

@@ -116,13 +116,13 @@ def _catch_exits(around: Callable[[Call], Any] | None, box: Toolbox) -> Callable
 
     def around_call(call: Call) -> Any:
         manager = around(call) if around else nullcontext()
-        is_blocking = hasattr(manager, "__enter__")
+        is_sync_manager = hasattr(manager, "__enter__")
         is_async = hasattr(manager, "__aenter__") or inspect.isawaitable(manager)
         found = box.find(call.name, call.namespace)
         tool_is_async = found is not None and found[1].is_async
-        if is_async and (tool_is_async or not is_blocking):
+        if is_async and (tool_is_async or not is_sync_manager):
             return _enter_async(manager, call.name)
-        if is_blocking:
+        if is_sync_manager:
             return _enter(manager, call.name)
         return manager  # which `ainvoke` will refuse
 

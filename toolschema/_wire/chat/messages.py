@@ -133,15 +133,15 @@ def read(body: Json, ids: Ids) -> ModelReply:
         if entry and isinstance(entry, dict):
             reader.add(entry)
     calls = reader.calls.functions
-    with_text = reader.calls.with_text
+    all_calls = reader.calls.all_calls
     if reader.entries:
         message["tool_calls"] = reader.entries
     elif isinstance(function_call, dict) and not is_blank(function_call):
         call = _read_legacy_call(function_call, ids, finish)
         message["function_call"] = call.in_history
-        calls = with_text = [call]
+        calls = all_calls = [call]
 
-    _mark_cut_calls(with_text, finish)
+    _mark_cut_calls(all_calls, finish)
     _tidy_message(message)
     return ModelReply(
         body=body,
@@ -153,7 +153,7 @@ def read(body: Json, ids: Ids) -> ModelReply:
         refusal=message.get("refusal"),
         truncated=finish in CUT_SHORT,
         write_results=write_results,
-        with_text=with_text,
+        all_calls=all_calls,
     )
 
 

@@ -100,18 +100,18 @@ def read(body: Json, ids: Ids) -> ModelReply:
         if isinstance(item, dict):
             items += _read_item(item, calls, ids)
     # Free-text calls get their ids last, as a stored reply may list ids for its functions alone.
-    for call in calls.with_text:
+    for call in calls.all_calls:
         if call.is_text:
             call.id = call.in_history["call_id"] = ids.take(call.server_id)
     while items and items[-1].get("type") == "reasoning":
         items.pop()  # the API refuses reasoning that leads to nothing
-    _mark_cut_calls(calls.with_text, body, items)
+    _mark_cut_calls(calls.all_calls, body, items)
 
     messages = [item for item in items if item.get("type") == "message"]
     truncated = (
         body["status"] in ("incomplete", BROKE_OFF)
         or any(message.get("status") == "incomplete" for message in messages)
-        or any(call.cut for call in calls.with_text)
+        or any(call.cut for call in calls.all_calls)
     )
     not_functions = [item for item in items if item.get("type") != "function_call"]
     return ModelReply(
@@ -124,7 +124,7 @@ def read(body: Json, ids: Ids) -> ModelReply:
         refusal=_refusal_in(messages),
         truncated=truncated,
         write_results=write_results,
-        with_text=calls.with_text,
+        all_calls=calls.all_calls,
     )
 
 

@@ -2,7 +2,8 @@
 
 To find the check behind a line of a report, search this folder for its text. The only refusals
 outside it are a `CannotEdit`, from a rule or from edits/, for a form that cannot be edited.
-(nearby_words.py takes the text about an unexplained word from words/classifying.py.)
+(nearby_words.py takes some of its text from words/classifying.py, and message_order.py from
+message_kinds.py in the folder above.)
 
 The checks run in this order. These always do, so that the report lists every obstacle:
 
