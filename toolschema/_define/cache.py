@@ -6,6 +6,7 @@ from collections import OrderedDict
 from types import MethodType
 from typing import TYPE_CHECKING, Any
 
+from .._limits import legal_alias_of
 from .layers import class_of, find_held, find_reachable, is_marked, layers_of, own_mark_of
 from .settings import name_of
 
@@ -47,12 +48,14 @@ def note_mark() -> None:
 class Entry:
     """A callable's name, and its record once that has been needed."""
 
-    __slots__ = ("checked_at", "name", "renamed", "tool", "unmarked", "watchers")
+    __slots__ = ("checked_at", "legal_name", "name", "renamed", "tool", "unmarked", "watchers")
 
     def __init__(self, name: str) -> None:
         self.checked_at = _marks_made
         """How many marks had been made when this was last known to be current."""
         self.name = name
+        self.legal_name = legal_alias_of(name)
+        """The name that a request has, which differs for one such as `files.read`."""
         self.renamed: dict[str, Entry] = {}
         self.tool: Tool | None = None
         self.unmarked: list[Any] = []

@@ -55,7 +55,7 @@ class Toolbox:
             self._add_namespace(group)
 
     def _add_tool(self, fn: Any, entry: Entry) -> None:
-        first, _ = self._by_name.setdefault(legal_alias_of(entry.name), (fn, entry))
+        first, _ = self._by_name.setdefault(entry.legal_name, (fn, entry))
         if first is not fn and first != fn:
             raise DefinitionError(
                 f"Two tools are named {entry.name!r}: {label_of(first)} and {label_of(fn)}. "
@@ -71,7 +71,7 @@ class Toolbox:
             if member.name in self._by_name:
                 member = Member(group, member.entry, self._by_name)
             self._by_name[member.name] = fn, member
-            names[legal_alias_of(member.entry.name)] = member.name
+            names[member.entry.legal_name] = member.name
 
     def names(self) -> list[str]:
         """Return the names by which a model calls the tools, where an API has no namespaces."""
