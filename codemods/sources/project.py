@@ -53,6 +53,7 @@ class Project:
         self._originals: dict[Path, bytes | None] = {}
         """What each changed file held before any migration. None for a new one."""
         self._words: dict[Path, frozenset[bytes]] = {}
+        self._imported_names: dict[Path, frozenset[bytes]] = {}
         self._built: dict[Path, dict[Callable[[Parsed], Any], Any]] = {}
         """What `parse_all` made of each file, by the function that made it, until it changes."""
         self._files_by_text: dict[bytes, set[Path]] = {}
@@ -164,11 +165,28 @@ class Project:
         """Return the files that have a name anywhere in an import statement."""
         return self._importers_by_word.get(name.encode(errors="replace"), [])
 
+    def importers_of_variable(self, name: str) -> list[Path]:
+        """Return the files with `from ... import messages`, and not `from messages import ...`."""
+        found = []
+        for path in self.importers(name):
+            if path not in self._imported_names:
+                tails = _IMPORT_TAIL.findall(self._data[path])
+                self._imported_names[path] = frozenset(_WORD.findall(b" ".join(tails)))
+            if name.encode() in self._imported_names[path]:
+                found.append(path)
+        return found
+
     def users_of(self, module: Path) -> list[Path]:
         """Return the files that may import a module."""
         if module.stem == "__init__":
             return self.importers(module.parent.name)
         return self.importers(module.stem)
+
+    def star_importers(self, module: Path) -> list[Path]:
+        """Return the files that may have `from module import *`."""
+        name = module.parent.name if module.stem == "__init__" else module.stem
+        pattern = re.compile(rb"\b%b[ \t]+import[ \t]*\*" % re.escape(os.fsencode(name)))
+        return [path for path in self.importers(name) if pattern.search(self._data[path])]
 
     def may_import(self, importer: Path, module: Path) -> bool:
         """Whether one file may import another."""
@@ -194,6 +212,7 @@ class Project:
                 self.bridges.add(path)
             self._built.pop(path, None)
             self._words.pop(path, None)
+            self._imported_names.pop(path, None)
         for path in files.keys() & self.python_files:
             for text, holders in self._files_by_text.items():
                 holders.discard(path)

@@ -272,11 +272,15 @@ class _FlowLoader(Loader):
                 continue
             packages = module.path.with_suffix("").relative_to(project.root.parent).parts
             importers: list[Path] = []
-            for name in (*packages, *names):
-                importers += project.importers(name)
+            for package in packages:
+                importers += project.importers(package)
+            for name in names:  # through a module that has it by `import *`
+                importers += project.importers_of_variable(name)
             for path in dict.fromkeys(importers):
                 if self.is_new(path) and project.mentions(path, names):
                     yield path
+            # These pass the names on without mentioning them.
+            yield from filter(self.is_new, reachable_from([module.path], project.star_importers))
 
     def _names_holding(self, module: Module, values: set[Value]) -> list[str]:
         """Return a module's globals, and constants such as `Role.FUNCTION`, that hold a value."""

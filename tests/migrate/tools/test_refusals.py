@@ -540,6 +540,23 @@ def test_modules_that_only_call_a_helper_need_not_be_read(
     assert project.migrate().left == ({left} if left else set())
 
 
+def test_a_module_that_is_named_like_a_variable_is_not_followed(project, monkeypatch):
+    monkeypatch.setattr(engine(project, "migrations.budgets"), "FOLLOWED", 1000)
+    files = {f"page_{n}.py": "from m import undo\nundo()\n" for n in range(120)}
+    app = f"{HEAD}{ASK}print(m.function_call)\n"
+    project.write({"app.py": app, "m.py": "def undo(): ...\n", **files})
+    assert project.migrate().report["changed"] == ["app.py"]
+
+
+@pytest.mark.parametrize("source", ["near", "far"])
+def test_a_variable_is_followed_through_star_imports(project, source):
+    reader = f"import lib\nfrom {source} import m\nlib.show(m)\n"
+    stars = {"near.py": "from app import *\n", "far.py": "from near import *\n"}
+    project.write({"app.py": HEAD + ASK, "reader.py": reader, **stars})
+    outcome = project.migrate()
+    assert (outcome.left, outcome.report["changed"]) == ({"outside-reader"}, [])
+
+
 def test_a_variable_with_too_many_values(project):
     others = "".join(f"show({{'n': {n}}})\n" for n in range(300))
     project.write({"app.py": f"{HEAD}{ASK}def show(x):\n    return x\n{others}show(m)"})
