@@ -236,7 +236,8 @@ _SDK_CODES = {
     ),
     "new-sdk": Advice(
         "Install the requirements again, or run pip install -U openai, in the program's own "
-        "environment. Rename any of these variables that you set outside the project.",
+        "environment. If a note here renames an environment variable, rename it outside the "
+        "project too.",
         step="install",
     ),
     "sdk-pin": Advice(

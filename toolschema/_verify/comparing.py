@@ -26,8 +26,8 @@ _Made = set[tuple[str, str]]
 
 _RERUNS = 2
 _REMEDY = (
-    "If this is not meant, undo it. If it is, or if it is a value that changes only now and then, "
-    "save the runs again."
+    "If an edit caused this and it is not meant, undo it. If stored data did, reset that before "
+    "each run, and save again from the old code. Otherwise save the runs again."
 )
 
 
